@@ -1,0 +1,10 @@
+/* Each command takes its own arguments, its name first, and returns an exit code. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_plan(int argc, char **argv);
+int command_list(int argc, char **argv);
+int command_topo(int argc, char **argv);
+
+/* submit, report and compare: hands over to the Python package. */
+int command_tool(int argc, char **argv);

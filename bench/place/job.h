@@ -1,0 +1,42 @@
+/* The ranks of this job, each pinned to its cores and its GPU. */
+#pragma once
+
+#include <stdio.h>
+
+#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/team.h"
+
+struct rank_place {
+    char host[256];
+    int node;            /* counts from 0, in rank order */
+    struct gpu_info gpu; /* zeroed without a GPU */
+    char cpu_model[128];
+    char numa[64], cpus[512]; /* OS indices, as 0-7,64-71 */
+    int threads;              /* OpenMP's */
+    bool shares_cores;
+    int64_t cache_bytes; /* the last-level caches above its cores */
+};
+
+struct job {
+    struct team team;          /* numbered so that the first N ranks fill nodes first */
+    struct rank_place *places; /* of every rank, on every rank */
+    bool has_gpu;              /* every rank has opened one */
+    struct error why_no_gpu;
+};
+
+/* Where the first `ranks` ranks of a job stand. */
+struct job_extent {
+    int nodes, gpus;
+    bool shared_gpu, shared_cores;
+};
+
+/* Starts MPI and places the ranks; rank 0 warns of what could not be done well. On failure, ranks
+ * agree on the error, and job_finish is still due. */
+int job_start(struct job *job, struct error *error);
+void job_finish(struct job *job);
+
+struct job_extent job_extent(const struct job *job, int ranks);
+
+/* placement.csv: the header if asked for, and a row for each rank. `attempt` < 0 leaves that
+ * column out. */
+void job_write_placement(const struct job *job, FILE *file, bool header, int attempt);

@@ -1,0 +1,110 @@
+/* Words that host C and CUDA C++ have in common. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define HOST_DEVICE static inline __host__ __device__
+#else
+#define HOST_DEVICE static inline
+#endif
+
+/*
+ * Marks what a .cu or *_cuda.c file defines. A build without CUDA leaves those files out and makes
+ * the mark "weak", so that the tables which name GPU variants still link.
+ */
+#ifdef __cplusplus
+#define GPU_CODE extern "C"
+#elif !defined(GPU_CODE)
+#define GPU_CODE extern
+#endif
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum space { SPACE_HOST, SPACE_GPU, SPACE_PINNED };
+
+/* The first three are in the order of the `dtype` parameter's words. */
+enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_I64 };
+
+/* The indices from `first` up to, and without, `first + count`. */
+struct span {
+    int64_t first, count;
+};
+
+HOST_DEVICE int64_t min_i64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+HOST_DEVICE int64_t max_i64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+HOST_DEVICE int64_t divide_up(int64_t value, int64_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+HOST_DEVICE int64_t span_end(struct span span)
+{
+    return span.first + span.count;
+}
+
+/* One of `parts` even shares of `total`. The longer shares come first, so empty ones come last. */
+HOST_DEVICE struct span span_share(int64_t total, int64_t parts, int64_t part)
+{
+    const int64_t each = total / parts, extra = total % parts;
+    const struct span share = {part * each + min_i64(part, extra), each + (part < extra)};
+    return share;
+}
+
+HOST_DEVICE size_t dtype_size(enum dtype dtype)
+{
+    return dtype == DTYPE_F64 || dtype == DTYPE_I64 ? 8 : 4;
+}
+
+/* The largest relative error of one rounding. */
+HOST_DEVICE double dtype_roundoff(enum dtype dtype)
+{
+    return dtype == DTYPE_F32 ? 0x1p-24 : dtype == DTYPE_F64 ? 0x1p-53 : 0;
+}
+
+HOST_DEVICE double dtype_load(enum dtype dtype, const void *array, int64_t index)
+{
+    switch (dtype) {
+    case DTYPE_F32:
+        return ((const float *)array)[index];
+    case DTYPE_F64:
+        return ((const double *)array)[index];
+    case DTYPE_I32:
+        return ((const int32_t *)array)[index];
+    default:
+        return (double)((const int64_t *)array)[index];
+    }
+}
+
+HOST_DEVICE void dtype_store(enum dtype dtype, void *array, int64_t index, double value)
+{
+    switch (dtype) {
+    case DTYPE_F32:
+        ((float *)array)[index] = (float)value;
+        break;
+    case DTYPE_F64:
+        ((double *)array)[index] = value;
+        break;
+    case DTYPE_I32:
+        ((int32_t *)array)[index] = (int32_t)value;
+        break;
+    default:
+        ((int64_t *)array)[index] = (int64_t)value;
+    }
+}
+
+/* `value` as an array of a floating-point `dtype` would hold it. */
+HOST_DEVICE double dtype_round(enum dtype dtype, double value)
+{
+    return dtype == DTYPE_F32 ? (float)value : value;
+}

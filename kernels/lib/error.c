@@ -1,0 +1,29 @@
+#include "kernels/lib/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int error_raise(struct error *error, enum error_kind kind, const char *format, ...)
+{
+    if (error->kind == ERROR_NONE) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(error->text, sizeof error->text, format, arguments);
+        va_end(arguments);
+    }
+    if (error->kind == ERROR_NONE || kind == ERROR_FATAL)
+        error->kind = kind;
+    return -1;
+}
+
+int error_prefix(struct error *error, const char *format, ...)
+{
+    const struct error cause = *error;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->text, sizeof error->text, format, arguments);
+    va_end(arguments);
+    strncat(error->text, cause.text, sizeof error->text - strlen(error->text) - 1);
+    return -1;
+}

@@ -1,0 +1,58 @@
+/*
+ * This rank's GPU, without CUDA's headers. Calls that queue work return nothing: the first thing
+ * that goes wrong is kept, so that ranks stay in step, and gpu_check reports it.
+ */
+#pragma once
+
+#include "kernels/lib/base.h"
+#include "kernels/lib/error.h"
+
+struct gpu_info {
+    char name[256];
+    char uuid[48];   /* GPU-xxxxxxxx-...; a MIG instance has its own */
+    char bus_id[32]; /* 0000:3b:00.0, in lower case */
+    int capability;  /* 90 for sm_90 */
+    int multiprocessors, threads_per_multiprocessor, clock_mhz;
+    int64_t memory_bytes, l2_bytes, shared_bytes_per_block;
+};
+
+/* Kernels run in order on the work lane. Transports use the side lane to overlap with them. */
+enum lane { LANE_WORK, LANE_SIDE };
+
+/* Whether this build has the GPU variants. */
+bool gpu_is_built(void);
+
+/* The number of visible GPUs. With none, `why_none` has the cause and its remedy. */
+int gpu_count(struct error *why_none);
+
+/* Calls `emit` for the CUDA runtime, the driver and the libraries of this build. */
+void gpu_versions(void (*emit)(void *sink, const char *name, const char *version), void *sink);
+
+GPU_CODE int gpu_describe(int index, struct gpu_info *info, struct error *error);
+
+/* Takes a GPU for the rest of the process; all below need it. Fails if the build cannot run there.
+ */
+GPU_CODE int gpu_open(int index, struct error *error);
+GPU_CODE const struct gpu_info *gpu_current(void);
+GPU_CODE int64_t gpu_free_bytes(void);
+
+/* Waits for all queued work, and reports what went wrong since the last call. */
+GPU_CODE int gpu_check(struct error *error);
+
+/* Keeps a library's failure for gpu_check. */
+GPU_CODE void gpu_fail(const char *call, const char *cause);
+
+GPU_CODE void *gpu_alloc(enum space space, size_t bytes);
+GPU_CODE void gpu_free(void *memory);
+GPU_CODE void gpu_free_pinned(void *memory);
+GPU_CODE void gpu_copy(enum lane lane, void *target, const void *source, size_t bytes);
+GPU_CODE void gpu_set(void *target, int byte, size_t bytes);
+
+/* The host waits for a lane. */
+GPU_CODE void gpu_wait(enum lane lane);
+
+/* What is queued on `lane` from now on starts after what the other lane holds now. */
+GPU_CODE void gpu_follow(enum lane lane);
+
+/* Marks the work lane, and waits for the mark before: the host stays one stretch ahead. */
+GPU_CODE void gpu_pace(void);

@@ -1,0 +1,102 @@
+#include "kernels/lib/scope.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/lib/gpu/gpu.h"
+
+enum { ALIGNMENT = 256 };
+
+struct scope_entry {
+    struct scope_entry *older;
+    void (*release)(void *);
+    void *object;
+};
+
+void *scope_defer(struct scope *scope, void (*release)(void *), void *object)
+{
+    struct scope_entry *entry = malloc(sizeof *entry);
+    if (!entry) {
+        release(object);
+        error_set(scope->error, "out of host memory");
+        return NULL;
+    }
+    *entry = (struct scope_entry){scope->newest, release, object};
+    scope->newest = entry;
+    return object;
+}
+
+void *scope_alloc(struct scope *scope, enum space space, int64_t count, size_t element_size)
+{
+    void *memory = NULL;
+    size_t bytes = 0;
+    if (!__builtin_mul_overflow(max_i64(count, 1), element_size, &bytes)) {
+        if (space != SPACE_HOST)
+            memory = gpu_alloc(space, bytes);
+        else if (posix_memalign(&memory, ALIGNMENT, bytes))
+            memory = NULL;
+    }
+    if (!memory) {
+        error_set(scope->error, "out of %s memory: %.4g GB more was needed",
+                  space == SPACE_GPU ? "GPU" : "host", (double)count * (double)element_size / 1e9);
+        return NULL;
+    }
+    if (space == SPACE_HOST)
+        return scope_defer(scope, free, memory);
+    return scope_defer(scope, space == SPACE_GPU ? gpu_free : gpu_free_pinned, memory);
+}
+
+void *scope_new(struct scope *scope, size_t size)
+{
+    void *object = scope_alloc(scope, SPACE_HOST, 1, size);
+    return object ? memset(object, 0, size) : NULL;
+}
+
+void *scope_copy(struct scope *scope, enum space space, const void *host, int64_t count,
+                 size_t element_size)
+{
+    void *copy = scope_alloc(scope, space, count, element_size);
+    if (copy)
+        space_write(space, copy, host, (size_t)count * element_size);
+    return copy;
+}
+
+void scope_close(struct scope *scope)
+{
+    while (scope->newest) {
+        struct scope_entry *entry = scope->newest;
+        scope->newest = entry->older;
+        entry->release(entry->object);
+        free(entry);
+    }
+}
+
+static void copy_and_wait(enum space space, void *target, const void *source, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    if (space == SPACE_GPU) {
+        gpu_copy(LANE_WORK, target, source, bytes);
+        gpu_wait(LANE_WORK);
+    } else {
+        memcpy(target, source, bytes);
+    }
+}
+
+void space_write(enum space space, void *target, const void *host, size_t bytes)
+{
+    copy_and_wait(space, target, host, bytes);
+}
+
+void space_read(enum space space, void *host, const void *source, size_t bytes)
+{
+    copy_and_wait(space, host, source, bytes);
+}
+
+void space_set(enum space space, void *target, int byte, size_t bytes)
+{
+    if (space == SPACE_GPU)
+        gpu_set(target, byte, bytes);
+    else
+        memset(target, byte, bytes);
+}

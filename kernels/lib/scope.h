@@ -1,0 +1,39 @@
+/* A scope owns memory and handles, and releases them together, newest first. */
+#pragma once
+
+#include "kernels/lib/base.h"
+#include "kernels/lib/error.h"
+
+struct scope {
+    struct scope_entry *newest;
+    struct error *error; /* where a failed allocation is described */
+};
+
+/* Uninitialised, aligned to 256 bytes, and never NULL for a count of 0. NULL when memory is out. */
+void *scope_alloc(struct scope *scope, enum space space, int64_t count, size_t element_size);
+
+/* One zeroed host object. */
+void *scope_new(struct scope *scope, size_t size);
+
+/* A copy of a host array in `space`. */
+void *scope_copy(struct scope *scope, enum space space, const void *host, int64_t count,
+                 size_t element_size);
+
+/* Has `release(object)` called when the scope closes. Returns `object`, or NULL on failure. */
+void *scope_defer(struct scope *scope, void (*release)(void *), void *object);
+
+/* The scope can be used again afterwards. */
+void scope_close(struct scope *scope);
+
+/* Copies between the host and `space`, after the work queued there; complete on return. */
+void space_write(enum space space, void *target, const void *host, size_t bytes);
+void space_read(enum space space, void *host, const void *source, size_t bytes);
+
+/* memset, in the order of the work queued in `space`. */
+void space_set(enum space space, void *target, int byte, size_t bytes);
+
+/* Fills an output with NaN (or -1), so that what a kernel leaves unwritten shows. */
+static inline void space_poison(enum space space, void *target, size_t bytes)
+{
+    space_set(space, target, 0xff, bytes);
+}

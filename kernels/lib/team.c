@@ -1,0 +1,71 @@
+#include "kernels/lib/team.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+static const char ORIGIN[] = "rank ";
+
+struct team team_of(MPI_Comm comm)
+{
+    struct team team = {.comm = comm};
+    MPI_Comm_rank(comm, &team.rank);
+    MPI_Comm_size(comm, &team.size);
+    return team;
+}
+
+int team_share_error(const struct team *team, struct error *error)
+{
+    struct {
+        int kind, rank;
+    } worst = {(int)error->kind, team->rank};
+    MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_2INT, MPI_MAXLOC, team->comm);
+    if (worst.kind == ERROR_NONE)
+        return 0;
+    MPI_Bcast(error, sizeof *error, MPI_BYTE, worst.rank, team->comm);
+    return -1;
+}
+
+int team_agree(const struct team *team, struct error *error)
+{
+    if (error->kind >= ERROR_FAILED && strncmp(error->text, ORIGIN, strlen(ORIGIN)) != 0) {
+        char host[MPI_MAX_PROCESSOR_NAME];
+        int length = 0;
+        MPI_Get_processor_name(host, &length);
+        error_prefix(error, "%s%d on %s: ", ORIGIN, team->rank, host);
+    }
+    return team_share_error(team, error);
+}
+
+int64_t team_count(const struct team *team, int64_t mine)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &mine, 1, MPI_INT64_T, MPI_SUM, team->comm);
+    return mine;
+}
+
+bool team_any(const struct team *team, bool mine)
+{
+    return team_count(team, mine) > 0;
+}
+
+double team_sum(const struct team *team, double mine)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &mine, 1, MPI_DOUBLE, MPI_SUM, team->comm);
+    return mine;
+}
+
+double team_max(const struct team *team, double mine)
+{
+    double largest_and_nan[] = {mine, isnan(mine) ? 1 : 0};
+    MPI_Allreduce(MPI_IN_PLACE, largest_and_nan, 2, MPI_DOUBLE, MPI_MAX, team->comm);
+    return largest_and_nan[1] > 0 ? NAN : largest_and_nan[0];
+}
+
+void team_await(const struct team *team, void *data, int bytes)
+{
+    const struct timespec nap = {.tv_nsec = 500000};
+    MPI_Request request;
+    MPI_Ibcast(data, bytes, MPI_BYTE, 0, team->comm, &request);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
+        nanosleep(&nap, NULL);
+}

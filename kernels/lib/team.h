@@ -1,0 +1,37 @@
+/* A group of ranks, and the untimed agreements between them. Every call is collective. */
+#pragma once
+
+#include <mpi.h>
+
+#include "kernels/lib/base.h"
+#include "kernels/lib/error.h"
+
+struct team {
+    MPI_Comm comm;
+    int rank, size;
+};
+
+struct team team_of(MPI_Comm comm);
+
+/*
+ * Gives every rank the most severe error among them, and returns -1 if there is one. Call it
+ * between anything that can fail on one rank and the next collective. A failure gains the rank and
+ * host where it happened, once.
+ */
+int team_agree(const struct team *team, struct error *error);
+
+/* Like team_agree, for an error in the user's input: its text stays as it is. */
+int team_share_error(const struct team *team, struct error *error);
+
+bool team_any(const struct team *team, bool mine);
+int64_t team_count(const struct team *team, int64_t mine);
+double team_sum(const struct team *team, double mine);
+double team_max(const struct team *team, double mine); /* NaN if any rank has one */
+
+/* A broadcast from rank 0 for which the others wait asleep, where MPI would spin. */
+void team_await(const struct team *team, void *data, int bytes);
+
+static inline struct span team_share(const struct team *team, int64_t total)
+{
+    return span_share(total, team->size, team->rank);
+}

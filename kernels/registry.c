@@ -1,0 +1,11 @@
+#include "kernels/workload.h"
+
+#define EACH_WORKLOAD(X) X(stream)
+
+#define DECLARE(name) extern const struct workload name##_workload;
+#define POINT_AT(name) &name##_workload,
+
+EACH_WORKLOAD(DECLARE)
+
+const struct workload *const workloads[] = {EACH_WORKLOAD(POINT_AT) NULL};
+const struct workload *const ceiling_workload = &stream_workload;

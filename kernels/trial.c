@@ -1,0 +1,45 @@
+/* The helpers that workload.h offers to workloads. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "kernels/lib/gpu/gpu.h"
+#include "kernels/workload.h"
+
+int64_t settings_global_size(const struct settings *settings)
+{
+    const int64_t size = setting_count(settings, "size");
+    if (!setting_is(settings, "scaling", "weak"))
+        return size;
+    /* No machine holds or counts more, and the product must not overflow. */
+    const int64_t ranks = setting_count(settings, "ranks");
+    return min_i64(size, INT64_MAX / 16 / ranks) * ranks;
+}
+
+void trial_run(struct trial *trial)
+{
+    trial->settings->variant->run(trial);
+}
+
+int trial_agree(struct trial *trial)
+{
+    if (trial->space == SPACE_GPU)
+        gpu_check(trial->error);
+    return team_agree(trial->team, trial->error);
+}
+
+void outcome_reject(struct outcome *outcome, const char *format, ...)
+{
+    if (outcome->status == STATUS_WRONG)
+        return;
+    outcome->status = STATUS_WRONG;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(outcome->reason, sizeof outcome->reason, format, arguments);
+    va_end(arguments);
+}
+
+void outcome_require(struct outcome *outcome, const char *what, double error, double bound)
+{
+    if (!(error <= bound))
+        outcome_reject(outcome, "%s is off by %.3g, where %.3g is allowed", what, error, bound);
+}

@@ -1,0 +1,130 @@
+/*
+ * The one interface between the driver and the workloads.
+ *
+ * The driver owns ranks and timing. For a case it calls, on every rank of the case:
+ *
+ *   pose      once for consecutive cases that differ only in method: the reference
+ *   setup     this case's inputs and outputs, in the variant's space
+ *   prepare   the variant's one-off work, reported as setup_us
+ *   run       timed, many times
+ *   verify    poisons the outputs, calls trial_run, and compares with the reference
+ *
+ * Tear-down is closing the scopes. Ranks agree on an error after each step; within a step, call
+ * trial_agree between anything that can fail and the next collective.
+ */
+#pragma once
+
+#include "kernels/lib/comm/comm.h"
+#include "kernels/lib/param.h"
+#include "kernels/lib/scope.h"
+#include "kernels/lib/team.h"
+
+/* One case on one rank. */
+struct trial {
+    const struct settings *settings;
+    const struct team *team;
+    struct comm *comm;
+    enum space space;
+    enum dtype dtype;
+    uint64_t seed;
+    struct error *error;
+    struct scope *problem_scope; /* lives as long as `problem` */
+    struct scope *scope;         /* lives as long as `state` */
+    void *problem;               /* problem_size bytes, zeroed before pose */
+    void *state;                 /* state_size bytes, zeroed before setup */
+};
+
+enum status { STATUS_OK, STATUS_WRONG, STATUS_UNCONVERGED, STATUS_SKIPPED, STATUS_FAILED };
+
+struct residual_point {
+    int64_t sweep;
+    double residual;
+};
+
+/* What verify found, alike on every rank but for own_value. NaN and -1 stand for "none". */
+struct outcome {
+    enum status status;
+    char reason[ERROR_TEXT_SIZE];
+    double value, own_value, error, error_bound, standard_error;
+    int64_t global_size, rows, nnz, iterations;
+    double residual;
+    double bytes, flops; /* of one run of the plain algorithm, over all ranks */
+    bool moves_memory;   /* `bytes` pass through memory, so pct_of_peak means something */
+    const char *detail;  /* the method that a variant chose, or NULL; a constant */
+    const struct residual_point *history; /* lives in the trial's scope */
+    int64_t history_count;
+};
+
+/* The bytes that the most loaded rank needs. */
+struct footprint {
+    double in_space; /* of the variant */
+    double on_host;  /* besides that */
+};
+
+struct variant {
+    const char *name; /* NULL ends a table */
+    const char *help;
+    unsigned traits;
+    int (*prepare)(struct trial *trial); /* optional */
+    void (*run)(struct trial *trial);
+    int method; /* tells apart variants that share functions */
+};
+
+struct workload {
+    const char *name;
+    const char *help;
+    unsigned traits;
+    const struct param *params; /* `size` and `dtype` among them */
+    const struct variant *variants;
+    const char *baseline; /* the variant that the others are compared with */
+    size_t problem_size, state_size;
+
+    /* Optional and quick: marks settings that others make unused, or refuses their combination. */
+    int (*resolve)(struct settings *settings, struct error *error);
+    /* Optional: reads the input files, before anything runs. On one rank, without MPI. */
+    int (*check)(const struct settings *settings, struct error *error);
+    /* On the rank that ran check. */
+    struct footprint (*footprint)(const struct settings *settings);
+
+    int (*pose)(struct trial *trial); /* optional */
+    int (*setup)(struct trial *trial);
+    int (*verify)(struct trial *trial, struct outcome *outcome);
+};
+
+/* Every workload, then NULL. */
+extern const struct workload *const workloads[];
+
+/* The workload whose `tuned` and `cpu` variants, at their defaults, give the bandwidth ceiling. */
+extern const struct workload *const ceiling_workload;
+
+static inline unsigned settings_traits(const struct settings *settings)
+{
+    return settings->workload->traits | settings->variant->traits;
+}
+
+/* `size`, times the ranks under weak scaling. */
+int64_t settings_global_size(const struct settings *settings);
+
+/* Runs the variant once. Timing and verification both go through here. */
+void trial_run(struct trial *trial);
+
+/* Collective: waits for the GPU, and returns -1 on every rank if any has an error. */
+int trial_agree(struct trial *trial);
+
+/* Makes the outcome `wrong` for this reason, unless it already is. */
+void outcome_reject(struct outcome *outcome, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Rejects the outcome unless error <= bound; a NaN never passes. */
+void outcome_require(struct outcome *outcome, const char *what, double error, double bound);
+
+/* Rows for a workload's parameter table. */
+#define SIZE_LIMIT 0x1p48
+#define SIZE_PARAM(default_size, meaning)                                                          \
+    {                                                                                              \
+        "size", meaning, PARAM_COUNT, .fallback = (default_size), .min = 1, .max = SIZE_LIMIT      \
+    }
+#define DTYPE_PARAM(...)                                                                           \
+    {                                                                                              \
+        "dtype", "type of the data", PARAM_WORD, .fallback = "f64", .words = WORDS(__VA_ARGS__)    \
+    }
