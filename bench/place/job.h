@@ -11,10 +11,12 @@ struct rank_place {
     int node;            /* counts from 0, in rank order */
     struct gpu_info gpu; /* zeroed without a GPU */
     char cpu_model[128];
-    char numa[64], cpus[512]; /* OS indices, as 0-7,64-71 */
-    int threads;              /* OpenMP's */
-    bool shares_cores;
-    int64_t cache_bytes; /* the last-level caches above its cores */
+    char numa[128], cpus[2048]; /* OS indices, as 0-7,64-71 */
+    int processors;             /* in `cpus` */
+    int threads;                /* OpenMP's */
+    bool shares_cores, far_from_gpu;
+    bool cores_unbound, memory_unbound; /* the system refused */
+    int64_t cache_bytes;                /* the last-level caches above its cores */
 };
 
 struct job {
@@ -36,6 +38,9 @@ int job_start(struct job *job, struct error *error);
 void job_finish(struct job *job);
 
 struct job_extent job_extent(const struct job *job, int ranks);
+
+/* A line on standard error for each way in which the ranks stand badly. */
+void job_warn(const struct job *job);
 
 /* placement.csv: the header if asked for, and a row for each rank. `attempt` < 0 leaves that
  * column out. */

@@ -1,0 +1,161 @@
+/* Starts a job: each node's ranks pool what they see, and all of them reach the same decision. */
+#include "bench/place/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/exit.h"
+#include "bench/place/bind.h"
+#include "bench/place/decide.h"
+#include "bench/place/launcher.h"
+
+static void gather_allowed_cpus(struct node *node, const struct team *local, int world_size)
+{
+    hwloc_cpuset_t mine = launcher_allowed_cpus(node, local->rank, world_size);
+    int words = hwloc_bitmap_nr_ulongs(mine);
+    MPI_Allreduce(MPI_IN_PLACE, &words, 1, MPI_INT, MPI_MAX, local->comm);
+    unsigned long *mask = must(calloc(words, sizeof *mask));
+    hwloc_bitmap_to_ulongs(mine, words, mask);
+    MPI_Allreduce(MPI_IN_PLACE, mask, words, MPI_UNSIGNED_LONG, MPI_BOR, local->comm);
+    hwloc_bitmap_from_ulongs(node->allowed, words, mask);
+    free(mask);
+    hwloc_bitmap_free(mine);
+}
+
+/* The GPUs that this rank sees, by the CUDA runtime's index. */
+struct sight {
+    struct gpu_info *gpus;
+    int count;
+};
+
+static struct sight look_for_gpus(struct error *why_none)
+{
+    struct sight sight = {.count = gpu_count(why_none)};
+    sight.gpus = must(calloc(sight.count + 1, sizeof *sight.gpus));
+    for (int index = 0; index < sight.count; index++)
+        if (gpu_describe(index, &sight.gpus[index], why_none) != 0)
+            sight.count = 0;
+    return sight;
+}
+
+static void gather_gpus(struct node *node, const struct team *local, const struct sight *sight)
+{
+    int most = sight->count;
+    MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, local->comm);
+    struct gpu_info *seen = must(calloc((size_t)most * local->size + 1, sizeof *seen));
+    memcpy(seen + (size_t)most * local->rank, sight->gpus, sight->count * sizeof *seen);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, seen, most * (int)sizeof *seen, MPI_BYTE, local->comm);
+    for (int i = 0; i < most * local->size; i++)
+        if (seen[i].uuid[0])
+            hwloc_bitmap_set(node->seats[i / most].visible, node_add_gpu(node, &seen[i]));
+    free(seen);
+}
+
+static void open_gpu(const struct sight *sight, const struct gpu_info *chosen, struct error *error)
+{
+    for (int index = 0; index < sight->count; index++)
+        if (strcmp(sight->gpus[index].uuid, chosen->uuid) == 0) {
+            gpu_open(index, error);
+            return;
+        }
+}
+
+/* Returns the rank's turn on its GPU. */
+static int take_seat(struct node *node, const struct team *local, struct job *job,
+                     struct rank_place *place)
+{
+    struct sight sight = look_for_gpus(&job->why_no_gpu);
+    node_add_ranks(node, local->size);
+    gather_allowed_cpus(node, local, job->team.size);
+    gather_gpus(node, local, &sight);
+    node_decide(node);
+
+    const struct seat *seat = &node->seats[local->rank];
+    node_describe(node, seat, place);
+    seat_bind(node, seat, place);
+    open_gpu(&sight, &place->gpu,
+             &job->why_no_gpu); /* after binding, so that its buffers are near */
+    free(sight.gpus);
+    return seat->turn;
+}
+
+static void agree_on_gpus(struct job *job, struct rank_place *place)
+{
+    const int without = (int)team_count(&job->team, error_status(&job->why_no_gpu) != 0);
+    job->has_gpu = without == 0;
+    if (job->has_gpu)
+        return;
+    if (without < job->team.size && error_status(&job->why_no_gpu))
+        error_prefix(&job->why_no_gpu, "%d of %d ranks have none, the first on %s: ", without,
+                     job->team.size, place->host);
+    team_share_error(&job->team, &job->why_no_gpu);
+    place->gpu = (struct gpu_info){0};
+    place->far_from_gpu = false;
+}
+
+/* Node by node; within a node, ranks with distinct GPUs come first. Rank 0 stays rank 0. */
+static void renumber(struct job *job, const struct team *local, int turn, struct rank_place *place)
+{
+    const int opens_node = local->rank == 0;
+    struct {
+        int nodes, ranks;
+    } mine = {opens_node, opens_node ? local->size : 0}, up_to_here;
+    MPI_Scan(&mine, &up_to_here, 2, MPI_INT, MPI_SUM, job->team.comm);
+    MPI_Bcast(&up_to_here, 2, MPI_INT, 0, local->comm);
+    place->node = up_to_here.nodes - 1;
+
+    MPI_Comm ordered;
+    MPI_Comm_split(job->team.comm, 0, up_to_here.ranks - local->size + turn, &ordered);
+    job->team = team_of(ordered);
+}
+
+static void place_ranks(struct job *job, struct node *node)
+{
+    MPI_Comm same_node;
+    MPI_Comm_split_type(job->team.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &same_node);
+    const struct team local = team_of(same_node);
+
+    struct rank_place place = {0};
+    char host[MPI_MAX_PROCESSOR_NAME];
+    int length = 0;
+    MPI_Get_processor_name(host, &length);
+    snprintf(place.host, sizeof place.host, "%.*s", (int)sizeof place.host - 1, host);
+
+    const int turn = take_seat(node, &local, job, &place);
+    agree_on_gpus(job, &place);
+    renumber(job, &local, turn, &place);
+    MPI_Comm_free(&same_node);
+
+    job->places = must(calloc(job->team.size, sizeof place));
+    MPI_Allgather(&place, sizeof place, MPI_BYTE, job->places, sizeof place, MPI_BYTE,
+                  job->team.comm);
+}
+
+int job_start(struct job *job, struct error *error)
+{
+    int provided = 0;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    *job = (struct job){.team = team_of(MPI_COMM_WORLD)};
+    if (launcher_check(job->team.size, error) != 0)
+        return -1;
+    if (provided < MPI_THREAD_FUNNELED)
+        return error_set(error, "this MPI lacks MPI_THREAD_FUNNELED, which OpenMP needs");
+
+    struct node node;
+    node_open(&node, NULL, error);
+    if (team_agree(&job->team, error) == 0) {
+        place_ranks(job, &node);
+        if (job->team.rank == 0)
+            job_warn(job);
+    }
+    node_close(&node);
+    return error_status(error);
+}
+
+void job_finish(struct job *job)
+{
+    free(job->places);
+    if (job->team.comm != MPI_COMM_WORLD)
+        MPI_Comm_free(&job->team.comm);
+    MPI_Finalize();
+}
