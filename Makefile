@@ -1,10 +1,13 @@
+VERSION := 1.0.0
+
 BUILD ?= build
 MPICC ?= mpicc
 CFLAGS ?= -O3 -g
 
 LIBRARIES := hwloc yaml-0.1 zlib
-host_flags = -std=c11 -D_GNU_SOURCE -I. -fopenmp -ffp-contract=off -Wall -Wextra -Wshadow \
-	-Wno-missing-field-initializers $(shell pkg-config --cflags $(LIBRARIES)) $(cuda_host_flags) $(CFLAGS)
+code_flags = -std=c11 -fopenmp -ffp-contract=off $(CFLAGS)
+host_flags = -D_GNU_SOURCE -I. -I$(BUILD)/include -Wall -Wextra -Wshadow \
+	-Wno-missing-field-initializers $(shell pkg-config --cflags $(LIBRARIES)) $(cuda_host_flags) $(code_flags)
 libraries = $(shell pkg-config --libs $(LIBRARIES)) $(cuda_libraries) -lm -ldl
 
 .PHONY: all
@@ -12,6 +15,8 @@ all: $(BUILD)/rankbench
 
 sources := $(sort $(shell find bench kernels -name '*.c' -o -name '*.cu'))
 include mk/cuda.mk
+has_cuda := $(filter %.cu,$(sources))
+include mk/stamps.mk
 objects := $(sources:%=$(BUILD)/%.o)
 shared_objects := $(filter-out $(BUILD)/bench/main.c.o,$(objects))
 

@@ -1,0 +1,1 @@
+"""The commands submit, report and compare. The rankbench program starts them."""

@@ -1,0 +1,49 @@
+"""Runs one command, importing only what that command needs.
+
+Any Python 3 can read this file, so that a cluster's old one gets a message and no traceback.
+"""
+
+import importlib
+import signal
+import sys
+
+COMMANDS = ("submit", "report", "compare")
+OLDEST_PYTHON = (3, 10)
+BAD_USAGE = 2
+INTERRUPTED = 128 + signal.SIGINT
+
+
+def refuse(message: str) -> int:
+    print("rankbench: " + message, file=sys.stderr)
+    return BAD_USAGE
+
+
+def main(argv: "list[str]") -> int:
+    if not argv or argv[0] not in COMMANDS:
+        return refuse("the Python package runs " + ", ".join(COMMANDS))
+    command = argv[0]
+    other_python = "load a Python module, or name another Python in RANKBENCH_PYTHON"
+    if sys.version_info < OLDEST_PYTHON:
+        oldest = ".".join(map(str, OLDEST_PYTHON))
+        return refuse(
+            f"{command} needs Python {oldest} or later, and {sys.executable} is "
+            f"{sys.version.split()[0]}; {other_python}"
+        )
+    try:
+        code: int = importlib.import_module("rankbench." + command).main(argv[1:])
+    except ModuleNotFoundError as missing:
+        package = str(missing.name).partition(".")[0]
+        if package == "rankbench":
+            raise
+        return refuse(
+            f"{command} needs the package {package}, which {sys.executable} lacks; run "
+            f"`make setup` in the source tree, or `pip install pandas matplotlib PyYAML`, "
+            f"or {other_python}"
+        )
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
