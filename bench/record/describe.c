@@ -1,0 +1,207 @@
+#include "bench/record/describe.h"
+
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bench/exit.h"
+#include "bench/version.h"
+
+enum { FORMAT = 1 };
+
+static const char *const ENVIRONMENT_PREFIXES[] = {"OMPI_MCA_", "UCX_",  "NCCL_",
+                                                   "NVSHMEM_",  "CUDA_", "OMP_"};
+
+static const struct {
+    const char *key, *variable;
+} SLURM_FACTS[] = {
+    {"job_id", "SLURM_JOB_ID"},        {"job_name", "SLURM_JOB_NAME"},
+    {"cluster", "SLURM_CLUSTER_NAME"}, {"partition", "SLURM_JOB_PARTITION"},
+    {"account", "SLURM_JOB_ACCOUNT"},  {"node_list", "SLURM_JOB_NODELIST"},
+};
+
+static void emit_text(void *map, const char *key, const char *text)
+{
+    tree_text(*(struct branch *)map, key, text);
+}
+
+static void describe_start(struct branch map)
+{
+    const time_t now = time(NULL);
+    struct tm utc;
+    char text[32];
+    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+    tree_text(map, "started", text);
+}
+
+static bool list_has(struct branch list, const char *text)
+{
+    for (int i = 0; i < tree_length(list); i++)
+        if (strcmp(tree_value(tree_item(list, i)), text) == 0)
+            return true;
+    return false;
+}
+
+static void describe_defaults(struct branch defaults, struct branch methods,
+                              const struct workload *workload, int ranks)
+{
+    const struct branch map = tree_map(defaults, workload->name);
+    struct settings settings;
+    settings_init(&settings, workload, &workload->variants[0], ranks);
+    for (int i = 0; i < settings.count; i++) {
+        struct setting *setting = &settings.values[i];
+        const struct param *param = setting->param;
+        char text[SETTING_TEXT_SIZE];
+        setting->unused = false;
+        if (param->role != ROLE_SAMPLING)
+            tree_text(map, param->name, setting_format(setting, text));
+        if (param->role == ROLE_METHOD && !list_has(methods, param->name))
+            tree_text(methods, NULL, param->name);
+    }
+}
+
+static void describe_parameters(struct branch root, const struct plan *plan, int ranks)
+{
+    const struct branch parameters = tree_list(root, "parameters");
+    const struct branch methods = tree_list(root, "method_parameters");
+    const struct branch defaults = tree_map(root, "defaults");
+    tree_text(parameters, NULL, "variant");
+    tree_text(methods, NULL, "variant");
+    for (const char *const *name = plan->columns; *name; name++)
+        tree_text(parameters, NULL, *name);
+    for (size_t i = 0; i < plan->count; i++) {
+        struct plan_case planned;
+        plan_get(plan, i, &planned);
+        if (!tree_find(defaults, planned.settings.workload->name).node)
+            describe_defaults(defaults, methods, planned.settings.workload, ranks);
+    }
+}
+
+static void describe_software(struct branch root)
+{
+    struct branch build = tree_map(root, "build"), libraries = tree_map(root, "libraries");
+    version_describe(emit_text, &build);
+
+    char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+    MPI_Get_library_version(mpi, &length);
+    mpi[strcspn(mpi, ",\n")] = '\0';
+    tree_text(libraries, "mpi", mpi);
+    gpu_versions(emit_text, &libraries);
+    transport_versions(emit_text, &libraries);
+}
+
+static bool is_first_on_its_gpu(const struct job *job, int rank)
+{
+    const struct rank_place *place = &job->places[rank];
+    for (int other = rank - 1; other >= 0 && job->places[other].node == place->node; other--)
+        if (strcmp(job->places[other].gpu.uuid, place->gpu.uuid) == 0)
+            return false;
+    return true;
+}
+
+static void describe_devices(struct branch devices, const struct job *job)
+{
+    for (int rank = 0; job->has_gpu && rank < job->team.size; rank++) {
+        if (!is_first_on_its_gpu(job, rank))
+            continue;
+        const struct gpu_info *gpu = &job->places[rank].gpu;
+        const struct branch device = tree_map(devices, NULL);
+        tree_text(device, "host", job->places[rank].host);
+        tree_text(device, "name", gpu->name);
+        tree_text(device, "uuid", gpu->uuid);
+        tree_text(device, "bus_id", gpu->bus_id);
+        tree_count(device, "capability", gpu->capability);
+        tree_count(device, "memory_bytes", gpu->memory_bytes);
+        tree_count(device, "l2_bytes", gpu->l2_bytes);
+        tree_count(device, "clock_mhz", gpu->clock_mhz);
+    }
+}
+
+static void describe_slurm(struct branch slurm)
+{
+    for (size_t i = 0; i < COUNT_OF(SLURM_FACTS); i++) {
+        const char *value = getenv(SLURM_FACTS[i].variable);
+        if (value)
+            tree_text(slurm, SLURM_FACTS[i].key, value);
+    }
+}
+
+static bool is_recorded(const char *variable)
+{
+    for (size_t i = 0; i < COUNT_OF(ENVIRONMENT_PREFIXES); i++)
+        if (strncmp(variable, ENVIRONMENT_PREFIXES[i], strlen(ENVIRONMENT_PREFIXES[i])) == 0)
+            return true;
+    return false;
+}
+
+static void describe_environment(struct branch environment)
+{
+    for (char **variable = environ; *variable; variable++) {
+        const char *equals = strchr(*variable, '=');
+        if (!equals || !is_recorded(*variable))
+            continue;
+        char *name = must(strndup(*variable, (size_t)(equals - *variable)));
+        tree_text(environment, name, equals + 1);
+        free(name);
+    }
+}
+
+static void describe_config(struct branch root, const struct plan *plan)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = must(open_memstream(&text, &size));
+    plan_write_config(plan, file);
+    fclose(file);
+
+    yaml_document_t config;
+    file = must(fmemopen(text, size, "r"));
+    if (tree_load(&config, file)) {
+        tree_copy(root, "config", (struct branch){&config, TREE_ROOT});
+        yaml_document_delete(&config);
+    } else {
+        tree_text(root, "config", text); /* a path in it is no UTF-8 */
+    }
+    fclose(file);
+    free(text);
+}
+
+void describe_run(struct branch root, const struct job *job, const struct plan *plan,
+                  char *const *arguments)
+{
+    tree_count(root, "format", FORMAT);
+    tree_text(root, "name", plan->name);
+    const struct branch command = tree_list(root, "command");
+    tree_text(command, NULL, program_invocation_name);
+    for (; *arguments; arguments++)
+        tree_text(command, NULL, *arguments);
+    describe_start(root);
+    tree_count(root, "job_ranks", job->team.size);
+    tree_count(root, "nodes", job_extent(job, job->team.size).nodes);
+    tree_count(root, "planned_cases", (int64_t)plan->count);
+    describe_parameters(root, plan, job->team.size);
+    describe_software(root);
+    describe_devices(tree_list(root, "devices"), job);
+    tree_text(root, "cpu", job->places[0].cpu_model);
+    describe_slurm(tree_map(root, "slurm"));
+    describe_environment(tree_map(root, "environment"));
+    tree_list(root, "attempts");
+    describe_config(root, plan);
+}
+
+void describe_attempt(struct branch attempts, const struct job *job)
+{
+    const int number = tree_length(attempts);
+    const struct branch attempt = tree_map(attempts, NULL);
+    tree_count(attempt, "attempt", number);
+    describe_start(attempt);
+    const struct branch hosts = tree_list(attempt, "hosts");
+    for (int rank = 0, listed = 0; rank < job->team.size; rank++)
+        if (job->places[rank].node == listed) {
+            tree_text(hosts, NULL, job->places[rank].host);
+            listed++;
+        }
+    const char *slurm_job = getenv("SLURM_JOB_ID");
+    tree_text(attempt, "slurm_job", slurm_job ? slurm_job : "");
+}

@@ -1,0 +1,139 @@
+#include "bench/record/record.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "bench/exit.h"
+#include "bench/record/journal.h"
+#include "bench/record/manifest.h"
+#include "bench/record/repair.h"
+#include "bench/record/tables.h"
+
+#define PLACEMENT_FILE "placement.csv"
+
+/* Ends an addition that is meant for no file, and reads its first row back. */
+static struct csv_reader first_row(struct addition *scratch)
+{
+    fclose(scratch->stream);
+    struct csv_reader reader = {must(fmemopen(scratch->text, scratch->size, "r"))};
+    csv_read(&reader);
+    fclose(reader.file);
+    free(scratch->text);
+    reader.file = NULL;
+    return reader;
+}
+
+static struct csv_reader header_of(const struct record *record, const struct table *table)
+{
+    struct addition scratch;
+    table_write_header(table, record->job, record->plan, addition_begin(&scratch));
+    return first_row(&scratch);
+}
+
+static int enter_result(void *context, const struct csv_reader *row, struct error *error)
+{
+    struct record *record = context;
+    return ledger_enter(&record->ledger, &record->results_header, row, error) ? -1 : 1;
+}
+
+static int keep_if_finished(void *ledger, const struct csv_reader *row, struct error *error)
+{
+    (void)error;
+    const struct standing *standing = ledger_find(ledger, csv_cell(row, 0));
+    return standing && standing->finished;
+}
+
+static int recover(struct record *record, struct error *error)
+{
+    const struct repair results = {tables[TABLE_RESULTS].file, &record->results_header,
+                                   enter_result, record};
+    if (repair_csv(&record->folder, &results, error))
+        return -1;
+    for (const struct table *table = tables; table < &tables[TABLE_RESULTS]; table++) {
+        struct csv_reader header = header_of(record, table);
+        repair_csv(&record->folder,
+                   &(struct repair){table->file, &header, keep_if_finished, &record->ledger},
+                   error);
+        csv_free(&header);
+        if (error_status(error))
+            return -1;
+    }
+    struct addition scratch;
+    job_write_placement(record->job, addition_begin(&scratch), true, 0);
+    struct csv_reader header = first_row(&scratch);
+    repair_csv(&record->folder, &(struct repair){PLACEMENT_FILE, &header}, error);
+    csv_free(&header);
+    return error_status(error) ? -1 : journal_count_kills(&record->folder, &record->ledger, error);
+}
+
+static bool lacks(const struct record *record, const char *file)
+{
+    return faccessat(record->folder.directory, file, F_OK, 0) != 0;
+}
+
+/* Appends an entry's rows, or none for NULL, after the header if the file is due and missing. */
+static int append(const struct record *record, const struct table *table, const struct entry *entry,
+                  struct error *error)
+{
+    const bool has_rows = entry && table->row_count(entry) > 0;
+    struct addition addition;
+    FILE *file = addition_begin(&addition);
+    if ((has_rows || !table->on_demand) && lacks(record, table->file))
+        table_write_header(table, record->job, record->plan, file);
+    if (has_rows)
+        table_write_rows(table, entry, file);
+    return folder_append(&record->folder, table->file, &addition, error);
+}
+
+static int begin_attempt(struct record *record, yaml_document_t *manifest, struct error *error)
+{
+    record->attempt = manifest_add_attempt(manifest, &record->folder, record->job, error);
+    if (record->attempt < 0)
+        return -1;
+    struct addition addition;
+    job_write_placement(record->job, addition_begin(&addition), lacks(record, PLACEMENT_FILE),
+                        record->attempt);
+    return folder_append(&record->folder, PLACEMENT_FILE, &addition, error);
+}
+
+int record_open(struct record *record, const struct job *job, const struct plan *plan,
+                const struct record_options *options, struct error *error)
+{
+    *record = (struct record){job, plan};
+    ledger_init(&record->ledger, plan);
+    record->results_header = header_of(record, &tables[TABLE_RESULTS]);
+    yaml_document_t manifest;
+    if (folder_open(&record->folder, options->out, plan->name, options->resume, error) ||
+        manifest_open(&manifest, &record->folder, job, plan, options->arguments, error))
+        return -1;
+    if (recover(record, error) == 0 && record->ledger.finished < plan->count)
+        begin_attempt(record, &manifest, error);
+    yaml_document_delete(&manifest);
+    for (int i = 0; i < TABLE_COUNT && !error_status(error); i++)
+        append(record, &tables[i], NULL, error);
+    return error_status(error);
+}
+
+void record_close(struct record *record)
+{
+    folder_close(&record->folder);
+    ledger_free(&record->ledger);
+    csv_free(&record->results_header);
+}
+
+int record_case(struct record *record, const struct plan_case *planned,
+                const struct measurement *measurement, struct error *error)
+{
+    const struct entry entry = {record->job, record->plan, planned, measurement, record->attempt};
+    for (int i = 0; i < TABLE_COUNT; i++)
+        if (append(record, &tables[i], &entry, error))
+            return -1;
+
+    /* The ledger learns of a case from its row, be that from this attempt or an earlier one. */
+    struct addition scratch;
+    table_write_rows(&tables[TABLE_RESULTS], &entry, addition_begin(&scratch));
+    struct csv_reader row = first_row(&scratch);
+    const int status = ledger_enter(&record->ledger, &record->results_header, &row, error);
+    csv_free(&row);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* The CSV files that grow by a case: their columns, and what goes into them. */
+#pragma once
+
+#include "bench/config/plan.h"
+#include "bench/measure/measure.h"
+
+/* All that is known of a case that has ended. */
+struct entry {
+    const struct job *job;
+    const struct plan *plan;
+    const struct plan_case *planned;
+    const struct measurement *measurement;
+    int attempt;
+};
+
+struct cells;
+
+struct table {
+    const char *file;
+    int64_t (*row_count)(const struct entry *entry);
+    void (*columns)(struct cells *cells, const struct entry *entry, int64_t row);
+    bool on_demand; /* the file appears with its first row */
+};
+
+/* A case counts as finished once it has its row in the last, TABLE_RESULTS. */
+enum { TABLE_SAMPLES, TABLE_RANKS, TABLE_RESIDUALS, TABLE_RESULTS, TABLE_COUNT };
+extern const struct table tables[TABLE_COUNT];
+
+void table_write_header(const struct table *table, const struct job *job, const struct plan *plan,
+                        FILE *file);
+void table_write_rows(const struct table *table, const struct entry *entry, FILE *file);
+
+const char *status_name(enum status status);
+
+/* -1 for a text that names no status. */
+int status_of_name(const char *name);
