@@ -1,0 +1,117 @@
+#include "bench/run/availability.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "bench/exit.h"
+#include "bench/run/watchdog.h"
+
+struct verdict {
+    enum transport_id transport;
+    int ranks;
+    struct error error;
+};
+
+static const char *transport_name(const struct settings *settings)
+{
+    return setting_find(settings, "comm")->param->words[setting_word(settings, "comm")];
+}
+
+/* A case with more ranks than the job is skipped for that, whatever its transport. */
+static bool uses_transport(const struct job *job, const struct settings *settings)
+{
+    return job->has_gpu && (settings_traits(settings) & TRAIT_GPU) &&
+           !setting_find(settings, "comm")->unused &&
+           setting_count(settings, "ranks") <= job->team.size;
+}
+
+static const struct verdict *find_verdict(const struct availability *availability,
+                                          const struct settings *settings)
+{
+    for (size_t i = 0; i < availability->count; i++) {
+        const struct verdict *verdict = &availability->verdicts[i];
+        if ((int)verdict->transport == setting_word(settings, "comm") &&
+            verdict->ranks == setting_count(settings, "ranks"))
+            return verdict;
+    }
+    return NULL;
+}
+
+struct trial_of_transport {
+    const struct job *job;
+    const struct settings *settings;
+};
+
+static void report_hang(void *context)
+{
+    const struct trial_of_transport *trial = context;
+    if (trial->job->team.rank > 0)
+        sleep(1); /* so that the job does not end before rank 0 has spoken */
+    else
+        fprintf(stderr,
+                "rankbench: trying comm %s on %d ranks did not end within case_timeout, %g s: "
+                "check that library's set-up, or leave it out of the config\n",
+                transport_name(trial->settings), (int)setting_count(trial->settings, "ranks"),
+                setting_real(trial->settings, "case_timeout"));
+}
+
+static void add_verdict(struct availability *availability, const struct settings *settings)
+{
+    const struct team *team = &availability->job->team;
+    struct verdict verdict = {(enum transport_id)setting_word(settings, "comm"),
+                              (int)setting_count(settings, "ranks")};
+    struct trial_of_transport trial = {availability->job, settings};
+    watchdog_arm(setting_real(settings, "case_timeout"), report_hang, &trial);
+    transport_probe(verdict.transport, &verdict.error);
+    if (team_share_error(team, &verdict.error) == 0) {
+        transport_check(verdict.transport, team, verdict.ranks, &verdict.error);
+        team_share_error(team, &verdict.error);
+    }
+    watchdog_disarm();
+    availability->verdicts =
+        must(realloc(availability->verdicts, (availability->count + 1) * sizeof verdict));
+    availability->verdicts[availability->count++] = verdict;
+}
+
+int availability_of(const struct availability *availability, const struct plan_case *planned,
+                    struct error *why_not)
+{
+    const struct job *job = availability->job;
+    const struct settings *settings = &planned->settings;
+    if (!job->has_gpu && (settings_traits(settings) & TRAIT_GPU))
+        return error_skip(why_not, "variant %s needs a GPU: %s", settings->variant->name,
+                          job->why_no_gpu.text);
+    if (!uses_transport(job, settings))
+        return 0;
+    *why_not = find_verdict(availability, settings)->error;
+    return error_status(why_not)
+               ? error_prefix(why_not, "comm %s is unavailable: ", transport_name(settings))
+               : 0;
+}
+
+int availability_check(struct availability *availability, const struct job *job,
+                       const struct plan *plan, bool may_skip, struct error *error)
+{
+    *availability = (struct availability){job};
+    for (size_t i = 0; i < plan->count; i++) {
+        struct plan_case planned;
+        struct error why_not = {0};
+        plan_get(plan, i, &planned);
+        if (uses_transport(job, &planned.settings) &&
+            !find_verdict(availability, &planned.settings))
+            add_verdict(availability, &planned.settings);
+        if (availability_of(availability, &planned, &why_not) == 0)
+            continue;
+        if (why_not.kind == ERROR_FATAL)
+            return error_set(error, "%s: %s", planned.origin, why_not.text);
+        if (!may_skip)
+            return error_set(error, "%s: %s\n(--skip-unavailable records such cases as skipped)",
+                             planned.origin, why_not.text);
+    }
+    return 0;
+}
+
+void availability_free(struct availability *availability)
+{
+    free(availability->verdicts);
+}

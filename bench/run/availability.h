@@ -1,0 +1,20 @@
+/* Finds out, before anything runs, which cases this build and machine cannot run. */
+#pragma once
+
+#include "bench/config/plan.h"
+#include "bench/place/job.h"
+
+struct availability {
+    const struct job *job;
+    struct verdict *verdicts; /* one for each transport and rank count in use */
+    size_t count;
+};
+
+/* Collective. Unless `may_skip`, the first case that cannot run is an error, on every rank. */
+int availability_check(struct availability *availability, const struct job *job,
+                       const struct plan *plan, bool may_skip, struct error *error);
+void availability_free(struct availability *availability);
+
+/* After the check: whether a case can run, or else the cause and its remedy. */
+int availability_of(const struct availability *availability, const struct plan_case *planned,
+                    struct error *why_not);

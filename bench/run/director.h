@@ -1,0 +1,34 @@
+/* Rank 0's part in a run: it chooses each case, records it, and tells the user. */
+#pragma once
+
+#include "bench/exit.h"
+#include "bench/record/record.h"
+#include "bench/run/availability.h"
+#include "bench/run/progress.h"
+
+enum { NO_CASE = -1 };
+
+struct director {
+    struct record record;
+    const struct availability *availability;
+    struct progress progress;
+    struct error error; /* why results cannot be written */
+    /* The search for the next case: cases are taken in order of their kills, then of the plan. */
+    int kills;
+    size_t index;
+};
+
+/* With the record open: announces the run, and records the case that ended the last attempt. */
+void director_begin(struct director *director, const struct availability *availability);
+
+/* Starts the next case and returns its index in the plan, or NO_CASE. */
+int64_t director_next(struct director *director);
+
+/* Ends the case that director_next started. */
+void director_end_case(struct director *director, const struct measurement *measurement);
+
+/* For guard_options.on_hang: ends the case and the run. */
+void director_hang(void *director, const char *reason);
+
+/* Prints the overview, and how to go on. `stopped` is by a signal. */
+enum exit_code director_finish(struct director *director, bool stopped);

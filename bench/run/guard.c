@@ -1,0 +1,135 @@
+#include "bench/run/guard.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bench/record/journal.h"
+#include "bench/run/watchdog.h"
+
+/* Rank 0 gives the others a moment to tell of their trouble; they give it longer to record it. */
+enum { FIRST_RANK_GRACE_SECONDS = 1, OTHER_RANKS_GRACE_SECONDS = 5 };
+
+static const struct {
+    int number;
+    const char *text;
+} CRASHES[] = {
+    {SIGSEGV, "crashed with SIGSEGV"}, {SIGBUS, "crashed with SIGBUS"},
+    {SIGFPE, "crashed with SIGFPE"},   {SIGILL, "crashed with SIGILL"},
+    {SIGABRT, "crashed with SIGABRT"},
+};
+
+static struct {
+    struct guard_options options;
+    int directory;
+    char origin[320]; /* rank and host */
+    struct sigaction earlier[COUNT_OF(CRASHES)];
+    atomic_bool in_case;
+    char id[CASE_ID_SIZE];
+    double timeout;
+} guard;
+
+/* What follows, up to on_crash, must be safe in a signal handler. */
+static void extend(struct last_words *words, const char *text)
+{
+    strncat(words->reason, text, sizeof words->reason - strlen(words->reason) - 1);
+}
+
+static struct last_words leave_words(const char *origin, const char *event)
+{
+    struct last_words words = {0};
+    const char *trouble = meter_trouble(guard.options.meter);
+    memcpy(words.id, guard.id, CASE_ID_SIZE);
+    extend(&words, origin);
+    extend(&words, event);
+    extend(&words, *trouble ? ", after this: " : "");
+    extend(&words, trouble);
+    last_words_leave(guard.directory, &words);
+    return words;
+}
+
+static void die_of(const char *event)
+{
+    if (!atomic_exchange(&guard.in_case, false))
+        return;
+    const struct last_words words = leave_words(guard.origin, event);
+    char message[sizeof words.reason + 128] = "\nrankbench: ";
+    char *end = stpcpy(message + strlen(message), words.reason);
+    end = stpcpy(end, "\nrankbench: --resume records this case as failed and runs the rest\n");
+    (void)!write(STDERR_FILENO, message, (size_t)(end - message));
+}
+
+static void on_crash(int number, siginfo_t *info, void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
+        if (CRASHES[i].number == number) {
+            die_of(CRASHES[i].text);
+            sigaction(number, &guard.earlier[i], NULL);
+        }
+    /* A fault comes again by itself on return; a signal that was sent does not. */
+    if (info->si_code <= 0)
+        raise(number);
+}
+
+static void on_exit_call(void)
+{
+    die_of("the process exited in the middle of the case");
+}
+
+static void on_timeout(void *unused)
+{
+    (void)unused;
+    const bool first = guard.options.job->team.rank == 0;
+    const bool troubled = *meter_trouble(guard.options.meter);
+    char event[128];
+    snprintf(event, sizeof event, "the case did not end within case_timeout, %g s", guard.timeout);
+    if (troubled)
+        leave_words(guard.origin, event);
+    if (guard.options.job->team.size > 1)
+        sleep(first ? FIRST_RANK_GRACE_SECONDS : OTHER_RANKS_GRACE_SECONDS);
+    if (first)
+        guard.options.on_hang(guard.options.context,
+                              leave_words(troubled ? guard.origin : "", event).reason);
+    else
+        die_of(event);
+}
+
+void guard_open(const struct guard_options *options)
+{
+    const int rank = options->job->team.rank;
+    guard.options = *options;
+    /* A rank on a node that does not see the folder dies as if it had been killed. */
+    guard.directory = open(options->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    snprintf(guard.origin, sizeof guard.origin, "rank %d on %s: ", rank,
+             options->job->places[rank].host);
+    const struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
+        sigaction(CRASHES[i].number, &action, &guard.earlier[i]);
+    atexit(on_exit_call);
+}
+
+void guard_close(void)
+{
+    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
+        sigaction(CRASHES[i].number, &guard.earlier[i], NULL);
+    if (guard.directory >= 0)
+        close(guard.directory);
+}
+
+void guard_enter(const struct plan_case *planned)
+{
+    memcpy(guard.id, planned->id, CASE_ID_SIZE);
+    guard.timeout = setting_real(&planned->settings, "case_timeout");
+    guard.in_case = true;
+    watchdog_arm(guard.timeout, on_timeout, NULL);
+}
+
+void guard_leave(void)
+{
+    watchdog_disarm();
+    guard.in_case = false;
+}

@@ -1,0 +1,22 @@
+/* Watches over the running case, so that a crash or a hang on any rank leaves last words. */
+#pragma once
+
+#include "bench/config/plan.h"
+#include "bench/measure/measure.h"
+
+struct guard_options {
+    const struct job *job;
+    const struct meter *meter;
+    const char *folder;
+    /* Called on rank 0, from the watchdog's thread, when a hang is about to end the job. `reason`
+     * is this rank's view; another may have left better words. */
+    void (*on_hang)(void *context, const char *reason);
+    void *context;
+};
+
+/* After MPI has started, because the handlers that it sets must still run after ours. */
+void guard_open(const struct guard_options *options);
+void guard_close(void);
+
+void guard_enter(const struct plan_case *planned);
+void guard_leave(void);

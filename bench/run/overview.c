@@ -1,0 +1,182 @@
+#include "bench/run/overview.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "bench/record/tables.h"
+#include "bench/run/baseline.h"
+#include "bench/run/grid.h"
+#include "bench/run/label.h"
+
+/* Neighbouring cases of one benchmark and workload, whose settings are in one order. */
+struct section {
+    size_t begin, end;
+    bool has_ok;
+    struct plan_case first; /* that is ok */
+    /* For each setting: its first use by a case that is ok, and whether another's differs. */
+    struct setting used[SETTINGS_MAX];
+    bool varies[SETTINGS_MAX];
+};
+
+static bool is_ok(const struct standing *standing)
+{
+    return standing->finished && standing->status == STATUS_OK;
+}
+
+static void note_settings(struct section *section, const struct settings *settings)
+{
+    for (int i = 0; i < settings->count; i++) {
+        const struct setting *setting = &settings->values[i];
+        char text[SETTING_TEXT_SIZE], first_text[SETTING_TEXT_SIZE];
+        if (setting->unused || setting->param->role == ROLE_SAMPLING)
+            continue;
+        if (!section->used[i].param)
+            section->used[i] = *setting;
+        section->varies[i] |= strcmp(setting_format(setting, text),
+                                     setting_format(&section->used[i], first_text)) != 0;
+    }
+}
+
+static void find_section(const struct record *record, size_t begin, struct section *section)
+{
+    struct plan_case opening, planned;
+    plan_get(record->plan, begin, &opening);
+    *section = (struct section){begin, begin};
+    for (; section->end < record->plan->count; section->end++) {
+        plan_get(record->plan, section->end, &planned);
+        if (strcmp(planned.benchmark, opening.benchmark) != 0 ||
+            planned.settings.workload != opening.settings.workload)
+            break;
+        if (!is_ok(&record->ledger.cases[section->end]))
+            continue;
+        if (!section->has_ok)
+            section->first = planned;
+        section->has_ok = true;
+        note_settings(section, &planned.settings);
+    }
+}
+
+static void print_heading(const struct section *section, int job_ranks)
+{
+    const struct settings *settings = &section->first.settings;
+    struct settings defaults;
+    settings_init(&defaults, settings->workload, settings->variant, job_ranks);
+    printf("\n%s", section->first.benchmark);
+    if (strcmp(section->first.benchmark, settings->workload->name) != 0)
+        printf(" (%s)", settings->workload->name);
+    for (int i = 0; i < settings->count; i++) {
+        const struct setting *setting = &section->used[i];
+        char text[SETTING_TEXT_SIZE];
+        if (setting->param && !section->varies[i] && label_mentions(setting, &defaults))
+            printf(" %s=%s", setting->param->name, setting_format(setting, text));
+    }
+    putchar('\n');
+}
+
+static void add_figure(struct grid *grid, const char *title, int decimals, double figure)
+{
+    char text[64] = "";
+    if (!isnan(figure))
+        snprintf(text, sizeof text, "%.*f", decimals, figure);
+    grid_figure(grid, title, text);
+}
+
+static void add_outcome(struct grid *grid, const struct standing *standing)
+{
+    char value[32] = "";
+    if (!isnan(standing->value))
+        snprintf(value, sizeof value, "%.10g", standing->value);
+    grid_figure(grid, "value", value);
+    add_figure(grid, "sweeps", 0, standing->iterations);
+}
+
+static void add_speed(struct grid *grid, const struct standing *standing,
+                      struct comparison comparison)
+{
+    const double half_interval = (standing->ci95_high_us - standing->ci95_low_us) / 2;
+    add_figure(grid, "median us", 2, standing->median_us);
+    add_figure(grid, "+-%", 1, 100 * half_interval / standing->median_us);
+    add_figure(grid, "us/sweep", 2, standing->us_per_iteration);
+    add_figure(grid, "GB/s", 1, standing->gb_per_s);
+    add_figure(grid, "% peak", 0, standing->pct_of_peak);
+    add_figure(grid, "speed-up", 2, comparison.against ? comparison.speedup : NAN);
+    grid_word(grid, "over", comparison.against ? comparison.against : "");
+    grid_word(grid, "note", standing->throttled_samples > 0 ? "throttled" : "");
+}
+
+static void print_table(const struct record *record, const struct section *section)
+{
+    struct grid grid = {0};
+    for (size_t index = section->begin; index < section->end; index++) {
+        const struct standing *standing = &record->ledger.cases[index];
+        if (!is_ok(standing))
+            continue;
+        struct plan_case planned;
+        plan_get(record->plan, index, &planned);
+        for (int i = 0; i < planned.settings.count; i++) {
+            const struct setting *setting = &planned.settings.values[i];
+            char text[SETTING_TEXT_SIZE];
+            if (section->varies[i])
+                (setting->param->type == PARAM_COUNT ? grid_figure : grid_word)(
+                    &grid, setting->param->name,
+                    setting->unused ? "" : setting_format(setting, text));
+        }
+        grid_word(&grid, "variant", planned.settings.variant->name);
+        add_outcome(&grid, standing);
+        add_speed(&grid, standing, baseline_compare(record->plan, &record->ledger, index));
+        grid_end_row(&grid);
+    }
+    grid_print(&grid);
+}
+
+/* A reason stands once, below the neighbouring cases that share it. */
+static void print_cases_with(const struct record *record, enum status status)
+{
+    const char *reason = NULL;
+    for (size_t index = 0; index < record->plan->count; index++) {
+        const struct standing *standing = &record->ledger.cases[index];
+        if (!standing->finished || standing->status != status)
+            continue;
+        if (!reason)
+            printf("\n%s:\n", status_name(status));
+        else if (strcmp(reason, standing->reason) != 0)
+            printf("      %s\n", reason);
+        reason = standing->reason;
+        struct plan_case planned;
+        char label[LABEL_SIZE];
+        plan_get(record->plan, index, &planned);
+        printf("  %s\n", label_case(&planned, record->job->team.size, label));
+    }
+    if (reason)
+        printf("      %s\n", reason);
+}
+
+static void print_totals(const struct record *record)
+{
+    const struct ledger *ledger = &record->ledger;
+    printf("\n%zu of %zu cases ok", ledger_count(ledger, STATUS_OK), ledger->count);
+    for (enum status status = STATUS_WRONG; status <= STATUS_FAILED; status++)
+        if (ledger_count(ledger, status) > 0)
+            printf(", %zu %s", ledger_count(ledger, status), status_name(status));
+    if (ledger->finished < ledger->count)
+        printf(", %zu still to run", ledger->count - ledger->finished);
+    printf(". Results are in %s\n", record->folder.path);
+}
+
+void overview_print(const struct record *record)
+{
+    struct section section;
+    for (size_t begin = 0; begin < record->plan->count; begin = section.end) {
+        find_section(record, begin, &section);
+        if (section.has_ok) {
+            print_heading(&section, record->job->team.size);
+            print_table(record, &section);
+        }
+    }
+    print_cases_with(record, STATUS_SKIPPED);
+    print_cases_with(record, STATUS_UNCONVERGED);
+    print_cases_with(record, STATUS_WRONG);
+    print_cases_with(record, STATUS_FAILED);
+    print_totals(record);
+    fflush(stdout);
+}

@@ -1,0 +1,76 @@
+#include "bench/run/session.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "bench/run/director.h"
+#include "bench/run/guard.h"
+#include "bench/run/stop.h"
+
+struct session {
+    const struct job *job;
+    const struct plan *plan;
+    struct director *director; /* on rank 0 alone */
+    struct meter *meter;
+};
+
+/* Returns whether a signal ended the run. */
+static bool run_cases(const struct session *session)
+{
+    const struct team *team = &session->job->team;
+    while (!team_any(team, stop_requested())) {
+        int64_t index = session->director ? director_next(session->director) : NO_CASE;
+        team_await(team, &index, sizeof index);
+        if (index == NO_CASE)
+            return false;
+
+        struct plan_case planned;
+        struct measurement measurement;
+        plan_get(session->plan, (size_t)index, &planned);
+        guard_enter(&planned);
+        meter_measure(session->meter, &planned.settings, &measurement);
+        guard_leave();
+        if (session->director)
+            director_end_case(session->director, &measurement);
+        if (measurement.stopped || measurement.fatal)
+            return measurement.stopped;
+    }
+    return true;
+}
+
+static enum exit_code run_in(struct session *session, const char *folder)
+{
+    session->meter = meter_open(session->job, stop_requested);
+    guard_open(&(struct guard_options){session->job, session->meter, folder, director_hang,
+                                       session->director});
+    const bool stopped = run_cases(session);
+    guard_close();
+    enum exit_code code = session->director ? director_finish(session->director, stopped) : EXIT_OK;
+    team_await(&session->job->team, &code, sizeof code);
+    meter_close(session->meter);
+    return code;
+}
+
+enum exit_code session_run(const struct job *job, const struct plan *plan,
+                           const struct availability *availability,
+                           const struct record_options *options, struct error *error)
+{
+    struct director director = {0};
+    struct session session = {job, plan, job->team.rank == 0 ? &director : NULL};
+    char folder[PATH_MAX] = "";
+    /* A limit on file size is then an error like a full disk, and no silent end. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (session.director && record_open(&director.record, job, plan, options, error) == 0) {
+        if (realpath(director.record.folder.path, folder))
+            director_begin(&director, availability);
+        else
+            folder_fail(&director.record.folder, "find", "", error);
+    }
+    team_await(&job->team, error, sizeof *error);
+    team_await(&job->team, folder, sizeof folder);
+    const enum exit_code code = error_status(error) ? EXIT_BAD_INPUT : run_in(&session, folder);
+    if (session.director)
+        record_close(&director.record);
+    return code;
+}

@@ -1,0 +1,12 @@
+/* Runs the cases of a checked plan: rank 0 directs, and every rank measures. */
+#pragma once
+
+#include "bench/exit.h"
+#include "bench/record/record.h"
+#include "bench/run/availability.h"
+
+/* Collective, and returns the same code on every rank. With EXIT_BAD_INPUT, `error` has the reason
+ * why the folder was refused. */
+enum exit_code session_run(const struct job *job, const struct plan *plan,
+                           const struct availability *availability,
+                           const struct record_options *options, struct error *error);
