@@ -1,38 +1,55 @@
+# `make help` lists the goals, and docs/install.md the variables.
+
 VERSION := 1.0.0
 
-BUILD ?= build
+BUILD ?= build$(if $(call is_on,$(SANITIZE)),-sanitize)
 MPICC ?= mpicc
-CFLAGS ?= -O3 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= $(firstword $(wildcard $(CURDIR)/.venv/bin/python3) python3)
 
-LIBRARIES := hwloc yaml-0.1 zlib
-code_flags = -std=c11 -fopenmp -ffp-contract=off $(CFLAGS)
-host_flags = -D_GNU_SOURCE -I. -I$(BUILD)/include -Wall -Wextra -Wshadow \
-	-Wno-missing-field-initializers $(shell pkg-config --cflags $(LIBRARIES)) $(cuda_host_flags) $(code_flags)
-libraries = $(shell pkg-config --libs $(LIBRARIES)) $(cuda_libraries) -lm -ldl
+is_on = $(filter-out 0 no,$1)
+quote = '$(subst ','\'',$1)'
 
-.PHONY: all
+# Each step prints one short line; V=1 prints the commands.
+ifeq ($(call is_on,$(V)),)
+MAKEFLAGS += --silent --no-print-directory
+say = printf '  %-6s%s\n' $1 $(call quote,$2)
+endif
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+include mk/setup.mk
+else
+
+.PHONY: all run clean help
 all: $(BUILD)/rankbench
 
-sources := $(sort $(shell find bench kernels -name '*.c' -o -name '*.cu'))
-include mk/cuda.mk
-has_cuda := $(filter %.cu,$(sources))
-include mk/stamps.mk
-objects := $(sources:%=$(BUILD)/%.o)
-shared_objects := $(filter-out $(BUILD)/bench/main.c.o,$(objects))
+include mk/stamps.mk mk/libraries.mk mk/build.mk mk/check.mk mk/install.mk
 
-$(BUILD)/%.c.o: %.c
-	@mkdir -p $(@D)
-	$(MPICC) $(host_flags) -MMD -MP -c $< -o $@
+all: $(modules)
 
-$(BUILD)/rankbench: $(objects)
-	$(MPICC) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(libraries) -o $@
+export RANKBENCH_PYTHON = $(PYTHON)
 
-# An archive, so that a unit test links only what it calls.
-$(BUILD)/librankbench.a: $(shared_objects)
-	rm -f $@ && $(AR) rcs $@ $^
+run: all
+	out=results/quick-$$(date +%Y%m%d-%H%M%S) && \
+		$(BUILD)/rankbench run configs/quick.yaml --out $$out && $(BUILD)/rankbench report $$out
 
-$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.c.o $(BUILD)/librankbench.a
-	$(MPICC) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(libraries) -lcmocka -o $@
+clean:
+	rm -rf $(BUILD)
 
-.SECONDARY:
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+help:
+	printf '%-18s%s\n' \
+		all 'build $(BUILD)/rankbench (the default)' \
+		'setup [GOAL...]' 'install what is missing, then make the goals' \
+		run 'run configs/quick.yaml and write its report' \
+		test 'run the tests, with those for a GPU if there is one' \
+		lint 'check format, static analysis and types' \
+		fuzz 'fuzz each parser for FUZZ_SECONDS' \
+		cuda-portability 'compile the tuned kernels for the oldest and newest GPUs' \
+		install 'install under PREFIX; uninstall removes it' \
+		dist 'pack the last commit as $(archive)' \
+		clean 'remove $(BUILD)'
+
+endif

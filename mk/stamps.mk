@@ -1,6 +1,5 @@
 # Files that change only when their text does, so that what depends on them is rebuilt just then.
 
-quote = '$(subst ','\'',$1)'
 write_if_changed = @mkdir -p $(@D); printf '%s\n' $1 | cmp -s - $@ || printf '%s\n' $1 >$@
 
 .PHONY: FORCE
@@ -9,17 +8,17 @@ write_if_changed = @mkdir -p $(@D); printf '%s\n' $1 | cmp -s - $@ || printf '%s
 $(BUILD)/stamps/%: FORCE
 	$(call write_if_changed,$(call quote,$(stamp_$*)))
 
-# An archive from `make dist` has no .git, and names its commit in a file.
-commit = $(or $(if $(wildcard .git),$(shell git describe --always --dirty --abbrev=12 \
-	--exclude='*' 2>/dev/null),$(shell cat .commit 2>/dev/null)),unknown)
-c_compiler = $(shell $(MPICC) --version | head -n 1)
+# An archive has no .git: there, `git archive` has written the commit into .commit.
+COMMIT = $(or $(if $(wildcard .git),$(shell git describe --always --dirty --abbrev=12 \
+	--exclude='*' 2>/dev/null),$(shell grep -o '^[0-9a-f]\{12\}' .commit)),unknown)
+c_compiler = $(shell $(MPICC) --version 2>/dev/null | head -n 1)
 cuda_compiler = $(if $(has_cuda),$(shell $(NVCC) --version | grep release),none)
 
 hash := \#
 c_macro = $(call quote,$(hash)define BUILD_$1 "$(subst ",\",$(subst \,\\,$(strip $2)))")
 
 $(BUILD)/include/build_info.h: FORCE
-	$(call write_if_changed,$(call c_macro,VERSION,$(VERSION)) $(call c_macro,COMMIT,$(commit)) \
+	$(call write_if_changed,$(call c_macro,VERSION,$(VERSION)) $(call c_macro,COMMIT,$(COMMIT)) \
 		$(call c_macro,C_COMPILER,$(c_compiler)) $(call c_macro,C_FLAGS,$(code_flags)) \
 		$(call c_macro,CUDA_COMPILER,$(cuda_compiler)) \
 		$(call c_macro,CUDA_FLAGS,$(if $(has_cuda),$(cuda_flags),none)) \

@@ -29,7 +29,7 @@ static bool find_home(char home[PATH_MAX], const char *binary)
     snprintf(copy, sizeof copy, "%s", binary);
     const char *above = dirname(dirname(copy));
     const char *const homes[][2] = {
-        {above, "lib/rankbench"}, {above, "."}, {version_source_folder(), "."}};
+        {above, "share/rankbench"}, {above, "."}, {version_source_folder(), "."}};
     for (size_t i = 0; i < COUNT_OF(homes); i++)
         if (find(home, homes[i][0], homes[i][1], F_OK) &&
             find(main_file, home, "tools/rankbench/__main__.py", R_OK))
@@ -44,7 +44,7 @@ int command_tool(int argc, char **argv)
         !find(tools, home, "tools", F_OK)) {
         fprintf(stderr,
                 "rankbench: %s needs the Python package that `make install` puts in "
-                "../lib/rankbench, seen from this program, and it is not there\n",
+                "../share/rankbench, seen from this program, and it is not there\n",
                 argv[0]);
         return EXIT_BAD_INPUT;
     }

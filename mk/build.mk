@@ -1,0 +1,50 @@
+# The program: every source under bench/ and kernels/ that this machine's libraries allow.
+
+sources := $(sort $(shell find bench kernels -name '*.c' -o -name '*.cu'))
+include mk/cuda.mk
+-include mk/transports.mk
+has_cuda := $(filter %.cu,$(sources))
+objects := $(sources:%=$(BUILD)/%.o)
+shared_objects := $(filter-out $(BUILD)/bench/main.c.o,$(objects))
+
+ifneq ($(call is_on,$(SANITIZE)),)
+optimise := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+optimise := -O3
+endif
+
+# Without contraction, a reference rounds alike on every processor.
+code_flags = -std=c11 -fopenmp -ffp-contract=off -g $(optimise) $(CFLAGS)
+warnings = -Wall -Wextra -Wshadow -Wno-missing-field-initializers \
+	$(if $(call is_on,$(WERROR)),-Werror)
+header_flags = -D_GNU_SOURCE -I. -I$(BUILD)/include $(HWLOC_CFLAGS) $(YAML_CFLAGS) $(ZLIB_CFLAGS) \
+	$(cuda_host_flags) $(CPPFLAGS)
+host_flags = $(header_flags) $(warnings) $(code_flags)
+libraries = $(call with_run_paths,$(HWLOC_LIBS) $(YAML_LIBS) $(ZLIB_LIBS)) $(cuda_libraries) -lm -ldl
+
+# $(call link,FURTHER FLAGS) is the recipe of a program.
+link = $(MPICC) $(code_flags) $(LDFLAGS) $(filter %.o %.a,$^) $1 $(libraries) -o $@
+
+stamp_compile = $(c_compiler) $(shell command -v $(MPICC)) $(host_flags)
+stamp_cuda = $(cuda_compiler) $(cuda_flags)
+stamp_link = $(LDFLAGS) $(libraries) $(objects)
+found := $(addprefix $(BUILD)/found/,HWLOC YAML ZLIB)
+
+$(BUILD)/%.c.o: %.c $(BUILD)/stamps/compile | $(found)
+	$(call say,CC,$<)
+	mkdir -p $(@D)
+	$(MPICC) $(host_flags) $(own_flags) -MMD -MP -c $< -o $@
+
+$(filter %.cu.o,$(objects)): $(BUILD)/stamps/cuda | $(found)
+
+$(BUILD)/rankbench: $(objects) $(BUILD)/stamps/link
+	$(call say,LINK,$@ $(if $(has_cuda),,(without CUDA: the cpu variants only)))
+	$(call link)
+
+# An archive, so that a unit test links only what it calls.
+$(BUILD)/librankbench.a: $(shared_objects) $(BUILD)/stamps/link
+	rm -f $@
+	$(AR) rcs $@ $(shared_objects)
+
+-include mk/faults.mk
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

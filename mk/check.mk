@@ -1,0 +1,86 @@
+# Tests, linters and fuzzers.
+
+.PHONY: test test-unit test-end-to-end lint lint-format lint-python lint-shell fuzz
+
+# $(call need_modules,GOAL,MODULE...)
+need_modules = $(PYTHON) -c 'import $(subst $() ,$(comma),$2)' || \
+	{ echo 'Run `make setup $1`, or set PYTHON.' >&2; exit 1; }
+
+# Tests run more threads than there are cores, where spinning only delays the others.
+test-unit test-end-to-end: export OMP_WAIT_POLICY = passive
+
+# The sanitizers' usual exit code, 1, would pass for that of a wrong case.
+test-unit test-end-to-end: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
+test-unit test-end-to-end: export ASAN_OPTIONS = \
+	exitcode=99:allocator_may_return_null=1:protect_shadow_gap=0:detect_leaks=$(find_leaks)
+test-unit: find_leaks := 1
+# Open MPI unloads the plug-ins that leak, so that no suppression can name them.
+test-end-to-end: find_leaks := 0
+
+unit_tests := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/test_*.c)))
+
+$(unit_tests:%=%.c.o): private own_flags = $(CMOCKA_CFLAGS)
+$(unit_tests:%=%.c.o): $(BUILD)/found/CMOCKA
+
+$(unit_tests): %: %.c.o $(BUILD)/librankbench.a
+	$(call say,LINK,$@)
+	$(call link,$(call with_run_paths,$(CMOCKA_LIBS)))
+
+test: test-unit test-end-to-end
+
+test-unit: $(unit_tests)
+	failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
+
+# With pytest-xdist, this many tests run at once. Most start several ranks themselves.
+TEST_JOBS ?= 2
+
+test-end-to-end: all $(BUILD)/rankbench-faulty
+	$(call need_modules,test,pytest numpy scipy pandas matplotlib yaml)
+	RANKBENCH_BUILD=$(BUILD) $(PYTHON) -m pytest \
+		$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo -n $(TEST_JOBS) --dist loadfile) \
+		$(PYTEST_FLAGS)
+
+c_files = $(shell find bench kernels tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+shell_files = $(shell grep -rlIE '^$(hash)(!.*\b(ba)?sh$$| shellcheck shell=)' \
+	--exclude='*.py' .ci slurm tests tools)
+tidy_stamps = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(sources) $(module_sources)) \
+	$(shell find tests -name '*.c'))
+
+lint: lint-format lint-python lint-shell $(tidy_stamps)
+
+lint-format:
+	clang-format --dry-run --Werror $(c_files)
+
+lint-python:
+	$(call need_modules,lint,ruff mypy)
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+lint-shell:
+	shellcheck $(shell_files)
+
+# The object is rebuilt when one of the file's headers changes.
+$(BUILD)/tidy/%.c.ok: $(BUILD)/%.c.o .clang-tidy
+	$(call say,TIDY,$*.c)
+	mkdir -p $(@D)
+	clang-tidy --quiet $*.c -- -std=c11 -fopenmp $(header_flags) $(CMOCKA_CFLAGS) \
+		$$($(MPICC) --showme:compile) >$@ 2>&1 || { cat $@; exit 1; }
+
+FUZZ_SECONDS ?= 600
+fuzzers := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+
+# libFuzzer is clang's, so the fuzzers have a build of their own.
+fuzz:
+	OMPI_CC=clang $(MAKE) BUILD=$(BUILD)-fuzz CUDA=no SANITIZE=1 CFLAGS=-fsanitize=fuzzer-no-link \
+		$(fuzzers:%=run-fuzzer-%)
+
+$(fuzzers:%=$(BUILD)/tests/fuzz/%): %: %.c.o $(BUILD)/librankbench.a
+	$(call say,LINK,$@)
+	$(call link,-fsanitize=fuzzer)
+
+# What it finds stays beside the program. tests/fuzz/NAME/ may hold seeds, and NAME.dict words.
+run-fuzzer-%: $(BUILD)/tests/fuzz/%
+	mkdir -p $<.corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<. \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $<.corpus $(wildcard tests/fuzz/$*/)
