@@ -1,0 +1,32 @@
+/* The values that a config gives one parameter: words, numbers, ranges and patterns, or a list. */
+#pragma once
+
+#include "bench/config/outline.h"
+#include "kernels/lib/param.h"
+
+/* Text nodes. */
+struct items {
+    const struct node **nodes;
+    size_t count;
+};
+
+struct axis {
+    struct setting *values; /* never none; just the default where the config is silent */
+    size_t count;
+    const char **texts; /* that give these values from any folder; none where it is silent */
+    size_t text_count;
+};
+
+struct axis_reader {
+    struct scope *pool;
+    size_t values_read;
+    bool only_checks; /* what will not run: files are not looked for, nor ranges written out */
+    struct error *error;
+};
+
+/* A value or a list of them, with lists within it flattened. */
+int items_read(struct axis_reader *reader, const struct node *node, const char *key,
+               struct items *items);
+
+int axis_read(struct axis_reader *reader, const struct param *param, const struct items *items,
+              struct axis *axis);

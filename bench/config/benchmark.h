@@ -1,0 +1,37 @@
+/* An entry of `benchmarks` for one workload, with `defaults` under it and --set over it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "bench/config/axis.h"
+#include "bench/config/document.h"
+#include "kernels/workload.h"
+
+struct chosen_variant {
+    const struct variant *variant;
+    bool named;
+};
+
+struct benchmark {
+    const char *name;
+    const char *origin;
+    struct settings defaults;
+    struct axis axes[SETTINGS_MAX]; /* one for each of the defaults */
+    struct chosen_variant *variants;
+    size_t variant_count;
+    const char **variant_texts; /* as chosen, with `all` */
+    size_t variant_text_count;
+};
+
+struct benchmark_list {
+    struct benchmark **items;
+    size_t count;
+};
+
+/* Checks every entry, and lists those that --only leaves. */
+int benchmarks_read(struct scope *pool, const struct document *document,
+                    const struct plan_options *options, struct benchmark_list *list,
+                    struct error *error);
+
+/* As a config of their own. */
+void benchmarks_write(const struct benchmark_list *list, FILE *file);

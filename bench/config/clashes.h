@@ -1,0 +1,7 @@
+/* Files that would be mistaken for each other, or overwritten. */
+#pragma once
+
+#include "bench/config/sweep.h"
+
+int clashes_check(const struct benchmark_list *benchmarks, const struct sweep *sweep,
+                  const char *config_path, struct error *error);

@@ -1,0 +1,114 @@
+#include "bench/config/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/config/clashes.h"
+#include "bench/config/paths.h"
+#include "bench/config/settings.h"
+#include "bench/config/sweep.h"
+#include "bench/exit.h"
+
+struct whole_plan {
+    struct plan plan; /* first, so that a pointer to it is one to the whole */
+    struct scope pool;
+    struct error pool_error;
+    struct benchmark_list benchmarks;
+    struct sweep sweep;
+};
+
+static const struct whole_plan *whole_of(const struct plan *plan)
+{
+    return (const struct whole_plan *)plan;
+}
+
+static const char *name_of(struct scope *pool, const char *path)
+{
+    char *name = pool_printf(pool, "%s", path_base(path)), *dot = strrchr(name, '.');
+    if (dot && dot != name)
+        *dot = '\0';
+    return name;
+}
+
+/* The workloads' own parameters, then the common ones. */
+static const char *const *list_columns(struct scope *pool, const struct benchmark_list *benchmarks)
+{
+    const char **columns = NULL;
+    size_t count = 0;
+    struct map *seen = map_new(pool);
+    for (size_t i = 0; i <= benchmarks->count; i++) {
+        const struct param *param =
+            i < benchmarks->count ? benchmarks->items[i]->defaults.workload->params : common_params;
+        for (; param->name; param++) {
+            const void **slot = map_slot(seen, param->name);
+            if (!*slot && param->role != ROLE_SAMPLING) {
+                *slot = param;
+                POOL_APPEND(pool, columns, count, param->name);
+            }
+        }
+    }
+    POOL_APPEND(pool, columns, count, NULL);
+    return columns;
+}
+
+static int check_study(const struct plan_options *options, struct error *error)
+{
+    bool listed = options->study_count == 0;
+    for (int i = 0; i < options->study_count; i++)
+        listed |= options->study[i] == options->job_ranks;
+    return listed ? 0
+                  : error_set(error, "--study does not list this job's rank count, %d",
+                              options->job_ranks);
+}
+
+struct plan *plan_load(const struct plan_options *options, struct error *error)
+{
+    struct whole_plan *whole = must(calloc(1, sizeof *whole));
+    struct scope *pool = &whole->pool;
+    pool->error = &whole->pool_error;
+    struct document document;
+    if (check_study(options, error) || document_read(pool, options, &document, error) ||
+        benchmarks_read(pool, &document, options, &whole->benchmarks, error) ||
+        sweep_build(pool, &whole->benchmarks, options, &whole->sweep, error) ||
+        clashes_check(&whole->benchmarks, &whole->sweep, options->config_path, error)) {
+        plan_free(&whole->plan);
+        return NULL;
+    }
+    whole->plan = (struct plan){name_of(pool, options->config_path), whole->sweep.count,
+                                list_columns(pool, &whole->benchmarks)};
+    return &whole->plan;
+}
+
+void plan_free(struct plan *plan)
+{
+    struct whole_plan *whole = (struct whole_plan *)plan;
+    if (whole)
+        scope_close(&whole->pool);
+    free(whole);
+}
+
+void plan_get(const struct plan *plan, size_t index, struct plan_case *result)
+{
+    sweep_get(&whole_of(plan)->sweep, index, result);
+}
+
+int plan_check_inputs(const struct plan *plan, struct error *error)
+{
+    struct settings checked = {0};
+    for (size_t i = 0; i < plan->count; i++) {
+        struct plan_case next;
+        plan_get(plan, i, &next);
+        const struct workload *workload = next.settings.workload;
+        if (!workload->check || settings_same_answer(&next.settings, &checked))
+            continue;
+        if (workload->check(&next.settings, error))
+            return error_prefix(error, "%s: ", next.origin);
+        checked = next.settings;
+    }
+    return 0;
+}
+
+void plan_write_config(const struct plan *plan, FILE *file)
+{
+    benchmarks_write(&whole_of(plan)->benchmarks, file);
+}

@@ -1,0 +1,29 @@
+/* The parameters that every workload has, and the names that a config can use. */
+#pragma once
+
+#include "bench/config/plan.h"
+#include "bench/config/pool.h"
+
+extern const struct param common_params[];
+
+/* Among the workload's own and the common ones; NULL if it has none of that name. */
+const struct param *workload_param(const struct workload *workload, const char *name);
+
+/* Each list ends with NULL. */
+const char *const *workload_names(struct scope *pool);
+const char *const *variant_names(struct scope *pool, const struct workload *workload);
+
+/* Every parameter of the workload at its default, with no variant, and `all` and `auto` open. */
+void settings_defaults(struct settings *settings, const struct workload *workload);
+
+static inline bool param_applies(const struct param *param, unsigned traits)
+{
+    return (param->needs & traits) == param->needs;
+}
+
+/* Makes the setting one of its words, or a count. */
+void settings_set_word(struct settings *settings, const char *name, const char *word);
+void settings_set_count(struct settings *settings, const char *name, int64_t count);
+
+/* One problem, or one that is only spread over another number of ranks. */
+bool settings_same_answer(const struct settings *a, const struct settings *b);

@@ -1,0 +1,221 @@
+#include "bench/config/sweep.h"
+
+#include <limits.h>
+
+#include "bench/config/bounds.h"
+#include "bench/config/identity.h"
+#include "bench/config/settings.h"
+#include "bench/config/value.h"
+
+struct builder {
+    const struct plan_options *options;
+    struct sweep *sweep;
+    struct map *ids; /* to the first point with each */
+    struct error *error;
+};
+
+static unsigned traits_of(const struct benchmark *benchmark, size_t variant)
+{
+    return benchmark->defaults.workload->traits | benchmark->variants[variant].variant->traits;
+}
+
+static bool is_method(const struct param *param)
+{
+    return param->role != ROLE_PROBLEM;
+}
+
+/* Counts are doubles until they have passed the limit. */
+static double count_problems(const struct benchmark *benchmark)
+{
+    double count = 1;
+    for (int i = 0; i < benchmark->defaults.count; i++)
+        if (!is_method(benchmark->defaults.values[i].param))
+            count *= (double)benchmark->axes[i].count;
+    return count;
+}
+
+static double count_methods(const struct benchmark *benchmark, size_t variant)
+{
+    double count = 1;
+    for (int i = 0; i < benchmark->defaults.count; i++) {
+        const struct param *param = benchmark->defaults.values[i].param;
+        if (is_method(param) && param_applies(param, traits_of(benchmark, variant)))
+            count *= (double)benchmark->axes[i].count;
+    }
+    return count;
+}
+
+static int count_cases(const struct benchmark_list *benchmarks, size_t *total, struct error *error)
+{
+    double count = 0;
+    for (size_t i = 0; i < benchmarks->count; i++) {
+        const struct benchmark *benchmark = benchmarks->items[i];
+        for (size_t variant = 0; variant < benchmark->variant_count; variant++)
+            count += count_problems(benchmark) * count_methods(benchmark, variant);
+        if (count > LIMIT_CASES)
+            return error_set(error,
+                             "%s: with '%s' the config has %.15g cases, past the limit of %d",
+                             benchmark->origin, benchmark->name, count, LIMIT_CASES);
+    }
+    *total = (size_t)count;
+    return 0;
+}
+
+/* The settings as the config has them. The last parameter changes fastest. */
+static void pick_values(const struct sweep_point *point, struct settings *settings)
+{
+    const struct benchmark *benchmark = point->benchmark;
+    *settings = benchmark->defaults;
+    settings->variant = benchmark->variants[point->variant].variant;
+    size_t problem = point->problem, method = point->method;
+    for (int i = settings->count - 1; i >= 0; i--) {
+        const struct axis *axis = &benchmark->axes[i];
+        const struct param *param = settings->values[i].param;
+        const bool applies = param_applies(param, settings_traits(settings));
+        size_t *rest = is_method(param) ? &method : &problem;
+        if (applies)
+            settings->values[i] = axis->values[*rest % axis->count];
+        if (applies || !is_method(param))
+            *rest /= axis->count;
+        settings->values[i].unused = !applies;
+    }
+}
+
+static void resolve_timer(struct settings *settings, bool auto_is_wall)
+{
+    const bool allows_events =
+        (settings_traits(settings) & (TRAIT_GPU | TRAIT_WAITS_FOR_HOST)) == TRAIT_GPU &&
+        setting_count(settings, "ranks") == 1;
+    const bool wants_events = setting_is(settings, "timer", "events") ||
+                              (setting_is(settings, "timer", "auto") && !auto_is_wall);
+    settings_set_word(settings, "timer", allows_events && wants_events ? "events" : "wall");
+}
+
+static int make_case(const struct sweep_point *point, int job_ranks, struct plan_case *result,
+                     struct error *error)
+{
+    const struct benchmark *benchmark = point->benchmark;
+    struct settings *settings = &result->settings;
+    pick_values(point, settings);
+    if (setting_is(settings, "ranks", "all"))
+        settings_set_count(settings, "ranks", job_ranks);
+    resolve_timer(settings, point->auto_is_wall);
+    if (settings->workload->resolve && settings->workload->resolve(settings, error))
+        return error_prefix(error, "%s: ", benchmark->origin);
+    for (int i = 0; i < settings->count; i++)
+        if (settings->values[i].unused) {
+            settings->values[i] = benchmark->defaults.values[i];
+            settings->values[i].unused = true;
+        }
+    result->benchmark = benchmark->name;
+    result->origin = benchmark->origin;
+    result->variant_named = benchmark->variants[point->variant].named;
+    identity_format(benchmark->name, settings, &benchmark->defaults, result->id);
+    return 0;
+}
+
+void sweep_get(const struct sweep *sweep, size_t index, struct plan_case *result)
+{
+    make_case(&sweep->points[index], sweep->job_ranks, result, &(struct error){0});
+}
+
+/* In a study, a rank count goes to the smallest job that holds it, or else to the largest, which
+ * records it as skipped. `all` is a case of every job. */
+static bool is_for_this_job(const struct plan_options *options, const struct sweep_point *point)
+{
+    if (options->study_count == 0)
+        return true;
+    struct settings settings;
+    pick_values(point, &settings);
+    if (setting_is(&settings, "ranks", "all"))
+        return true;
+    int64_t smallest = INT_MAX, largest = 0;
+    for (int i = 0; i < options->study_count; i++) {
+        largest = max_i64(largest, options->study[i]);
+        if (options->study[i] >= setting_count(&settings, "ranks"))
+            smallest = min_i64(smallest, options->study[i]);
+    }
+    return options->job_ranks == min_i64(smallest, largest);
+}
+
+/* Benchmarks of one name may overlap, as long as they ask the same of the case they share. */
+static int check_repeat(const struct builder *builder, const struct sweep_point *earlier,
+                        const struct plan_case *repeat)
+{
+    if (earlier->benchmark->origin == repeat->origin)
+        return 0;
+    struct plan_case first;
+    if (make_case(earlier, builder->sweep->job_ranks, &first, builder->error))
+        return -1;
+    for (int i = 0; i < first.settings.count; i++) {
+        const struct setting *setting = &first.settings.values[i];
+        if (setting->param->role == ROLE_SAMPLING &&
+            !value_equal(setting, &repeat->settings.values[i]))
+            return error_set(builder->error,
+                             "%s: name: '%s' repeats a case of %s with another %s; give the two "
+                             "benchmarks different names",
+                             repeat->origin, repeat->benchmark, first.origin, setting->param->name);
+    }
+    return 0;
+}
+
+static int add_point(struct builder *builder, const struct sweep_point *point)
+{
+    struct sweep *sweep = builder->sweep;
+    struct plan_case made;
+    if (!is_for_this_job(builder->options, point))
+        return 0;
+    if (make_case(point, sweep->job_ranks, &made, builder->error))
+        return -1;
+    const void **earlier = map_slot(builder->ids, made.id);
+    if (*earlier)
+        return check_repeat(builder, *earlier, &made);
+    sweep->points[sweep->count] = *point;
+    *earlier = &sweep->points[sweep->count++];
+    return 0;
+}
+
+static int add_benchmark(struct builder *builder, const struct benchmark *benchmark,
+                         bool auto_is_wall)
+{
+    struct sweep_point point = {benchmark, .auto_is_wall = auto_is_wall};
+    const double problems = count_problems(benchmark);
+    for (point.problem = 0; point.problem < problems; point.problem++)
+        for (point.variant = 0; point.variant < benchmark->variant_count; point.variant++) {
+            const double methods = count_methods(benchmark, point.variant);
+            for (point.method = 0; point.method < methods; point.method++)
+                if (add_point(builder, &point))
+                    return -1;
+        }
+    return 0;
+}
+
+static bool spans_ranks(const struct benchmark *benchmark, int job_ranks)
+{
+    const struct settings *defaults = &benchmark->defaults;
+    const struct axis *ranks = &benchmark->axes[setting_find(defaults, "ranks") - defaults->values];
+    for (size_t i = 0; i < ranks->count; i++)
+        if ((ranks->values[i].word >= 0 ? job_ranks : ranks->values[i].count) > 1)
+            return true;
+    return false;
+}
+
+int sweep_build(struct scope *pool, const struct benchmark_list *benchmarks,
+                const struct plan_options *options, struct sweep *sweep, struct error *error)
+{
+    size_t most = 0;
+    if (count_cases(benchmarks, &most, error))
+        return -1;
+    *sweep = (struct sweep){options->job_ranks, pool_zeroed(pool, most, sizeof *sweep->points)};
+    struct scope scratch = {.error = error};
+    struct builder builder = {options, sweep, map_new(&scratch), error};
+    struct map *spanning = map_new(&scratch); /* by name: a scaling curve has one timer */
+    for (size_t i = 0; i < benchmarks->count; i++)
+        if (options->study_count > 0 || spans_ranks(benchmarks->items[i], options->job_ranks))
+            *map_slot(spanning, benchmarks->items[i]->name) = benchmarks->items[i];
+    for (size_t i = 0; i < benchmarks->count && !error_status(error); i++)
+        add_benchmark(&builder, benchmarks->items[i],
+                      *map_slot(spanning, benchmarks->items[i]->name));
+    scope_close(&scratch);
+    return error_status(error);
+}
