@@ -28,6 +28,12 @@ struct matrix_shape {
     int64_t rows, columns, entries;
 };
 
+static inline struct matrix_shape matrix_shape_transposed(struct matrix_shape shape)
+{
+    const struct matrix_shape transposed = {shape.columns, shape.rows, shape.entries};
+    return transposed;
+}
+
 /* Consecutive rows with global, ascending, distinct columns. */
 struct row_chunk {
     struct span rows;
@@ -40,6 +46,8 @@ struct matrix {
     struct matrix_shape shape; /* of the whole */
     struct span rows;          /* this rank's rows, and its part of y */
     struct span columns;       /* its part of x; the same as `rows` in a square matrix */
+    int64_t entries;           /* in its rows */
+    struct span reach;         /* holds every column of those entries */
     struct matrix_source *source;
 };
 
@@ -58,3 +66,6 @@ int matrix_open(struct matrix *matrix, struct scope *scope, const struct team *t
  * lies whole on the host. Not collective. */
 int matrix_visit(const struct matrix *matrix, void (*visit)(const struct row_chunk *, void *),
                  void *visitor, struct error *error);
+
+/* No chunk of this rank has more rows or more entries than this. */
+struct matrix_shape matrix_largest_chunk(const struct matrix *matrix);
