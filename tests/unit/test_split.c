@@ -1,0 +1,376 @@
+/*
+ * Properties of the partition and the split, on every rank count up to the job's: each rank holds
+ * its part against the whole matrix, which it opens alone. test_matrix_ranks.py runs this under
+ * mpirun. The GPU's memory is mocked, to test the way through the staging buffers.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/sparse/split.h"
+#include "kernels/lib/sparse/vector_file.h"
+#include "tests/unit/seeded.h"
+
+static struct team world, alone;
+static char path[] = "/tmp/rankbench-split-XXXXXX";
+
+void *gpu_alloc(enum space space, size_t bytes)
+{
+    (void)space;
+    return malloc(bytes);
+}
+
+void gpu_free(void *memory)
+{
+    free(memory);
+}
+
+void gpu_free_pinned(void *memory)
+{
+    free(memory);
+}
+
+void gpu_copy(enum lane lane, void *target, const void *source, size_t bytes)
+{
+    (void)lane;
+    memcpy(target, source, bytes);
+}
+
+void gpu_set(void *target, int byte, size_t bytes)
+{
+    memset(target, byte, bytes);
+}
+
+void gpu_wait(enum lane lane)
+{
+    (void)lane;
+}
+
+struct whole {
+    struct matrix_shape shape;
+    int64_t *row_start, *column;
+    double *value;
+    int64_t next_row, longest_row;
+};
+
+static void keep_chunk(const struct row_chunk *chunk, void *visitor)
+{
+    struct whole *whole = visitor;
+    assert_int_equal(chunk->rows.first, whole->next_row);
+    for (int64_t row = 0; row < chunk->rows.count; row++) {
+        int64_t at = whole->row_start[whole->next_row];
+        for (int64_t i = chunk->row_start[row]; i < chunk->row_start[row + 1]; i++, at++) {
+            assert_true(i == chunk->row_start[row] || chunk->column[i - 1] < chunk->column[i]);
+            assert_in_range(chunk->column[i], 0, whole->shape.columns - 1);
+            whole->column[at] = chunk->column[i];
+            whole->value[at] = chunk->value[i];
+        }
+        whole->longest_row = max_i64(whole->longest_row, at - whole->row_start[whole->next_row]);
+        whole->row_start[++whole->next_row] = at;
+    }
+}
+
+static struct whole open_whole(struct scope *scope, const struct matrix_spec *spec)
+{
+    struct matrix matrix;
+    assert_int_equal(matrix_open(&matrix, scope, &alone, spec), 0);
+    struct whole whole = {matrix.shape,
+                          scope_new(scope, (size_t)(matrix.shape.rows + 1) * sizeof(int64_t)),
+                          scope_alloc(scope, SPACE_HOST, matrix.shape.entries, sizeof(int64_t)),
+                          scope_alloc(scope, SPACE_HOST, matrix.shape.entries, sizeof(double))};
+    assert_int_equal(matrix_visit(&matrix, keep_chunk, &whole, scope->error), 0);
+    assert_int_equal(whole.next_row, matrix.shape.rows);
+    assert_int_equal(whole.row_start[whole.next_row], matrix.shape.entries);
+    return whole;
+}
+
+static void expect_tiling(const struct team *team, struct span part, int64_t total)
+{
+    int64_t end = 0;
+    MPI_Scan(&part.count, &end, 1, MPI_INT64_T, MPI_SUM, team->comm);
+    assert_true(part.count >= 0);
+    assert_int_equal(span_end(part), end);
+    assert_int_equal(team_count(team, part.count), total);
+}
+
+static void expect_partition(const struct team *team, const struct matrix *matrix,
+                             const struct whole *whole)
+{
+    assert_memory_equal(&matrix->shape, &whole->shape, sizeof whole->shape);
+    expect_tiling(team, matrix->rows, whole->shape.rows);
+    expect_tiling(team, matrix->columns, whole->shape.columns);
+    if (whole->shape.rows == whole->shape.columns)
+        assert_memory_equal(&matrix->columns, &matrix->rows, sizeof matrix->rows);
+    assert_int_equal(matrix->entries, whole->row_start[span_end(matrix->rows)] -
+                                          whole->row_start[matrix->rows.first]);
+    assert_true(llabs(matrix->entries - team_share(team, whole->shape.entries).count) <=
+                whole->longest_row);
+}
+
+static void expect_parts(const struct split_matrix *split, struct scope *scope,
+                         const struct matrix *matrix, const struct whole *whole)
+{
+    const struct csr *local = &split->local, *remote = &split->remote;
+    bool *used = scope_new(scope, (size_t)remote->columns);
+    int32_t near = 0, far = 0, boundary = 0, ghosts = 0;
+    for (int32_t row = 0; row < local->rows; row++) {
+        const int64_t global = matrix->rows.first + row;
+        const int32_t far_before = far;
+        double diagonal = 0;
+        assert_int_equal(local->row_start[row], near);
+        for (int64_t i = whole->row_start[global]; i < whole->row_start[global + 1]; i++) {
+            const int64_t column = whole->column[i], own = column - matrix->columns.first;
+            const double value = dtype_round(local->dtype, whole->value[i]);
+            if (split->diagonal && column == global) {
+                diagonal = value;
+            } else if (own >= 0 && own < matrix->columns.count) {
+                assert_int_equal(local->column[near], own);
+                assert_true(dtype_load(local->dtype, local->value, near++) == value);
+            } else {
+                assert_int_equal(split->ghost_columns[remote->column[far]], column);
+                ghosts += !used[remote->column[far]];
+                used[remote->column[far]] = true;
+                assert_true(dtype_load(remote->dtype, remote->value, far++) == value);
+            }
+        }
+        assert_true(!split->diagonal || dtype_load(local->dtype, split->diagonal, row) == diagonal);
+        if (far > far_before) {
+            assert_int_equal(remote->row_start[boundary], far_before);
+            assert_int_equal(split->boundary_rows[boundary++], row);
+        }
+    }
+    const int64_t found[] = {
+        local->rows,  local->columns,  local->entries,  local->row_start[local->rows],
+        remote->rows, remote->columns, remote->entries, remote->row_start[remote->rows]};
+    const int64_t right[] = {
+        matrix->rows.count, matrix->columns.count, near, near, boundary, ghosts, far, far};
+    assert_memory_equal(found, right, sizeof right);
+    assert_true(split->boundary_rows && split->send_index && remote->column && remote->value);
+}
+
+/* With x[j] = j, the messages and the reference's way both bring each ghost its column. */
+static void expect_ghosts(const struct split_matrix *split, struct scope *scope,
+                          const struct team *team, const struct matrix *matrix)
+{
+    const enum dtype dtype = split->local.dtype;
+    double *own = scope_alloc(scope, SPACE_HOST, matrix->columns.count, sizeof *own);
+    double *fetched = scope_alloc(scope, SPACE_HOST, split->remote.columns, sizeof *fetched);
+    char *packed = scope_alloc(scope, SPACE_HOST, split->send_count, dtype_size(dtype));
+    char *ghosts = scope_new(scope, (size_t)split->remote.columns * dtype_size(dtype));
+    for (int64_t i = 0; i < matrix->columns.count; i++)
+        own[i] = (double)(matrix->columns.first + i);
+    for (int64_t i = 0; i < split->send_count; i++)
+        dtype_store(dtype, packed, i, own[split->send_index[i]]);
+    for (int i = 0; i < split->message_count; i++) {
+        const struct message *m = &split->messages[i];
+        assert_true(m->peer != team->rank && (i == 0 || m[-1].peer < m->peer));
+        assert_true(m->send_bytes + m->receive_bytes > 0);
+        MPI_Sendrecv(packed + m->send_offset, (int)m->send_bytes, MPI_BYTE, m->peer, 0,
+                     ghosts + m->receive_offset, (int)m->receive_bytes, MPI_BYTE, m->peer, 0,
+                     team->comm, MPI_STATUS_IGNORE);
+    }
+    assert_int_equal(split_fetch_ghosts(split, matrix, team, own, fetched, scope->error), 0);
+    assert_int_equal(team_count(team, split->send_count), team_count(team, split->remote.columns));
+    for (int64_t i = 0; i < split->remote.columns; i++) {
+        assert_true(i == 0 || split->ghost_columns[i - 1] < split->ghost_columns[i]);
+        assert_true(dtype_load(dtype, ghosts, i) == (double)split->ghost_columns[i]);
+        assert_true(fetched[i] == (double)split->ghost_columns[i]);
+    }
+}
+
+/* Every rank makes the same draws, also one that sits this case out. */
+static void expect_split(const struct matrix_spec *spec, int ranks)
+{
+    struct split_options options = {draw_below(2) ? SPACE_GPU : SPACE_HOST,
+                                    draw_below(2) ? DTYPE_F32 : DTYPE_F64, draw_below(2)};
+    MPI_Comm comm;
+    MPI_Comm_split(world.comm, world.rank < ranks, 0, &comm);
+    if (world.rank < ranks) {
+        const struct team team = team_of(comm);
+        struct error error = {ERROR_NONE};
+        struct scope scope = {.error = &error};
+        const struct whole whole = open_whole(&scope, spec);
+        options.diagonal_apart &= whole.shape.rows == whole.shape.columns;
+        struct matrix matrix;
+        struct split_matrix split;
+        assert_int_equal(matrix_open(&matrix, &scope, &team, spec), 0);
+        expect_partition(&team, &matrix, &whole);
+        assert_int_equal(split_build(&split, &scope, &team, &matrix, &options), 0);
+        assert_int_equal(split.diagonal != NULL, options.diagonal_apart);
+        expect_parts(&split, &scope, &matrix, &whole);
+        expect_ghosts(&split, &scope, &team, &matrix);
+        scope_close(&scope);
+    }
+    MPI_Comm_free(&comm);
+}
+
+static void shares_tile_evenly(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 2000; round++) {
+        const int64_t total = draw_below(INT64_C(1) << draw_below(62)), parts = 1 + draw_below(70);
+        struct span last = {0, 0};
+        for (int64_t part = 0; part < parts; part++) {
+            const struct span share = span_share(total, parts, part);
+            assert_int_equal(share.first, span_end(last));
+            assert_in_range(share.count, total / parts, part ? last.count : total / parts + 1);
+            last = share;
+        }
+        assert_int_equal(span_end(last), total);
+    }
+}
+
+static void splits_generated_matrices(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 100; round++) {
+        const int64_t size = 1 + draw_below(INT64_C(1) << draw_below(13));
+        const struct matrix_spec spec = {NULL, round % 5, size, draw_below(2), draw_bits()};
+        expect_split(&spec, 1 + (int)draw_below(world.size));
+    }
+}
+
+static void splits_across_chunks(void **state)
+{
+    (void)state;
+    expect_split(&(struct matrix_spec){NULL, GENERATOR_POWERLAW, 170000}, world.size > 1 ? 2 : 1);
+    expect_split(&(struct matrix_spec){NULL, GENERATOR_LAPLACE2D, 300000, true}, 1);
+}
+
+/* Rectangular or square; empty, even, or with most entries in one row. Every rank has a copy. */
+static void splits_files(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 100; round++) {
+        const int rows = 1 + (int)draw_below(round % 4 ? 12 : 900);
+        const int columns = round % 2 ? rows : 1 + (int)draw_below(300);
+        const int entries = round % 10 == 3 ? 0 : (int)draw_below(4 * (int64_t)rows) + 1;
+        const int heavy_row = draw_below(2) ? (int)draw_below(rows) : -1;
+        char name[sizeof path + 16];
+        snprintf(name, sizeof name, "%s-%d", path, round);
+        FILE *file = fopen(name, "w");
+        assert_non_null(file);
+        fprintf(file, "%%%%MatrixMarket matrix coordinate real general\n%d %d %d\n%%%*s\n", rows,
+                columns, entries, 100 * round, "");
+        for (int i = 0; i < entries; i++) {
+            const int row = heavy_row >= 0 && i % 4 ? heavy_row : (int)draw_below(rows);
+            fprintf(file, "%d %d %d.1\n", row + 1, (int)draw_below(columns) + 1, i);
+        }
+        fclose(file);
+        const struct matrix_spec spec = {name, .transpose = draw_below(2)};
+        expect_split(&spec, 1 + (int)draw_below(world.size));
+        unlink(name);
+    }
+}
+
+static void transposes_laplacians(void **state)
+{
+    (void)state;
+    for (int generator = GENERATOR_LAPLACE2D; generator <= GENERATOR_LAPLACE3D27; generator++) {
+        struct scope scope = {.error = &(struct error){ERROR_NONE}};
+        struct matrix_spec spec = {NULL, generator, 64, true, 5};
+        const struct whole plain = open_whole(&scope, &spec);
+        spec.transpose = true;
+        const struct whole turned = open_whole(&scope, &spec);
+        int64_t *next = turned.row_start, negative = 0, unlike_mirror = 0;
+        for (int64_t row = 0; row < plain.shape.rows; row++)
+            for (int64_t i = plain.row_start[row]; i < plain.row_start[row + 1]; i++) {
+                const int64_t at = next[plain.column[i]]++;
+                assert_int_equal(turned.column[at], row);
+                assert_true(turned.value[at] == plain.value[i] && plain.value[i] != 0);
+                negative += plain.value[i] < 0;
+                unlike_mirror += plain.value[i] != plain.value[at];
+            }
+        assert_in_range(negative, plain.shape.entries / 3, 2 * plain.shape.entries / 3);
+        assert_int_equal(unlike_mirror, plain.shape.entries - plain.shape.rows);
+        scope_close(&scope);
+    }
+}
+
+static void estimates_generators(void **state)
+{
+    (void)state;
+    for (int generator = GENERATOR_LAPLACE2D; generator <= GENERATOR_POWERLAW; generator++) {
+        struct scope scope = {.error = &(struct error){ERROR_NONE}};
+        const struct matrix_spec spec = {NULL, generator, 100000};
+        struct matrix matrix;
+        assert_int_equal(matrix_open(&matrix, &scope, &world, &spec), 0);
+        assert_int_equal(matrix_estimate(&spec).rows, matrix.shape.rows);
+        assert_in_range(matrix_estimate(&spec).entries, matrix.shape.entries * 8 / 10,
+                        matrix.shape.entries * 12 / 10);
+        scope_close(&scope);
+    }
+}
+
+static void refuses_generators_that_cannot_be_solved(void **state)
+{
+    (void)state;
+    struct error error = {ERROR_NONE};
+    struct matrix_spec spec = {NULL, GENERATOR_LAPLACE3D, INT64_C(1) << 48, .transpose = true};
+    assert_int_equal(matrix_check(&spec, true, &error), 0);
+    assert_int_equal(matrix_check(&(struct matrix_spec){NULL, GENERATOR_RANDOM, 1}, true, &error),
+                     0);
+    spec.generator = GENERATOR_POWERLAW;
+    assert_int_equal(matrix_check(&spec, false, &error), -1);
+    assert_non_null(strstr(error.text, "powerlaw cannot be transposed"));
+    spec.transpose = false;
+    error.kind = ERROR_NONE;
+    assert_int_equal(matrix_check(&spec, true, &error), -1);
+    assert_non_null(strstr(error.text, "powerlaw: row 1 has a zero on the diagonal"));
+}
+
+static void vectors_survive_a_file(void **state)
+{
+    (void)state;
+    const int64_t lengths[] = {1, 3, 50000};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        struct error error = {ERROR_NONE};
+        struct scope scope = {.error = &error};
+        const struct span part = team_share(&world, lengths[i]);
+        double *values = scope_alloc(&scope, SPACE_HOST, part.count, sizeof *values);
+        double *back = scope_new(&scope, (size_t)part.count * sizeof *back);
+        for (int64_t j = 0; j < part.count; j++)
+            values[j] = random_unit(DTYPE_F64, random_bits(1, part.first + j)) - 0.5;
+        assert_int_equal(vector_file_write(path, &world, part, values, &error), 0);
+        assert_int_equal(vector_file_read(path, &world, part, back, &error), 0);
+        assert_memory_equal(back, values, (size_t)part.count * sizeof *back);
+        if (world.rank == 0) {
+            assert_int_equal(vector_file_check(path, lengths[i], &error), 0);
+            assert_int_equal(vector_file_check(path, 2, &error), -1);
+            assert_non_null(strstr(error.text, "but 2 are needed"));
+        }
+        error.kind = ERROR_NONE;
+        assert_int_equal(vector_file_write("/tmp", &world, part, values, &error), -1);
+        assert_string_equal(error.text, "cannot write /tmp: it is not a regular file");
+        scope_close(&scope);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shares_tile_evenly),
+        cmocka_unit_test(splits_generated_matrices),
+        cmocka_unit_test(splits_across_chunks),
+        cmocka_unit_test(splits_files),
+        cmocka_unit_test(transposes_laplacians),
+        cmocka_unit_test(estimates_generators),
+        cmocka_unit_test(refuses_generators_that_cannot_be_solved),
+        cmocka_unit_test(vectors_survive_a_file),
+    };
+    if (close(mkstemp(path)))
+        return EXIT_FAILURE;
+    /* Without a launcher, MPI needs no daemon and no network. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", "self,vader", 0);
+    MPI_Init(NULL, NULL);
+    world = team_of(MPI_COMM_WORLD);
+    alone = team_of(MPI_COMM_SELF);
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    MPI_Finalize();
+    unlink(path);
+    return failures;
+}
