@@ -5,7 +5,6 @@
  */
 #include "kernels/lib/sparse/market/decimal.h"
 
-#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,29 +96,6 @@ static double round_carefully(const char *first, const char *end, int64_t q)
     return strtod(plain, NULL);
 }
 
-/* The sum wraps around after 19 digits. */
-static inline const char *append_digits(const char *at, uint64_t *digits)
-{
-    for (; decimal_is_digit(*at); at++)
-        *digits = *digits * 10 + (uint64_t)(*at - '0');
-    return at;
-}
-
-static inline const char *append_eights(const char *at, uint64_t *digits)
-{
-    const uint64_t each_byte = 0x0101010101010101;
-    for (;; at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word) ^ '0' * each_byte;
-        if ((word | (word + (0x80 - 10) * each_byte)) & 0x80 * each_byte)
-            return at;
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-        *digits = *digits * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
-    }
-}
-
 static inline const char *add_exponent(const char *text, int64_t *q)
 {
     if (*text != 'e' && *text != 'E' && *text != 'd' && *text != 'D')
@@ -138,11 +114,14 @@ const char *decimal_read(const char *text, double *value)
 {
     const char *first = text + ((*text == '-') | (*text == '+'));
     uint64_t digits = 0;
-    const char *end = append_digits(first, &digits);
+    const char *end = first;
+    if (decimal_is_digit(*end)) /* often the only one before the point */
+        digits = (uint64_t)(*end++ - '0');
+    end = decimal_append_digits(end, &digits);
     int64_t count = end - first, q = 0;
     if (*end == '.') {
         const char *fraction = end + 1;
-        end = append_digits(append_eights(fraction, &digits), &digits);
+        end = decimal_append_digits(fraction, &digits);
         q = fraction - end;
         count -= q;
     }

@@ -58,15 +58,17 @@ const char *text_next_line(const char *at);
 
 size_t text_word_length(const char *word);
 
-/* Reads a word that is a whole number and returns its end, or NULL. Huge ones stop growing. */
+/* Reads a word that is a whole number and returns its end, or NULL. A huge one is INT64_MAX. */
 static inline const char *text_read_count(const char *word, int64_t *count)
 {
-    const char *first = word + (*word == '+'), *at = first;
-    int64_t sum = 0;
-    for (; decimal_is_digit(*at); at++)
-        sum = min_i64(sum, INT64_MAX / 16) * 10 + (*at - '0');
-    *count = sum;
-    return at > first && text_ends_word(*at) ? at : NULL;
+    const char *first = word + (*word == '+');
+    uint64_t sum = 0;
+    const char *end = decimal_append_digits(first, &sum);
+    *count = (int64_t)sum;
+    for (const char *high = first; end - high > 18; high++)
+        if (*high != '0')
+            *count = INT64_MAX;
+    return end > first && text_ends_word(*end) ? end : NULL;
 }
 
 /* A word as a message can show it: shortened, and with odd bytes spelt out. */
