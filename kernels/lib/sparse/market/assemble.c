@@ -15,6 +15,7 @@
 
 enum {
     MAX_BUCKETS = 512,
+    PREFETCH_ENTRIES = 16,
     LINES_PER_THREAD = 1 << 16, /* at least */
     POSITION_BITS = 34,         /* a sort key is a column above a position within its row */
 };
@@ -39,6 +40,10 @@ static inline void deal_entry(const struct buckets *buckets, int64_t *next, bool
         buckets->row[at] = row;
         buckets->matrix->column[at] = column;
         buckets->matrix->value[at] = value;
+        /* The processor's own prefetcher cannot follow so many streams. */
+        __builtin_prefetch(&buckets->row[at + PREFETCH_ENTRIES], 1);
+        __builtin_prefetch(&buckets->matrix->column[at + PREFETCH_ENTRIES], 1);
+        __builtin_prefetch(&buckets->matrix->value[at + PREFETCH_ENTRIES], 1);
     }
 }
 
@@ -116,16 +121,21 @@ static int64_t finish_row(const struct stored_rows *matrix, int64_t at,
                           const struct grouped *grouped, struct span row, bool *overflow)
 {
     uint64_t *key = grouped->key + row.first;
-    bool ascending = true;
-    for (int64_t i = 0; i < row.count; i++) {
-        key[i] = key[i] << POSITION_BITS | (uint64_t)i;
-        ascending &= i == 0 || key[i - 1] < key[i];
+    const double *values = grouped->value + row.first;
+    int64_t ascending = 0;
+    for (int32_t last = -1; ascending < row.count && (int32_t)key[ascending] > last; ascending++) {
+        last = matrix->column[at + ascending] = (int32_t)key[ascending];
+        matrix->value[at + ascending] = values[ascending];
     }
-    if (!ascending)
-        sort_keys(key, grouped->scratch, row.count, POSITION_BITS);
+    if (ascending == row.count)
+        return at + row.count;
+
+    for (int64_t i = 0; i < row.count; i++)
+        key[i] = key[i] << POSITION_BITS | (uint64_t)i;
+    sort_keys(key, grouped->scratch, row.count, POSITION_BITS);
     for (int64_t i = 0; i < row.count; i++) {
         const int32_t column = (int32_t)(key[i] >> POSITION_BITS);
-        const double value = grouped->value[row.first + key[i] % (UINT64_C(1) << POSITION_BITS)];
+        const double value = values[key[i] % (UINT64_C(1) << POSITION_BITS)];
         if (i > 0 && matrix->column[at - 1] == column) {
             matrix->value[at - 1] += value;
             *overflow |= isinf(matrix->value[at - 1]) != 0;

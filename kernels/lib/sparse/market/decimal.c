@@ -70,7 +70,8 @@ static inline bool round_product(uint64_t digits, int64_t q, uint64_t margin, do
 }
 
 /* The number whose digits lie between `first` and `end`, times 10^q. A point is passed over. */
-static double round_carefully(const char *first, const char *end, int64_t q)
+__attribute__((cold, noinline)) static double round_carefully(const char *first, const char *end,
+                                                              int64_t q)
 {
     char plain[DECIDING_DIGITS + 32]; /* without a point, which is all that locales differ in */
     int count = 0;
@@ -117,7 +118,8 @@ const char *decimal_read(const char *text, double *value)
     const char *end = first;
     if (decimal_is_digit(*end)) /* often the only one before the point */
         digits = (uint64_t)(*end++ - '0');
-    end = decimal_append_digits(end, &digits);
+    if (__builtin_expect(*end != '.', false))
+        end = decimal_append_digits(end, &digits);
     int64_t count = end - first, q = 0;
     if (*end == '.') {
         const char *fraction = end + 1;

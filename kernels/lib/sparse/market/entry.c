@@ -58,21 +58,20 @@ static inline const char *parse_index(const char *word, const char *what, int64_
                                       int32_t *index, struct error *error)
 {
     int64_t from_one;
-    const char *end = text_read_count(word, &from_one);
-    if (!end || from_one < 1 || from_one > size)
+    const char *next = text_read_count(word, &from_one);
+    if (!next || from_one < 1 || from_one > size)
         return refuse_index(word, what, size, error);
     *index = (int32_t)(from_one - 1);
-    return text_skip_blanks(end);
+    return next;
 }
 
 static inline const char *parse_value(const char *word, enum market_field field, double *value,
                                       struct error *error)
 {
-    const char *end = decimal_read(word, value);
-    if (!end || !text_ends_word(*end) || isinf(*value) ||
-        (field == FIELD_INTEGER && *value != trunc(*value)))
+    const char *end = decimal_read(word, value), *next = end ? text_after_word(end) : NULL;
+    if (!next || isinf(*value) || (field == FIELD_INTEGER && *value != trunc(*value)))
         return refuse_value(word, error);
-    return text_skip_blanks(end);
+    return next;
 }
 
 static inline const char *parse_entry(const struct market_header *header, const char *at,

@@ -75,17 +75,17 @@ static int parse_banner(struct market_header *header, const char *at, struct err
 static int take_size(const char **at, const char *what, int64_t least, int64_t most, int64_t *size,
                      struct error *error)
 {
-    const char *word = *at, *end = text_read_count(word, size);
+    const char *word = *at, *next = text_read_count(word, size);
     if (text_ends_line(word))
         return error_set(error, "the size line lacks the number of %s", what);
-    if (!end)
+    if (!next)
         return error_set(error, "'%s' is not a number of %s", text_show(word).text, what);
     if (*size < least)
         return error_set(error, "the matrix has no %s", what);
     if (*size > most)
         return error_set(error, "%s %s are more than the limit of %" PRId64, text_show(word).text,
                          what, most);
-    *at = text_skip_blanks(end);
+    *at = next;
     return 0;
 }
 

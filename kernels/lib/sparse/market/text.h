@@ -33,7 +33,7 @@ int text_blame(const struct text *text, int64_t line, struct error *error);
 
 static inline bool text_is_blank(char character)
 {
-    return character == ' ' || character == '\t' || character == '\r';
+    return character <= ' ' && (character == ' ' || character == '\t' || character == '\r');
 }
 
 static inline bool text_ends_word(char character)
@@ -58,17 +58,29 @@ const char *text_next_line(const char *at);
 
 size_t text_word_length(const char *word);
 
-/* Reads a word that is a whole number and returns its end, or NULL. A huge one is INT64_MAX. */
+/* Where the next word starts; NULL unless a word ends at `end`. */
+static inline const char *text_after_word(const char *end)
+{
+    if (__builtin_expect(*end == ' ' && end[1] > ' ', true))
+        return end + 1;
+    if (*end == '\n')
+        return end;
+    return text_is_blank(*end) ? text_skip_blanks(end + 1) : NULL;
+}
+
+/* Reads a word that is a whole number and returns the next, or NULL. A huge one is INT64_MAX. */
 static inline const char *text_read_count(const char *word, int64_t *count)
 {
-    const char *first = word + (*word == '+');
+    const char *first = word;
+    if (!decimal_is_digit(*first) && !(*first++ == '+' && decimal_is_digit(*first)))
+        return NULL;
     uint64_t sum = 0;
     const char *end = decimal_append_digits(first, &sum);
+    for (; __builtin_expect(end - first > 18, false); first++)
+        if (*first != '0')
+            sum = INT64_MAX;
     *count = (int64_t)sum;
-    for (const char *high = first; end - high > 18; high++)
-        if (*high != '0')
-            *count = INT64_MAX;
-    return end > first && text_ends_word(*end) ? end : NULL;
+    return text_after_word(end);
 }
 
 /* A word as a message can show it: shortened, and with odd bytes spelt out. */
