@@ -1,0 +1,79 @@
+/* Any bytes give either sound rows or a message that names the file. Numbers match strtod. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "kernels/lib/sparse/market/decimal.h"
+#include "kernels/lib/sparse/market/market.h"
+
+/* A short file may ask for 10^9 empty rows. The reader must then report that memory is out. */
+const char *__asan_default_options(void) /* NOLINT: the sanitizer fixes the name */
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=32";
+}
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static void require_sound(const struct stored_rows *matrix)
+{
+    require(matrix->row_start[0] == 0);
+    require(matrix->row_start[matrix->shape.rows] == matrix->shape.entries);
+    for (int64_t row = 0; row < matrix->shape.rows; row++) {
+        const int64_t first = matrix->row_start[row], end = matrix->row_start[row + 1];
+        require(first <= end);
+        for (int64_t i = first; i < end; i++) {
+            require(matrix->column[i] > (i == first ? -1 : matrix->column[i - 1]));
+            require(matrix->column[i] < matrix->shape.columns && isfinite(matrix->value[i]));
+        }
+    }
+}
+
+static void read_as_file(const uint8_t *data, size_t size)
+{
+    const int file = memfd_create("matrix", 0);
+    require(file >= 0 && write(file, data, size) == (ssize_t)size);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    struct error error = {ERROR_NONE};
+    struct scope scope = {.error = &error};
+    struct stored_rows matrix;
+    if (market_read(&matrix, &scope, path, size % 2) == 0)
+        require_sound(&matrix);
+    else
+        require(strstr(error.text, path) == error.text);
+    scope_close(&scope);
+    close(file);
+}
+
+static void read_last_word(const uint8_t *data, size_t size)
+{
+    const uint8_t *space = memrchr(data, ' ', size), *word = space ? space + 1 : data;
+    const size_t length = size - (size_t)(word - data);
+    char *text = calloc(length + 1 + DECIMAL_PADDING, 1);
+    require(text);
+    memcpy(text, word, length);
+    double value;
+    const char *end = decimal_read(text, &value);
+    if (end) {
+        text[end - text] = '\0';
+        char *fortran = strpbrk(text, "dD");
+        if (fortran)
+            *fortran = 'e';
+        require(strtod(text, NULL) == value);
+    }
+    free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    read_as_file(data, size);
+    read_last_word(data, size);
+    return 0;
+}
