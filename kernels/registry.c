@@ -1,6 +1,6 @@
 #include "kernels/workload.h"
 
-#define EACH_WORKLOAD(X) X(stream)
+#define EACH_WORKLOAD(X) X(stream) X(reduce) X(spmv)
 
 #define DECLARE(name) extern const struct workload name##_workload;
 #define POINT_AT(name) &name##_workload,

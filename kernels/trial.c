@@ -1,4 +1,6 @@
 /* The helpers that workload.h offers to workloads. */
+#include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -15,9 +17,12 @@ int64_t settings_global_size(const struct settings *settings)
     return min_i64(size, INT64_MAX / 16 / ranks) * ranks;
 }
 
-void trial_run(struct trial *trial)
+int trial_rerun(struct trial *trial)
 {
-    trial->settings->variant->run(trial);
+    if (trial_agree(trial))
+        return -1;
+    trial_run(trial);
+    return trial_agree(trial);
 }
 
 int trial_agree(struct trial *trial)
@@ -42,4 +47,17 @@ void outcome_require(struct outcome *outcome, const char *what, double error, do
 {
     if (!(error <= bound))
         outcome_reject(outcome, "%s is off by %.3g, where %.3g is allowed", what, error, bound);
+}
+
+void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
+                          struct deviation worst)
+{
+    worst = deviation_worst(team, worst);
+    if (isnan(outcome->error_bound) || !(worst.error <= worst.bound)) {
+        outcome->error = worst.error;
+        outcome->error_bound = worst.bound;
+    }
+    char element[128];
+    snprintf(element, sizeof element, "element %" PRId64 " of %s", worst.index, array);
+    outcome_require(outcome, element, worst.error, worst.bound);
 }

@@ -15,6 +15,7 @@
 #pragma once
 
 #include "kernels/lib/comm/comm.h"
+#include "kernels/lib/deviation.h"
 #include "kernels/lib/param.h"
 #include "kernels/lib/scope.h"
 #include "kernels/lib/team.h"
@@ -51,7 +52,7 @@ struct outcome {
     double bytes, flops; /* of one run of the plain algorithm, over all ranks */
     bool moves_memory;   /* `bytes` pass through memory, so pct_of_peak means something */
     const char *detail;  /* the method that a variant chose, or NULL; a constant */
-    const struct residual_point *history; /* lives in the trial's scope */
+    const struct residual_point *history; /* lasts until the next case */
     int64_t history_count;
 };
 
@@ -77,6 +78,7 @@ struct workload {
     const struct param *params; /* `size` and `dtype` among them */
     const struct variant *variants;
     const char *baseline; /* the variant that the others are compared with */
+    bool bound_by_memory; /* its bytes pass through memory, so the bandwidth ceiling applies */
     size_t problem_size, state_size;
 
     /* Optional and quick: marks settings that others make unused, or refuses their combination. */
@@ -102,11 +104,27 @@ static inline unsigned settings_traits(const struct settings *settings)
     return settings->workload->traits | settings->variant->traits;
 }
 
+static inline enum dtype settings_dtype(const struct settings *settings)
+{
+    return setting_is(settings, "dtype", "f64")   ? DTYPE_F64
+           : setting_is(settings, "dtype", "f32") ? DTYPE_F32
+                                                  : DTYPE_I32;
+}
+
 /* `size`, times the ranks under weak scaling. */
 int64_t settings_global_size(const struct settings *settings);
 
+/* The longest share of that among the ranks. */
+static inline int64_t settings_rank_size(const struct settings *settings)
+{
+    return divide_up(settings_global_size(settings), setting_count(settings, "ranks"));
+}
+
 /* Runs the variant once. Timing and verification both go through here. */
 void trial_run(struct trial *trial);
+
+/* For verify, once the outputs are poisoned: runs the variant, with every rank ready and done. */
+int trial_rerun(struct trial *trial);
 
 /* Collective: waits for the GPU, and returns -1 on every rank if any has an error. */
 int trial_agree(struct trial *trial);
@@ -117,6 +135,11 @@ void outcome_reject(struct outcome *outcome, const char *format, ...)
 
 /* Rejects the outcome unless error <= bound; a NaN never passes. */
 void outcome_require(struct outcome *outcome, const char *what, double error, double bound);
+
+/* Collective: the same for the worst element of an array on any rank. It becomes the outcome's
+ * error, if that is unset or the element is out of bounds. */
+void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
+                          struct deviation worst);
 
 /* Rows for a workload's parameter table. */
 #define SIZE_LIMIT 0x1p48

@@ -1,3 +1,83 @@
-# Without CUDA, the files that need it are left out and what they define is weak.
-sources := $(filter-out %.cu %_cuda.c %_nccl.c %_nvshmem.c,$(sources))
+# Finds CUDA, or leaves it out.
+#
+#   CUDA=no             build without it
+#   CUDA_HOME=DIR       the toolkit; by default the one of the nvcc on PATH, or /usr/local/cuda
+#   CUDA_ARCH="80 90"   GPU architectures; by default this machine's, or DEFAULT_CUDA_ARCH
+
+DEFAULT_CUDA_ARCH := 75 80 90
+NVCCFLAGS ?= -O3 -lineinfo
+
+module_sources := $(filter %_nccl.c %_nvshmem.c %_nvshmem.cu,$(sources))
+sources := $(filter-out $(module_sources),$(sources))
+
+ifneq ($(CUDA),no)
+ifeq ($(CUDA_HOME),)
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+else
+NVCC ?= $(or $(wildcard $(CUDA_HOME)/bin/nvcc),$(error CUDA_HOME has no bin/nvcc; correct it or pass CUDA=no))
+endif
+else
+override NVCC :=
+endif
+
+ifeq ($(NVCC),)
+
+# The files that need CUDA are left out, and what they define is weak.
+sources := $(filter-out %.cu %_cuda.c,$(sources))
 cuda_host_flags := '-DGPU_CODE=extern __attribute__((weak))'
+
+else
+
+sources := $(filter-out %_absent.c,$(sources))
+
+# $(call folder_with,FILE,FOLDERS): the first folder that holds the file.
+folder_with = $(firstword $(foreach folder,$2,$(if $(wildcard $(folder)/$1),$(abspath $(folder)))))
+# $(call link_from,FOLDERS): link against them, and find them again at run time.
+link_from = $(foreach folder,$(sort $1),-L$(folder) -Wl,-rpath,$(folder))
+
+# NVIDIA's installer, conda, Debian and the HPC SDK each lay the toolkit out in their own way.
+cuda_root := $(abspath $(dir $(realpath $(shell command -v $(NVCC))))..)
+cuda_roots := $(cuda_root) $(wildcard $(cuda_root)/targets/* \
+	$(cuda_root)/../../math_libs/$(notdir $(cuda_root)))
+cuda_include_folders := $(addsuffix /include,$(cuda_roots))
+cuda_library_folders := $(addsuffix /lib64,$(cuda_roots)) $(addsuffix /lib,$(cuda_roots))
+cuda_includes := $(addprefix -isystem ,$(filter-out /usr/include,$(sort \
+	$(foreach header,cuda_runtime_api.h cusparse.h,$(call folder_with,$(header),$(cuda_include_folders))))))
+cuda_runtime := $(call link_from,$(call folder_with,libcudart.so,$(cuda_library_folders))) -lcudart -lstdc++
+
+ifeq ($(strip $(CUDA_ARCH)),)
+override CUDA_ARCH := $(or $(sort $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
+	2>/dev/null | sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/\1\2/p')),$(DEFAULT_CUDA_ARCH))
+endif
+cuda_comma := ,
+cuda_architectures := $(shell printf '%s\n' $(subst sm_,,$(subst $(cuda_comma), ,$(CUDA_ARCH))) | sort -nu)
+
+# $(call gencode,ARCHITECTURES): machine code for each, and PTX of the last for newer GPUs.
+gencode = $(foreach arch,$1,-gencode=arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode=arch=compute_$(lastword $1),code=compute_$(lastword $1)
+
+cuda_language := -std=c++17 --extended-lambda --expt-relaxed-constexpr -I. $(cuda_includes) \
+	-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers \
+	$(if $(call is_on,$(WERROR)),-Werror=all-warnings -Xcompiler=-Werror)
+cuda_flags := $(cuda_language) $(NVCCFLAGS) $(call gencode,$(cuda_architectures))
+cuda_host_flags := $(cuda_includes)
+# -rdynamic lets the transport modules call back into the binary.
+cuda_libraries := -rdynamic $(call link_from,$(call folder_with,libcusparse.so,$(cuda_library_folders))) \
+	-lcusparse $(cuda_runtime)
+
+$(BUILD)/%.cu.o: %.cu $(BUILD)/stamps/cuda
+	mkdir -p $(@D)
+	$(call say,NVCC,$<)
+	$(NVCC) $(cuda_flags) $(cuda_object_flags) -MMD -MP -c $< -o $@
+
+# Our own fast kernels must compile for the oldest and the newest GPUs too.
+portable_sources := $(filter %tuned.cu %reproducible.cu,$(sources))
+.PHONY: cuda-portability
+cuda-portability: $(portable_sources:%=$(BUILD)/portability/%.fatbin)
+
+$(BUILD)/portability/%.cu.fatbin: %.cu $(BUILD)/stamps/cuda
+	mkdir -p $(@D)
+	$(call say,NVCC,$<)
+	$(NVCC) $(cuda_language) $(call gencode,75 120) -MMD -MP -fatbin $< -o $@
+
+endif

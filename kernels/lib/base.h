@@ -15,18 +15,32 @@
  * Marks what a .cu or *_cuda.c file defines. A build without CUDA leaves those files out and makes
  * the mark "weak", so that the tables which name GPU variants still link.
  */
-#ifdef __cplusplus
-#define GPU_CODE extern "C"
-#elif !defined(GPU_CODE)
+#ifndef GPU_CODE
 #define GPU_CODE extern
+#endif
+
+/* Around the declarations of a header that .cu files include. */
+#ifdef __cplusplus
+#define BEGIN_C extern "C" {
+#define END_C }
+#else
+#define BEGIN_C
+#define END_C
 #endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum space { SPACE_HOST, SPACE_GPU, SPACE_PINNED };
 
-/* The first three are in the order of the `dtype` parameter's words. */
 enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_I64 };
+
+/* Room for one value of any dtype. */
+union number {
+    double f64;
+    float f32;
+    int32_t i32;
+    int64_t i64;
+};
 
 /* The indices from `first` up to, and without, `first + count`. */
 struct span {

@@ -5,7 +5,9 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "kernels/lib/base.h"
+
+BEGIN_C
 
 enum { ERROR_TEXT_SIZE = 1024 };
 
@@ -37,3 +39,5 @@ static inline int error_status(const struct error *error)
 {
     return error->kind == ERROR_NONE ? 0 : -1;
 }
+
+END_C

@@ -74,3 +74,4 @@ int setting_word(const struct settings *settings, const char *name);
 const char *setting_path(const struct settings *settings, const char *name);
 bool setting_is(const struct settings *settings, const char *name, const char *word);
 struct setting *setting_edit(struct settings *settings, const char *name);
+void setting_choose(struct settings *settings, const char *name, const char *word);

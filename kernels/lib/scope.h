@@ -4,6 +4,8 @@
 #include "kernels/lib/base.h"
 #include "kernels/lib/error.h"
 
+BEGIN_C
+
 struct scope {
     struct scope_entry *newest;
     struct error *error; /* where a failed allocation is described */
@@ -37,3 +39,5 @@ static inline void space_poison(enum space space, void *target, size_t bytes)
 {
     space_set(space, target, 0xff, bytes);
 }
+
+END_C

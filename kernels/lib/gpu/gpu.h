@@ -7,6 +7,8 @@
 #include "kernels/lib/base.h"
 #include "kernels/lib/error.h"
 
+BEGIN_C
+
 struct gpu_info {
     char name[256];
     char uuid[48];   /* GPU-xxxxxxxx-...; a MIG instance has its own */
@@ -56,3 +58,5 @@ GPU_CODE void gpu_follow(enum lane lane);
 
 /* Marks the work lane, and waits for the mark before: the host stays one stretch ahead. */
 GPU_CODE void gpu_pace(void);
+
+END_C

@@ -1,0 +1,52 @@
+#include "bench/measure/room.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The rest is for the system, the libraries and the timer's ballast. */
+static const double USABLE_HOST_SHARE = 0.9, USABLE_GPU_SHARE = 0.97;
+
+struct room room_survey(const struct job *job)
+{
+    double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const char *granted = getenv("SLURM_MEM_PER_NODE"); /* in MiB; 0 is the whole node */
+    if (granted && strtod(granted, NULL) > 0)
+        host = fmin(host, strtod(granted, NULL) * 0x1p20);
+    const struct room room = {job, USABLE_HOST_SHARE * host,
+                              job->has_gpu ? USABLE_GPU_SHARE * (double)gpu_free_bytes() : 0};
+    MPI_Barrier(job->team.comm); /* no rank allocates before its neighbours have looked */
+    return room;
+}
+
+static void require(const char *kind, double needed, double available, struct error *error)
+{
+    if (needed > available)
+        error_skip(error, "it needs %.3g GB of %s memory, and %.3g GB are there", needed / 1e9,
+                   kind, available / 1e9);
+}
+
+int room_require(const struct room *room, const struct settings *settings, struct error *error)
+{
+    const struct team *team = &room->job->team;
+    struct footprint need = {0};
+    if (team->rank == 0)
+        need = settings->workload->footprint(settings);
+    MPI_Bcast(&need, sizeof need, MPI_BYTE, 0, team->comm);
+
+    const struct rank_place *places = room->job->places, *here = &places[team->rank];
+    const int64_t ranks = setting_count(settings, "ranks");
+    int on_node = 0, on_gpu = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        const bool near = places[rank].node == here->node;
+        on_node += near;
+        on_gpu += near && strcmp(places[rank].gpu.uuid, here->gpu.uuid) == 0;
+    }
+    if (settings_traits(settings) & TRAIT_GPU)
+        require("GPU", on_gpu * need.in_space, room->gpu_bytes, error);
+    else
+        need.on_host += need.in_space;
+    require("host", on_node * need.on_host, room->host_bytes, error);
+    return team_agree(team, error);
+}

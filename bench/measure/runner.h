@@ -1,0 +1,29 @@
+/* Takes one case through a workload's steps, on the ranks that it asks for. */
+#pragma once
+
+#include "bench/measure/room.h"
+#include "bench/measure/sampler.h"
+
+struct runner {
+    const struct job *job;
+    struct error error;
+    struct room room;
+    struct sampler sampler;
+    struct rank_result *ranks;
+
+    int team_size;
+    struct team team; /* of the first team_size ranks; its comm is null on the others */
+
+    /* The last case's problem, kept for the next variant. */
+    bool posed;
+    struct settings posed_settings;
+    struct scope problem_scope;
+    void *problem;
+};
+
+void runner_open(struct runner *runner, const struct job *job, bool (*stop_requested)(void));
+void runner_close(struct runner *runner);
+
+/* Collective over the job. It fills in all but the ceiling. */
+void runner_run(struct runner *runner, const struct settings *settings,
+                struct measurement *measurement);

@@ -1,0 +1,18 @@
+/* Takes samples of a prepared trial until there are enough. Every call is collective. */
+#pragma once
+
+#include "bench/measure/measure.h"
+#include "bench/measure/stopwatch.h"
+
+struct sampler {
+    struct stopwatch stopwatch;
+    bool (*stop_requested)(void);
+    struct sample *samples;
+    double *sorted_times;
+    int64_t capacity;
+};
+
+/* Fills in the measurement's samples, summary and `stopped`, and `own` but for its value. */
+int sampler_run(struct sampler *sampler, struct trial *trial, struct measurement *measurement,
+                struct rank_result *own);
+void sampler_close(struct sampler *sampler);

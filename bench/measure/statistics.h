@@ -1,0 +1,7 @@
+#pragma once
+
+#include "bench/measure/measure.h"
+
+/* Of at least one time. The interval is the median's, from order statistics: it assumes nothing
+ * about the distribution, and spans all samples where they are fewer than nine. Sorts `times`. */
+struct summary summarise(double *times, int64_t count);

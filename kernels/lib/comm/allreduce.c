@@ -1,0 +1,118 @@
+/* Reductions over ranks, on any transport. */
+#include "kernels/lib/comm/keys.h"
+#include "kernels/lib/comm/transport.h"
+#include "kernels/lib/gpu/gpu.h"
+
+/* A call takes up to four, and the next others: a peer may deliver its total before ours is read.
+ */
+enum { SLOT_BYTES = COMM_SHORT * sizeof(int64_t), SCRATCH_SLOTS = 8 };
+
+void comm_reserve_scratch(struct comm *comm)
+{
+    comm->scratch = comm_alloc(comm, SCRATCH_SLOTS, SLOT_BYTES);
+}
+
+static void *next_slot(struct comm *comm)
+{
+    return comm->scratch + (size_t)(comm->scratch_turns++ % SCRATCH_SLOTS) * SLOT_BYTES;
+}
+
+static size_t bytes_of(const struct reduction *reduction)
+{
+    return (size_t)reduction->count * dtype_size(reduction->dtype);
+}
+
+int comm_alloc_reduction(struct comm *comm, struct reduction *reduction)
+{
+    const size_t size = dtype_size(reduction->dtype);
+    reduction->mine = reduction->total = comm_alloc(comm, reduction->count, size);
+    if (comm->ranks > 1)
+        reduction->total = comm_alloc(comm, reduction->count, size);
+    return error_status(comm->error);
+}
+
+static void reduce_on_host(const struct comm *comm, const struct reduction *reduction)
+{
+    const int count = (int)reduction->count;
+    if (reduction->combine == COMBINE_SUM) {
+        MPI_Allreduce(reduction->mine == reduction->total ? MPI_IN_PLACE : reduction->mine,
+                      reduction->total, count, transport_mpi_type(reduction->dtype), MPI_SUM,
+                      comm->team->comm);
+        return;
+    }
+    int64_t keys[COMM_SHORT];
+    for (int i = 0; i < count; i++)
+        keys[i] = key_encode(reduction, i);
+    MPI_Allreduce(MPI_IN_PLACE, keys, count, MPI_INT64_T, MPI_MAX, comm->team->comm);
+    for (int i = 0; i < count; i++)
+        key_decode(reduction, i, keys[i]);
+}
+
+static void reduce_on_gpu(struct comm *comm, const struct reduction *reduction)
+{
+    if (reduction->combine == COMBINE_SUM) {
+        comm->transport->allreduce(comm, reduction);
+        return;
+    }
+    int64_t *mine = next_slot(comm), *total = next_slot(comm);
+    keys_encode_gpu(*reduction, mine);
+    comm->transport->allreduce(
+        comm, &(struct reduction){mine, total, reduction->count, DTYPE_I64, COMBINE_MAX});
+    keys_decode_gpu(*reduction, total);
+}
+
+/* Grows in the warm-up run, outside the timing. */
+static void *staging_for(struct comm *comm, size_t bytes)
+{
+    if (bytes > comm->staging_bytes) {
+        comm->staging = scope_alloc(&comm->scope, SPACE_PINNED, (int64_t)bytes, 1);
+        if (team_agree(comm->team, comm->error))
+            return NULL;
+        comm->staging_bytes = bytes;
+    }
+    return comm->staging;
+}
+
+static void reduce_through_host(struct comm *comm, const struct reduction *reduction)
+{
+    struct reduction staged = *reduction;
+    staged.mine = staged.total = staging_for(comm, bytes_of(reduction));
+    if (!staged.total)
+        return;
+    space_read(SPACE_GPU, staged.total, reduction->mine, bytes_of(reduction));
+    reduce_on_host(comm, &staged);
+    gpu_copy(LANE_WORK, reduction->total, staged.total, bytes_of(reduction));
+}
+
+void comm_allreduce(struct comm *comm, const struct reduction *reduction)
+{
+    if (comm->muted || (comm->ranks == 1 && reduction->mine == reduction->total))
+        return;
+    if (comm->space == SPACE_HOST)
+        reduce_on_host(comm, reduction);
+    else if (comm->ranks == 1)
+        gpu_copy(LANE_WORK, reduction->total, reduction->mine, bytes_of(reduction));
+    else if (comm->reduces_on_gpu)
+        reduce_on_gpu(comm, reduction);
+    else
+        reduce_through_host(comm, reduction);
+}
+
+void comm_allreduce_to_host(struct comm *comm, const struct reduction *reduction, enum space space)
+{
+    const size_t bytes = bytes_of(reduction);
+    const bool alone = comm->muted || comm->ranks == 1;
+    struct reduction moved = *reduction;
+    if (alone || !comm->reduces_on_gpu) {
+        space_read(space, reduction->total, reduction->mine, bytes);
+        moved.mine = moved.total;
+        if (!alone)
+            reduce_on_host(comm, &moved);
+        return;
+    }
+    moved.mine = next_slot(comm);
+    gpu_copy(LANE_WORK, moved.mine, reduction->mine, bytes);
+    moved.total = next_slot(comm);
+    reduce_on_gpu(comm, &moved);
+    space_read(SPACE_GPU, reduction->total, moved.total, bytes);
+}

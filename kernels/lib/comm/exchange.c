@@ -1,0 +1,77 @@
+/* Halo exchanges, on any transport. */
+#include <assert.h>
+
+#include "kernels/lib/comm/transport.h"
+
+/* One-sided transports address the peer's buffers. */
+static void learn_peer_offsets(const struct exchange *exchange, MPI_Request *requests)
+{
+    MPI_Comm comm = exchange->comm->team->comm;
+    for (int i = 0; i < exchange->count; i++) {
+        const struct message *message = &exchange->routes[i].message;
+        MPI_Isend(message, sizeof *message, MPI_BYTE, message->peer, 0, comm, &requests[i]);
+    }
+    for (int i = 0; i < exchange->count; i++) {
+        struct route *route = &exchange->routes[i];
+        struct message theirs;
+        MPI_Recv(&theirs, sizeof theirs, MPI_BYTE, route->message.peer, 0, comm, MPI_STATUS_IGNORE);
+        route->peer_send_offset = theirs.send_offset;
+        route->peer_receive_offset = theirs.receive_offset;
+    }
+    MPI_Waitall(exchange->count, requests, MPI_STATUSES_IGNORE);
+}
+
+struct exchange *exchange_create(struct comm *comm, const struct message *messages, int count)
+{
+    struct exchange *exchange = scope_new(&comm->scope, sizeof *exchange);
+    struct route *routes = scope_alloc(&comm->scope, SPACE_HOST, count, sizeof *routes);
+    MPI_Request *requests = scope_alloc(&comm->scope, SPACE_HOST, count, sizeof(MPI_Request));
+    if (team_agree(comm->team, comm->error))
+        return NULL;
+
+    *exchange = (struct exchange){comm, routes, count};
+    for (int i = 0; i < count; i++)
+        routes[i].message = messages[i];
+    learn_peer_offsets(exchange, requests);
+    if (comm->transport->prepare)
+        comm->transport->prepare(exchange);
+    return team_agree(comm->team, comm->error) ? NULL : exchange;
+}
+
+static bool travels(const struct exchange *exchange)
+{
+    return exchange->comm->ranks > 1 && !exchange->comm->muted;
+}
+
+void exchange_begin(struct exchange *exchange, const void *send, void *receive)
+{
+    exchange->send = send;
+    exchange->receive = receive;
+    if (travels(exchange))
+        exchange->comm->transport->begin(exchange);
+}
+
+void exchange_end(struct exchange *exchange)
+{
+    if (travels(exchange))
+        exchange->comm->transport->end(exchange);
+}
+
+any_launcher exchange_offer(const struct exchange *exchange, const char *launcher,
+                            struct peer_view *view)
+{
+    const struct transport *transport = exchange->comm->transport;
+    if (!transport->begin_by_kernel)
+        return NULL;
+    assert(exchange->count <= (int)COUNT_OF(view->routes));
+    view->count = exchange->count;
+    for (int i = 0; i < exchange->count; i++)
+        view->routes[i] = exchange->routes[i];
+    return (any_launcher)transport_symbol(transport, launcher);
+}
+
+void exchange_begin_by_kernel(struct exchange *exchange)
+{
+    if (travels(exchange))
+        exchange->comm->transport->begin_by_kernel(exchange);
+}

@@ -1,0 +1,43 @@
+/*
+ * Minima and maxima travel as the maximum of integer keys, in which NaN is the largest: MPI, NCCL
+ * and NVSHMEM may all drop a NaN from a floating-point maximum.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "kernels/lib/comm/comm.h"
+
+BEGIN_C
+
+/* Makes the bits of doubles order like the doubles, and back. */
+HOST_DEVICE int64_t key_flip(int64_t bits)
+{
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+/* i64 values pass through a double; the extremes of i32 data and the identities survive that. */
+HOST_DEVICE int64_t key_encode(const struct reduction *reduction, int64_t index)
+{
+    double value = dtype_load(reduction->dtype, reduction->mine, index);
+    if (value != value)
+        return INT64_MAX;
+    value = reduction->combine == COMBINE_MIN ? -value : value;
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return key_flip(bits);
+}
+
+HOST_DEVICE void key_decode(const struct reduction *reduction, int64_t index, int64_t key)
+{
+    const int64_t bits = key_flip(key);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    dtype_store(reduction->dtype, reduction->total, index,
+                reduction->combine == COMBINE_MIN ? -value : value);
+}
+
+GPU_CODE void keys_encode_gpu(struct reduction reduction, int64_t *keys);
+GPU_CODE void keys_decode_gpu(struct reduction reduction, const int64_t *keys);
+
+END_C

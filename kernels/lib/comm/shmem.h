@@ -1,0 +1,28 @@
+/* The part of NVSHMEM's host API that the transport uses. Its own headers are C++ only. */
+#pragma once
+
+#include "kernels/lib/comm/comm.h"
+#include "kernels/lib/gpu/gpu.h"
+
+BEGIN_C
+
+void shmem_version(int *major, int *minor, int *patch);
+
+/* Collective over the job, like all down to shmem_team_destroy. */
+void shmem_start(void *mpi_comm);
+void shmem_stop(void);
+void *shmem_alloc(size_t bytes);
+void shmem_release(void *buffer);
+
+/* A team of the first `ranks` ranks. The others get a handle only to destroy. */
+int shmem_team_create(int ranks, int *team);
+void shmem_team_destroy(int team);
+
+/* Ranks share a GPU without MPS, or ask it for more than all threads: a reduction would exit. */
+bool shmem_is_limited(void);
+
+void shmem_allreduce(int team, const struct reduction *reduction);
+void shmem_put(enum lane lane, void *target, const void *source, size_t bytes, int peer);
+void shmem_barrier(enum lane lane, int team);
+
+END_C

@@ -1,0 +1,84 @@
+#include "kernels/lib/comm/shmem.h"
+
+#include <nvshmem.h>
+#include <nvshmemx.h>
+
+#include "kernels/lib/gpu/stream.h"
+
+void shmem_version(int *major, int *minor, int *patch)
+{
+    nvshmemx_vendor_get_version_info(major, minor, patch);
+}
+
+void shmem_start(void *mpi_comm)
+{
+    nvshmemx_init_attr_t attributes = NVSHMEMX_INIT_ATTR_INITIALIZER;
+    attributes.mpi_comm = mpi_comm;
+    nvshmemx_init_attr(NVSHMEMX_INIT_WITH_MPI_COMM, &attributes);
+}
+
+void shmem_stop(void)
+{
+    nvshmem_finalize();
+}
+
+void *shmem_alloc(size_t bytes)
+{
+    return nvshmem_malloc(bytes);
+}
+
+void shmem_release(void *buffer)
+{
+    nvshmem_free(buffer);
+}
+
+int shmem_team_create(int ranks, int *team)
+{
+    *team = NVSHMEM_TEAM_WORLD;
+    if (ranks == nvshmem_n_pes())
+        return 0;
+    return nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, 0, 1, ranks, nullptr, 0, team);
+}
+
+void shmem_team_destroy(int team)
+{
+    if (team != NVSHMEM_TEAM_WORLD && team != NVSHMEM_TEAM_INVALID)
+        nvshmem_team_destroy(team);
+}
+
+bool shmem_is_limited(void)
+{
+    return nvshmemx_init_status() == NVSHMEM_STATUS_LIMITED_MPG;
+}
+
+template <class T>
+static void reduce(int (*routine)(nvshmem_team_t, T *, const T *, size_t, cudaStream_t), int team,
+                   const reduction *reduction)
+{
+    if (routine(team, static_cast<T *>(reduction->total), static_cast<const T *>(reduction->mine),
+                reduction->count, gpu_stream(LANE_WORK)))
+        gpu_fail("NVSHMEM", "a reduction failed");
+}
+
+void shmem_allreduce(int team, const reduction *reduction)
+{
+    if (reduction->combine == COMBINE_MAX)
+        reduce(nvshmemx_int64_max_reduce_on_stream, team, reduction);
+    else if (reduction->dtype == DTYPE_F32)
+        reduce(nvshmemx_float_sum_reduce_on_stream, team, reduction);
+    else if (reduction->dtype == DTYPE_F64)
+        reduce(nvshmemx_double_sum_reduce_on_stream, team, reduction);
+    else
+        reduce(nvshmemx_int64_sum_reduce_on_stream, team, reduction);
+}
+
+void shmem_put(lane lane, void *target, const void *source, size_t bytes, int peer)
+{
+    nvshmemx_putmem_nbi_on_stream(target, source, bytes, peer, gpu_stream(lane));
+}
+
+void shmem_barrier(lane lane, int team)
+{
+    if (nvshmemx_barrier_on_stream(team, gpu_stream(lane)))
+        gpu_fail("NVSHMEM", "a barrier failed");
+}

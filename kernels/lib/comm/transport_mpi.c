@@ -1,0 +1,175 @@
+/* Three ways to use MPI: on host memory, on GPU memory through pinned buffers, and CUDA-aware. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "kernels/lib/comm/survey.h"
+#include "kernels/lib/comm/transport.h"
+#include "kernels/lib/gpu/gpu.h"
+
+/* One direction of one route. */
+struct transfer {
+    char *staging; /* pinned; NULL where MPI takes the buffer itself */
+    size_t offset;
+    int bytes, peer;
+};
+
+struct transfers {
+    struct transfer *sends, *receives;
+    MPI_Request *requests; /* the receives', then the sends' */
+};
+
+static struct transfer plan_transfer(struct comm *comm, int peer, size_t offset, size_t bytes)
+{
+    if (bytes > INT_MAX)
+        error_skip(comm->error, "a halo is larger than MPI's limit of 2 GiB a message");
+    const bool staged = comm->transport == &staged_transport;
+    return (struct transfer){staged ? scope_alloc(&comm->scope, SPACE_PINNED, (int64_t)bytes, 1)
+                                    : NULL,
+                             offset, (int)bytes, bytes ? peer : MPI_PROC_NULL};
+}
+
+static int prepare(struct exchange *exchange)
+{
+    struct comm *comm = exchange->comm;
+    const int64_t count = exchange->count;
+    struct transfers *plan = exchange->link = scope_new(&comm->scope, sizeof *plan);
+    struct transfer *all = scope_alloc(&comm->scope, SPACE_HOST, 2 * count, sizeof *all);
+    MPI_Request *requests = scope_alloc(&comm->scope, SPACE_HOST, 2 * count, sizeof(MPI_Request));
+    if (error_status(comm->error))
+        return -1;
+    *plan = (struct transfers){all, all + count, requests};
+    for (int i = 0; i < count; i++) {
+        const struct message *message = &exchange->routes[i].message;
+        plan->sends[i] =
+            plan_transfer(comm, message->peer, message->send_offset, message->send_bytes);
+        plan->receives[i] =
+            plan_transfer(comm, message->peer, message->receive_offset, message->receive_bytes);
+    }
+    return error_status(comm->error);
+}
+
+static void post(struct exchange *exchange)
+{
+    const struct transfers *plan = exchange->link;
+    MPI_Comm comm = exchange->comm->team->comm;
+    for (int i = 0; i < exchange->count; i++) {
+        const struct transfer *in = &plan->receives[i];
+        MPI_Irecv(in->staging ? in->staging : exchange->receive + in->offset, in->bytes, MPI_BYTE,
+                  in->peer, 0, comm, &plan->requests[i]);
+    }
+    for (int i = 0; i < exchange->count; i++) {
+        const struct transfer *out = &plan->sends[i];
+        MPI_Isend(out->staging ? out->staging : exchange->send + out->offset, out->bytes, MPI_BYTE,
+                  out->peer, 0, comm, &plan->requests[exchange->count + i]);
+    }
+}
+
+static void complete(struct exchange *exchange)
+{
+    const struct transfers *plan = exchange->link;
+    MPI_Waitall(2 * exchange->count, plan->requests, MPI_STATUSES_IGNORE);
+}
+
+const struct transport host_transport = {.prepare = prepare, .begin = post, .end = complete};
+
+/*
+ * MPI knows no streams, so the host waits for the data before it posts. It does so in `end`, when
+ * the caller has queued the kernels that overlap the transfer, and on the side lane, which does not
+ * hold them.
+ */
+static void mark_ready(struct exchange *exchange)
+{
+    (void)exchange;
+    gpu_follow(LANE_SIDE);
+}
+
+static void send_when_ready(struct exchange *exchange)
+{
+    gpu_wait(LANE_SIDE);
+    post(exchange);
+    complete(exchange);
+}
+
+static void stage_out(struct exchange *exchange)
+{
+    const struct transfers *plan = exchange->link;
+    mark_ready(exchange);
+    for (const struct transfer *out = plan->sends; out < plan->sends + exchange->count; out++)
+        gpu_copy(LANE_SIDE, out->staging, exchange->send + out->offset, (size_t)out->bytes);
+}
+
+static void stage_in(struct exchange *exchange)
+{
+    const struct transfers *plan = exchange->link;
+    send_when_ready(exchange);
+    for (const struct transfer *in = plan->receives; in < plan->receives + exchange->count; in++)
+        gpu_copy(LANE_SIDE, exchange->receive + in->offset, in->staging, (size_t)in->bytes);
+    gpu_follow(LANE_WORK);
+}
+
+const struct transport staged_transport = {.prepare = prepare, .begin = stage_out, .end = stage_in};
+
+static bool is_switched_on(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value == '1';
+}
+
+static bool is_cuda_aware(void)
+{
+    /* Open MPI and MPICH answer for themselves; Cray's MPI and MVAPICH go by a switch. */
+    int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    return (query && query()) || is_switched_on("MV2_USE_CUDA") ||
+           (!query && is_switched_on("MPICH_GPU_SUPPORT_ENABLED"));
+}
+
+static int check_cuda_aware(const struct team *job, int ranks, struct error *error)
+{
+    if (team_any(job, !is_cuda_aware()))
+        return error_set(error, "this MPI is not CUDA-aware, and would crash on GPU memory; use "
+                                "comm: mpi, or build against a CUDA-aware MPI and switch its "
+                                "support on (OMPI_MCA_opal_cuda_support=true for Open MPI, "
+                                "MPICH_GPU_SUPPORT_ENABLED=1 for Cray MPICH)");
+    return survey_require_visible_peers(job, ranks, error);
+}
+
+/* Open MPI can be CUDA-aware in its sends alone: its reductions need a component of their own. */
+static bool can_reduce_gpu_memory(void)
+{
+    if (!dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world"))
+        return true;
+    int provided = 0, index = 0;
+    MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided);
+    const bool found = MPI_T_cvar_get_index("coll_cuda_priority", &index) == MPI_SUCCESS ||
+                       MPI_T_cvar_get_index("coll_accelerator_priority", &index) == MPI_SUCCESS;
+    MPI_T_finalize();
+    return found;
+}
+
+static int join_cuda_aware(struct comm *comm)
+{
+    static bool asked, able;
+    if (!asked)
+        able = !team_any(comm->job, !can_reduce_gpu_memory());
+    asked = true;
+    comm->reduces_on_gpu = able;
+    return 0;
+}
+
+static void allreduce_cuda_aware(struct comm *comm, const struct reduction *reduction)
+{
+    gpu_wait(LANE_WORK);
+    MPI_Allreduce(reduction->mine, reduction->total, (int)reduction->count,
+                  transport_mpi_type(reduction->dtype),
+                  reduction->combine == COMBINE_SUM ? MPI_SUM : MPI_MAX, comm->team->comm);
+}
+
+const struct transport cuda_aware_transport = {
+    .check = check_cuda_aware,
+    .join = join_cuda_aware,
+    .allreduce = allreduce_cuda_aware,
+    .prepare = prepare,
+    .begin = mark_ready,
+    .end = send_when_ready,
+};

@@ -1,0 +1,130 @@
+/* NCCL: everything is queued on the GPU, and the host never waits. */
+#include <nccl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/lib/comm/survey.h"
+#include "kernels/lib/comm/transport.h"
+#include "kernels/lib/gpu/stream.h"
+
+/* A communicator takes seconds to make, so each rank count keeps its own. */
+static struct ring {
+    struct ring *older;
+    int ranks;
+    ncclComm_t nccl;
+} * rings;
+
+static void note(ncclResult_t result, const char *call)
+{
+    if (result != ncclSuccess)
+        gpu_fail(call, ncclGetErrorString(result));
+}
+#define NCCL_TRY(call) note(call, #call)
+
+static const char *version(void)
+{
+    static char text[40];
+    int code = 0;
+    ncclGetVersion(&code);
+    snprintf(text, sizeof text, "%d.%d.%d", code / 10000, code / 100 % 100, code % 100);
+    return text;
+}
+
+static int check(const struct team *job, int ranks, struct error *error)
+{
+    if (survey_shared_gpu(job, ranks, getenv("NCCL_HOSTID"), error))
+        return error_set(error, "NCCL refuses ranks that share a GPU; start at most one rank for "
+                                "each GPU, or use comm: mpi");
+    return survey_require_visible_peers(job, ranks, error);
+}
+
+static void shut_down(void)
+{
+    while (rings) {
+        struct ring *ring = rings;
+        rings = ring->older;
+        ncclCommDestroy(ring->nccl);
+        free(ring);
+    }
+}
+
+static struct ring *connect_ring(const struct team *team, struct error *error)
+{
+    struct ring *ring = calloc(1, sizeof *ring);
+    ncclUniqueId id = {0};
+    if (!ring)
+        error_set(error, "out of host memory");
+    if (team->rank == 0)
+        NCCL_TRY(ncclGetUniqueId(&id));
+    gpu_check(error);
+    if (!team_agree(team, error) && ring) {
+        MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, team->comm);
+        NCCL_TRY(ncclCommInitRank(&ring->nccl, team->size, id, team->rank));
+        gpu_check(error);
+        if (!team_agree(team, error))
+            return ring;
+        ncclCommAbort(ring->nccl);
+    }
+    free(ring);
+    return NULL;
+}
+
+static int join(struct comm *comm)
+{
+    if (!comm->team)
+        return 0;
+    struct ring *ring = rings;
+    while (ring && ring->ranks != comm->ranks)
+        ring = ring->older;
+    if (!ring) {
+        if (!(ring = connect_ring(comm->team, comm->error)))
+            return -1;
+        if (!rings)
+            transport_at_finalize(shut_down);
+        ring->ranks = comm->ranks;
+        ring->older = rings;
+        rings = ring;
+    }
+    comm->link = ring->nccl;
+    return 0;
+}
+
+static void allreduce(struct comm *comm, const struct reduction *reduction)
+{
+    static const ncclDataType_t types[] = {ncclFloat32, ncclFloat64, ncclInt32, ncclInt64};
+    NCCL_TRY(ncclAllReduce(
+        reduction->mine, reduction->total, (size_t)reduction->count, types[reduction->dtype],
+        reduction->combine == COMBINE_SUM ? ncclSum : ncclMax, comm->link, gpu_stream(LANE_WORK)));
+}
+
+static void begin(struct exchange *exchange)
+{
+    ncclComm_t nccl = exchange->comm->link;
+    gpu_follow(LANE_SIDE);
+    NCCL_TRY(ncclGroupStart());
+    for (int i = 0; i < exchange->count; i++) {
+        const struct message *message = &exchange->routes[i].message;
+        if (message->send_bytes)
+            NCCL_TRY(ncclSend(exchange->send + message->send_offset, message->send_bytes, ncclInt8,
+                              message->peer, nccl, gpu_stream(LANE_SIDE)));
+        if (message->receive_bytes)
+            NCCL_TRY(ncclRecv(exchange->receive + message->receive_offset, message->receive_bytes,
+                              ncclInt8, message->peer, nccl, gpu_stream(LANE_SIDE)));
+    }
+    NCCL_TRY(ncclGroupEnd());
+}
+
+static void end(struct exchange *exchange)
+{
+    (void)exchange;
+    gpu_follow(LANE_WORK);
+}
+
+const struct transport module_transport = {
+    .version = version,
+    .check = check,
+    .join = join,
+    .allreduce = allreduce,
+    .begin = begin,
+    .end = end,
+};

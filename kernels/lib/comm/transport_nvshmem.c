@@ -1,0 +1,158 @@
+/*
+ * NVSHMEM: buffers lie in the symmetric heap, and halos are put, by the side lane or by the
+ * workload's own kernel. A rank's PE number is its rank in the job.
+ */
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/lib/comm/shmem.h"
+#include "kernels/lib/comm/survey.h"
+#include "kernels/lib/comm/transport.h"
+
+/* A heap that grows does so in steps of this size, unless the user has changed it. */
+static const double HEAP_STEP_BYTES = 0x1p29;
+
+struct membership {
+    int team;
+    double heap_bytes; /* taken by this case */
+};
+
+static const char *version(void)
+{
+    static char text[40];
+    int major = 0, minor = 0, patch = 0;
+    shmem_version(&major, &minor, &patch);
+    snprintf(text, sizeof text, "%d.%d.%d", major, minor, patch);
+    return text;
+}
+
+/* NVSHMEM spans the whole job, whatever the case's rank count. */
+static int check(const struct team *job, int ranks, struct error *error)
+{
+    (void)ranks;
+    static MPI_Comm world = MPI_COMM_NULL;
+    if (world == MPI_COMM_NULL) {
+        if (survey_require_visible_peers(job, job->size, error))
+            return -1;
+        MPI_Comm_dup(job->comm, &world);
+        shmem_start(&world);
+        transport_at_finalize(shmem_stop);
+    }
+    if (team_any(job, shmem_is_limited()))
+        return error_set(error, "NVSHMEM cannot reduce between ranks that share a GPU without MPS; "
+                                "start one rank for each GPU, or run nvidia-cuda-mps-control -d "
+                                "and set CUDA_MPS_ACTIVE_THREAD_PERCENTAGE to 100 over the ranks "
+                                "of a GPU");
+    return 0;
+}
+
+static void leave(void *membership)
+{
+    shmem_team_destroy(((struct membership *)membership)->team);
+}
+
+static int join(struct comm *comm)
+{
+    struct membership *membership = comm->link = scope_new(&comm->scope, sizeof *membership);
+    if (team_agree(comm->job, comm->error) || check(comm->job, comm->ranks, comm->error))
+        return -1;
+    if (shmem_team_create(comm->ranks, &membership->team))
+        return error_set(comm->error, "NVSHMEM cannot form a team of %d ranks", comm->ranks);
+    return scope_defer(&comm->scope, leave, membership) ? 0 : -1;
+}
+
+/* A number with an optional k, m, g or t, as NVSHMEM reads sizes. */
+static double size_setting(const char *variable, double fallback)
+{
+    static const char units[] = "kmgt";
+    const char *text = getenv(variable);
+    if (!text)
+        return fallback;
+    char *suffix = NULL;
+    const double number = strtod(text, &suffix);
+    const char *unit = *suffix ? strchr(units, tolower((unsigned char)*suffix)) : NULL;
+    return unit ? ldexp(number, 10 * (int)(unit - units + 1)) : number;
+}
+
+/* NVSHMEM ends the process when its heap is full, so that is found out first. */
+static int require_room(struct comm *comm, double bytes)
+{
+    const char *no_growth = getenv("NVSHMEM_DISABLE_CUDA_VMM");
+    const bool fixed = no_growth && !strchr("0nNfF", *no_growth);
+    const char *variable = fixed ? "NVSHMEM_SYMMETRIC_SIZE" : "NVSHMEM_MAX_MEMORY_PER_GPU";
+    const double limit = size_setting(variable, fixed ? 0x1p30 : 0x1p37);
+    const double needed = ((struct membership *)comm->link)->heap_bytes + bytes;
+    if (needed > limit)
+        error_skip(comm->error,
+                   "NVSHMEM's symmetric heap of %.0f MiB is too small: this case needs at least "
+                   "%.0f MiB; raise %s",
+                   limit / 0x1p20, ceil(needed / 0x1p20), variable);
+    else if (!fixed && bytes + HEAP_STEP_BYTES > (double)gpu_free_bytes())
+        error_skip(comm->error, "the GPU has no room for %.0f MiB more of NVSHMEM's symmetric heap",
+                   ceil(bytes / 0x1p20));
+    return team_share_error(comm->job, comm->error);
+}
+
+static void *alloc(struct comm *comm, size_t bytes)
+{
+    if (require_room(comm, (double)bytes))
+        return NULL;
+    void *buffer = shmem_alloc(bytes);
+    if (!buffer) {
+        error_set(comm->error, "NVSHMEM's symmetric heap is full; raise NVSHMEM_SYMMETRIC_SIZE");
+        return NULL;
+    }
+    ((struct membership *)comm->link)->heap_bytes += (double)bytes;
+    return scope_defer(&comm->scope, shmem_release, buffer);
+}
+
+static int team_in(const struct comm *comm)
+{
+    return ((const struct membership *)comm->link)->team;
+}
+
+static void allreduce(struct comm *comm, const struct reduction *reduction)
+{
+    shmem_allreduce(team_in(comm), reduction);
+}
+
+/* A barrier completes the puts and gets that came before it on its stream, on every rank. */
+static void settle(struct exchange *exchange)
+{
+    gpu_follow(LANE_SIDE);
+    shmem_barrier(LANE_SIDE, team_in(exchange->comm));
+}
+
+static void begin(struct exchange *exchange)
+{
+    /* A put does not wait for its receiver, who may still be reading the last halo. */
+    settle(exchange);
+    for (int i = 0; i < exchange->count; i++) {
+        const struct route *route = &exchange->routes[i];
+        if (route->message.send_bytes)
+            shmem_put(LANE_SIDE, exchange->receive + route->peer_receive_offset,
+                      exchange->send + route->message.send_offset, route->message.send_bytes,
+                      route->message.peer);
+    }
+    shmem_barrier(LANE_SIDE, team_in(exchange->comm));
+}
+
+static void end(struct exchange *exchange)
+{
+    (void)exchange;
+    gpu_follow(LANE_WORK);
+}
+
+const struct transport module_transport = {
+    .version = version,
+    .check = check,
+    .join = join,
+    .alloc = alloc,
+    .allreduce = allreduce,
+    .begin = begin,
+    .end = end,
+    .begin_by_kernel = settle,
+};

@@ -1,0 +1,19 @@
+/* For files that include CUDA's headers. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/lib/gpu/gpu.h"
+
+BEGIN_C
+
+GPU_CODE cudaStream_t gpu_stream(enum lane lane);
+
+/* Keeps a failed call for gpu_check. */
+GPU_CODE void gpu_note(cudaError_t status, const char *call);
+#define GPU_TRY(call) gpu_note(call, #call)
+
+/* Whether this build holds code that the open GPU can run. */
+GPU_CODE cudaError_t gpu_try_kernel(void);
+
+END_C

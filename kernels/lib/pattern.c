@@ -1,0 +1,13 @@
+#include "kernels/lib/pattern.h"
+
+void pattern_fill(const struct pattern *pattern, enum space space, void *array, struct span part)
+{
+    if (space == SPACE_GPU) {
+        pattern_fill_gpu(*pattern, array, part);
+        return;
+    }
+    const struct pattern copy = *pattern;
+#pragma omp parallel for schedule(static) firstprivate(copy)
+    for (int64_t i = 0; i < part.count; i++)
+        dtype_store(copy.dtype, array, i, pattern_value(&copy, part.first + i));
+}

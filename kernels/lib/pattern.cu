@@ -1,0 +1,10 @@
+#include "kernels/lib/pattern.h"
+
+#include "kernels/lib/gpu/launch.cuh"
+
+void pattern_fill_gpu(pattern pattern, void *array, span part)
+{
+    for_each(part.count, [=] __device__(int64_t i) {
+        dtype_store(pattern.dtype, array, i, pattern_value(&pattern, part.first + i));
+    });
+}

@@ -1,0 +1,63 @@
+/* The contents of input vectors, as functions of the global index. */
+#pragma once
+
+#include "kernels/lib/random.h"
+
+BEGIN_C
+
+enum pattern_kind {
+    PATTERN_UNIFORM, /* [0, 1); for i32, 0 to 1023 */
+    PATTERN_WIDE,    /* mixed signs and magnitudes */
+    PATTERN_SMALL,   /* ±1, ±2, ±3: sums are exact in any order, and every element counts */
+    PATTERN_WINDOW,  /* ±1 inside the window, and 0 elsewhere */
+    PATTERN_RAMP,    /* 1 + (index mod 7) / 8 */
+    PATTERN_CONSTANT,
+};
+
+struct pattern {
+    enum pattern_kind kind;
+    enum dtype dtype;
+    uint64_t seed;
+    struct span window;
+    double constant;
+};
+
+/* ±[1, 2) × 2^e, with e within ±20 for f32, ±40 for f64, and 0 to 14 for i32. */
+HOST_DEVICE double pattern_wide(enum dtype dtype, uint64_t bits)
+{
+    const double mantissa = (bits & 1 ? -1 : 1) * (1 + random_unit(dtype, bits));
+    const unsigned draw = (unsigned)(random_mix(bits) >> 32);
+    if (dtype == DTYPE_I32)
+        return (int32_t)(mantissa * (1 << draw % 15));
+    const unsigned reach = dtype == DTYPE_F32 ? 20 : 40;
+    const unsigned shift = draw % (2 * reach + 1); /* applied in two halves, to fit 64 bits */
+    const double scale =
+        (double)((int64_t)1 << shift / 2) * (double)((int64_t)1 << (shift + 1) / 2);
+    return dtype_round(dtype, mantissa * scale * (dtype == DTYPE_F32 ? 0x1p-20 : 0x1p-40));
+}
+
+HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
+{
+    const uint64_t bits = random_bits(pattern->seed, index);
+    const int sign = 1 - 2 * (int)(bits & 1);
+    switch (pattern->kind) {
+    case PATTERN_UNIFORM:
+        return pattern->dtype == DTYPE_I32 ? (int)(bits >> 54) : random_unit(pattern->dtype, bits);
+    case PATTERN_WIDE:
+        return pattern_wide(pattern->dtype, bits);
+    case PATTERN_SMALL:
+        return sign * (1 + (int)((bits >> 32) * 3 >> 32));
+    case PATTERN_WINDOW:
+        return index >= pattern->window.first && index < span_end(pattern->window) ? sign : 0;
+    case PATTERN_RAMP:
+        return 1 + (double)(index % 7) / 8;
+    default:
+        return dtype_round(pattern->dtype, pattern->constant);
+    }
+}
+
+/* Writes the elements at the global indices `part` to the start of `array`. */
+void pattern_fill(const struct pattern *pattern, enum space space, void *array, struct span part);
+GPU_CODE void pattern_fill_gpu(struct pattern pattern, void *array, struct span part);
+
+END_C

@@ -1,0 +1,30 @@
+#include "kernels/lib/readback.h"
+
+#include <stdlib.h>
+
+#include "kernels/lib/scope.h"
+
+enum { PIECE_BYTES = 16 << 20 };
+
+bool readback_next(struct readback *readback)
+{
+    const int64_t first = span_end(readback->piece);
+    const int64_t most = max_i64(1, (int64_t)(PIECE_BYTES / readback->element_size));
+    readback->piece = (struct span){first, min_i64(most, readback->count - first)};
+    if (readback->piece.count == 0) {
+        free(readback->staging);
+        return false;
+    }
+    readback->data = (const char *)readback->array + (size_t)first * readback->element_size;
+    if (readback->space != SPACE_GPU)
+        return true;
+
+    const size_t bytes = (size_t)readback->piece.count * readback->element_size;
+    if (!readback->staging && !(readback->staging = malloc(bytes))) {
+        error_set(readback->error, "out of host memory");
+        return false;
+    }
+    space_read(SPACE_GPU, readback->staging, readback->data, bytes);
+    readback->data = readback->staging;
+    return true;
+}

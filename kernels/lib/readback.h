@@ -1,0 +1,21 @@
+/* Shows an array to the host a piece at a time, so that checking needs no whole copy of it. */
+#pragma once
+
+#include "kernels/lib/base.h"
+#include "kernels/lib/error.h"
+
+struct readback {
+    enum space space;
+    const void *array;
+    int64_t count;
+    size_t element_size;
+    struct error *error;
+
+    /* After readback_next: */
+    struct span piece;
+    const void *data; /* the piece's first element */
+    void *staging;
+};
+
+/* Call it until it returns false. */
+bool readback_next(struct readback *readback);

@@ -1,0 +1,57 @@
+/* The `cub` variant: cub::DeviceReduce, and a solver's choice between it and the fused four. */
+#pragma once
+
+#include <cub/device/device_reduce.cuh>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include "kernels/lib/reduction/strategies.cuh"
+
+template <class Element>
+auto terms_of(Element element)
+{
+    return thrust::make_transform_iterator(thrust::counting_iterator<int64_t>(0), element);
+}
+
+/* `combine` is the operator in the form that CUB has tuned itself for, where it has one. */
+template <class Op, class Acc, class Iterator, class Combine = Op>
+void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result,
+                Combine combine = {})
+{
+    size_t bytes = plan.scratch_bytes;
+    if constexpr (std::is_same_v<Op, Sum>)
+        GPU_TRY(cub::DeviceReduce::Sum(plan.scratch, bytes, terms, result, count,
+                                       gpu_stream(LANE_WORK)));
+    else
+        GPU_TRY(cub::DeviceReduce::Reduce(plan.scratch, bytes, terms, result, count, combine,
+                                          Op::template identity<Acc>(), gpu_stream(LANE_WORK)));
+}
+
+/* For an element that only computes its term: CUB's pass is then the only one. */
+template <class Op, class Acc, class Element>
+void strategy_reduce(const strategy &plan, Element element, int64_t count, Acc *result)
+{
+    if (plan.kind == STRATEGY_CUB)
+        cub_reduce<Op>(plan, terms_of(element), count, result);
+    else
+        fused_reduce<Op>(plan, element, count, result);
+}
+
+/*
+ * A solver's sweep and its norm. `update(i)` writes a point and returns its term; `change(i)` gives
+ * the same term afterwards, for CUB's separate pass. A null `norm` leaves the reduction out.
+ */
+template <class Op, class Update, class Change>
+void strategy_sweep(const strategy &plan, Update update, Change change, int64_t count, void *norm)
+{
+    if (!norm || plan.kind == STRATEGY_CUB)
+        launch(for_each_kernel<Update>, {unsigned(plan.blocks), unsigned(plan.block_size)}, count,
+               update);
+    if (norm)
+        with_accumulator<typename Update::Term>(plan.accumulator, norm, [&](auto *result) {
+            if (plan.kind == STRATEGY_CUB)
+                cub_reduce<Op>(plan, terms_of(change), count, result);
+            else
+                fused_reduce<Op>(plan, update, count, result);
+        });
+}

@@ -1,0 +1,71 @@
+#include "kernels/lib/reduction/strategy.h"
+
+#include "kernels/lib/gpu/gpu.h"
+
+enum {
+    MOST_BLOCKS_PER_MULTIPROCESSOR = 32,
+    /* CUB keeps a partial sum for each block of five waves, and refuses a buffer too small. */
+    CUB_PARTIALS_PER_MULTIPROCESSOR = 8 * MOST_BLOCKS_PER_MULTIPROCESSOR,
+    CUB_BLOCK_SIZE = 128, /* the smallest that it uses */
+    CUB_ITEMS = 32,       /* the most that a thread takes at a time */
+    TREE_DEPTH = 12,      /* within a block */
+};
+
+enum dtype strategy_accumulator(const struct settings *settings, enum dtype terms)
+{
+    if (terms == DTYPE_I32)
+        return DTYPE_I64;
+    return terms == DTYPE_F32 && setting_is(settings, "accumulator", "f64") ? DTYPE_F64 : terms;
+}
+
+static int fitting_blocks(int block_size, int64_t count)
+{
+    const struct gpu_info *gpu = gpu_current();
+    const int64_t each =
+        min_i64(gpu->threads_per_multiprocessor / block_size, MOST_BLOCKS_PER_MULTIPROCESSOR);
+    return (int)max_i64(1, min_i64(divide_up(count, block_size), each * gpu->multiprocessors));
+}
+
+int strategy_prepare(struct strategy *strategy, enum strategy_kind kind,
+                     const struct settings *settings, enum dtype terms, int64_t count,
+                     struct scope *scope)
+{
+    const int block_size = (int)setting_count(settings, "block_size");
+    if (kind == STRATEGY_CUB_BLOCK && (block_size < 32 || (block_size & (block_size - 1))))
+        return error_skip(scope->error, "cub::BlockReduce is compiled for each block size, and "
+                                        "this build has the powers of two from 32 to 1024");
+    const int blocks = setting_is(settings, "blocks", "auto")
+                           ? fitting_blocks(block_size, count)
+                           : (int)setting_count(settings, "blocks");
+    const int partials = kind == STRATEGY_CUB
+                             ? CUB_PARTIALS_PER_MULTIPROCESSOR * gpu_current()->multiprocessors
+                             : blocks;
+    *strategy = (struct strategy){
+        .kind = kind,
+        .block_size = block_size,
+        .blocks = blocks,
+        .accumulator = strategy_accumulator(settings, terms),
+        .scratch = scope_alloc(scope, SPACE_GPU, partials, sizeof(double)),
+        .scratch_bytes = (size_t)partials * sizeof(double),
+        .arrivals = scope_copy(scope, SPACE_GPU, &(unsigned){0}, 1, sizeof(unsigned)),
+    };
+    return error_status(scope->error);
+}
+
+struct chain strategy_chain(const struct strategy *strategy, int64_t count)
+{
+    const int64_t blocks = strategy->blocks, threads = blocks * strategy->block_size;
+    switch (strategy->kind) {
+    case STRATEGY_ATOMIC:
+        return (struct chain){divide_up(count, threads), threads};
+    case STRATEGY_CUB_BLOCK:
+        return (struct chain){divide_up(count, threads), TREE_DEPTH + blocks};
+    case STRATEGY_CUB:
+        return (struct chain){
+            divide_up(count, (int64_t)CUB_BLOCK_SIZE * gpu_current()->multiprocessors) + CUB_ITEMS,
+            2 * TREE_DEPTH + (int64_t)(strategy->scratch_bytes / sizeof(double)) / CUB_BLOCK_SIZE};
+    default:
+        return (struct chain){divide_up(count, threads),
+                              2 * TREE_DEPTH + divide_up(blocks, strategy->block_size)};
+    }
+}

@@ -1,0 +1,62 @@
+/* The launch shape and scratch memory of a reduction strategy; strategies.cuh has the kernels. */
+#pragma once
+
+#include "kernels/lib/param.h"
+#include "kernels/lib/scope.h"
+
+BEGIN_C
+
+enum strategy_kind {
+    STRATEGY_ATOMIC,
+    STRATEGY_SHARED,
+    STRATEGY_SHUFFLE,
+    STRATEGY_CUB_BLOCK,
+    STRATEGY_CUB,
+};
+
+struct strategy {
+    enum strategy_kind kind;
+    int block_size, blocks;
+    enum dtype accumulator; /* the type of the result too */
+    void *scratch;
+    size_t scratch_bytes;
+    unsigned *arrivals;
+};
+
+/* `accumulator` as a type, for terms of type `terms`. */
+enum dtype strategy_accumulator(const struct settings *settings, enum dtype terms);
+
+/* For `count` terms of type `terms` on this rank. The variant's `method` is the kind. */
+int strategy_prepare(struct strategy *strategy, enum strategy_kind kind,
+                     const struct settings *settings, enum dtype terms, int64_t count,
+                     struct scope *scope);
+
+/* The most additions that a term passes through, within its thread and after. */
+struct chain {
+    int64_t in_thread, across_threads;
+};
+struct chain strategy_chain(const struct strategy *strategy, int64_t count);
+
+/* clang-format off */
+#define STRATEGY_PARAMS(default_accumulator)                                                       \
+    {"block_size", "threads in a block", PARAM_COUNT, ROLE_METHOD, "256", .min = 1, .max = 1024,   \
+     .needs = TRAIT_LAUNCH_SHAPE},                                                                 \
+    {"blocks", "blocks in the grid; auto fills the GPU once", PARAM_COUNT, ROLE_METHOD, "auto",    \
+     WORDS("auto"), .min = 1, .max = 0x1p24, .needs = TRAIT_LAUNCH_SHAPE},                         \
+    {"accumulator", "type in which threads' partial sums are combined", PARAM_WORD, ROLE_METHOD,   \
+     default_accumulator, WORDS("same", "f64"), .needs = TRAIT_ACCUMULATOR}
+
+#define FUSED_TRAITS (TRAIT_GPU | TRAIT_LAUNCH_SHAPE | TRAIT_ACCUMULATOR)
+#define STRATEGY_VARIANTS(prepare, run)                                                            \
+    {"atomic", "an atomic from each thread", FUSED_TRAITS, prepare, run, STRATEGY_ATOMIC},         \
+    {"shared", "a tree in shared memory, then a second kernel", FUSED_TRAITS, prepare, run,        \
+     STRATEGY_SHARED},                                                                             \
+    {"shuffle", "warp shuffles, then the last block to finish", FUSED_TRAITS, prepare, run,        \
+     STRATEGY_SHUFFLE},                                                                            \
+    {"cub-block", "cub::BlockReduce, then an atomic from each block", FUSED_TRAITS, prepare, run,  \
+     STRATEGY_CUB_BLOCK},                                                                          \
+    {"cub", "a separate pass by cub::DeviceReduce", TRAIT_GPU | TRAIT_ACCUMULATOR, prepare, run,   \
+     STRATEGY_CUB}
+/* clang-format on */
+
+END_C

@@ -1,0 +1,89 @@
+/* Chooses the storage from the matrix's structure, and multiplies into a vector. */
+#include "kernels/lib/sparse/product/tuned.cuh"
+
+/* Strips keep up with CSR up to this much more memory, since they need no sums across threads. */
+constexpr double STRIP_ALLOWANCE = 1.1;
+/* A storage that the user asks for may be this many times the size of CSR, and a little more. */
+constexpr double FORCED_ALLOWANCE = 8, FORCED_SLACK_BYTES = 1 << 24;
+/* A warp walks a slice's strips in turn: with few slices, long rows would leave the GPU idle. */
+constexpr int FEWEST_SLICES_PER_MULTIPROCESSOR = 8, SHORT_ROW = 8;
+
+template <class T>
+static bool build(TunedPlan<T> *plan, storage storage, Csr<T> matrix, double most_bytes,
+                  scope *scope)
+{
+    if (storage == STORAGE_TILES)
+        return tiles_build(&plan->tiles, matrix, scope);
+    if (storage == STORAGE_SORTED)
+        return sorted_build(&plan->sorted, matrix, scope);
+    return strips_build(&plan->strips, matrix, storage == STORAGE_DIAGONALS, most_bytes, scope);
+}
+
+template <class T>
+static storage choose(TunedPlan<T> *plan, Csr<T> matrix, double csr_bytes, scope *scope)
+{
+    const bool strips_fill_gpu =
+        matrix.rows / WARP >= FEWEST_SLICES_PER_MULTIPROCESSOR * gpu_current()->multiprocessors ||
+        matrix.entries <= int64_t(SHORT_ROW) * matrix.rows;
+    if (strips_fill_gpu && build(plan, STORAGE_DIAGONALS, matrix, csr_bytes, scope))
+        return STORAGE_DIAGONALS;
+
+    /* Sorting needs several times the matrix's memory for a moment. */
+    constexpr double SORTING_BYTES_PER_ENTRY = 32 + sizeof(T);
+    if (sorted_pays(matrix, scope) &&
+        SORTING_BYTES_PER_ENTRY * matrix.entries + 8.0 * matrix.rows < double(gpu_free_bytes()) &&
+        build(plan, STORAGE_SORTED, matrix, 0, scope))
+        return STORAGE_SORTED;
+    if (strips_fill_gpu && build(plan, STORAGE_SLICES, matrix, STRIP_ALLOWANCE * csr_bytes, scope))
+        return STORAGE_SLICES;
+    build(plan, STORAGE_TILES, matrix, 0, scope);
+    return STORAGE_TILES;
+}
+
+template <class T>
+static int prepare(product *product, Csr<T> matrix, scope *scope)
+{
+    auto *plan =
+        static_cast<TunedPlan<T> *>(product->plan = scope_new(scope, sizeof(TunedPlan<T>)));
+    if (!plan || matrix.rows == 0)
+        return error_status(scope->error);
+    const double csr_bytes = double(matrix.entries) * (sizeof(T) + sizeof(int)) + 4.0 * matrix.rows;
+    if (product->storage == STORAGE_AUTO)
+        product->storage = choose(plan, matrix, csr_bytes, scope);
+    else if (!build(plan, product->storage, matrix,
+                    FORCED_ALLOWANCE * csr_bytes + FORCED_SLACK_BYTES, scope))
+        error_skip(scope->error, "this storage does not suit the matrix");
+    return error_status(scope->error);
+}
+
+int tuned_prepare(product *product, scope *scope)
+{
+    return with_real(product->matrix->dtype, [&](auto real) {
+        return prepare(product, Csr<decltype(real)>(product->matrix), scope);
+    });
+}
+
+template <class T>
+struct Store {
+    T *y;
+
+    __device__ bool begin() const
+    {
+        return true;
+    }
+    __device__ void row(int row, T sum) const
+    {
+        y[row] = sum;
+    }
+    __device__ void end() const
+    {
+    }
+};
+
+void tuned_multiply(const product *product, const void *x, void *y)
+{
+    with_real(product->matrix->dtype, [&](auto real) {
+        using T = decltype(real);
+        tuned_product(product, static_cast<const T *>(x), Store<T>{static_cast<T *>(y)});
+    });
+}

@@ -1,0 +1,33 @@
+/*
+ * The tuned product, in whichever storage tuned_prepare chose. What becomes of a row's sum is the
+ * caller's, so that a solver can fuse its update. A `Finish` has, on the GPU:
+ *
+ *   bool begin()              every thread, first; false ends the kernel
+ *   void row(int row, T sum)  once for each row
+ *   void end()                every thread, last
+ */
+#pragma once
+
+#include "kernels/lib/sparse/product/sorted.cuh"
+#include "kernels/lib/sparse/product/strips.cuh"
+#include "kernels/lib/sparse/product/tiles.cuh"
+
+template <class T>
+struct TunedPlan {
+    Strips<T> strips;
+    Tiles<T> tiles;
+    Sorted<T> sorted;
+};
+
+/* For a matrix with at least one row. */
+template <class T, class Finish>
+void tuned_product(const product *product, const T *x, Finish finish)
+{
+    const auto *plan = static_cast<const TunedPlan<T> *>(product->plan);
+    if (product->storage == STORAGE_TILES)
+        launch_tiles(plan->tiles, x, finish);
+    else if (product->storage == STORAGE_SORTED)
+        launch_sorted(plan->sorted, x, finish);
+    else
+        launch_strips(plan->strips, x, finish);
+}

@@ -1,0 +1,54 @@
+/* `real` is the type of the data, and `TERM` that of a term. */
+
+static inline __attribute__((always_inline)) TERM TYPED(take)(enum reduce_op op, TERM value, TERM x,
+                                                              TERM y)
+{
+    if (reduce_is_sum(op))
+        return value + (op == OP_SUM ? x : x * (op == OP_DOT ? y : x));
+    if (op == OP_MAXABS)
+        x = x < 0 ? -x : x;
+    const bool is_number = x == +x;
+    return (op == OP_MIN ? x < value : x > value) | !is_number ? x : value;
+}
+
+/* `op` is a constant at each call, which leaves a loop that the compiler vectorises. */
+static inline __attribute__((always_inline)) double
+TYPED(reduce_with)(enum reduce_op op, const struct reduce_task *task, struct span piece)
+{
+    enum { LANES = LANE_BYTES / sizeof(TERM) };
+    const real *x = (const real *)task->x + piece.first;
+    const real *y = op == OP_DOT ? (const real *)task->y + piece.first : x;
+    TERM lanes[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = op == OP_MIN || op == OP_MAX ? x[0] : 0;
+
+    int64_t i = 0;
+    for (; i + LANES <= piece.count; i += LANES)
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] = TYPED(take)(op, lanes[lane], x[i + lane], y[i + lane]);
+    for (int lane = 0; i < piece.count; i++, lane++)
+        lanes[lane] = TYPED(take)(op, lanes[lane], x[i], y[i]);
+
+    for (int lane = 1; lane < LANES; lane++)
+        lanes[0] = TYPED(take)(reduce_is_sum(op) ? OP_SUM : op, lanes[0], lanes[lane], 0);
+    return (double)lanes[0];
+}
+
+static double TYPED(reduce_piece)(const struct reduce_task *task, struct span piece)
+{
+    switch (task->op) {
+    case OP_SUM:
+        return TYPED(reduce_with)(OP_SUM, task, piece);
+    case OP_SUMSQ:
+        return TYPED(reduce_with)(OP_SUMSQ, task, piece);
+    case OP_DOT:
+        return TYPED(reduce_with)(OP_DOT, task, piece);
+    case OP_MIN:
+        return TYPED(reduce_with)(OP_MIN, task, piece);
+    case OP_MAX:
+        return TYPED(reduce_with)(OP_MAX, task, piece);
+    default:
+        return TYPED(reduce_with)(OP_MAXABS, task, piece);
+    }
+}

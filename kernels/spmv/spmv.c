@@ -1,0 +1,155 @@
+/* spmv: y = A x, with the local part multiplied while the other ranks' entries of x travel. */
+#include "kernels/spmv/spmv.h"
+
+#include "kernels/lib/pattern.h"
+#include "kernels/lib/readback.h"
+#include "kernels/lib/twofold.h"
+
+static int check(const struct settings *settings, struct error *error)
+{
+    const struct matrix_spec spec = operand_spec(settings);
+    return matrix_check(&spec, false, error);
+}
+
+static struct footprint footprint(const struct settings *settings)
+{
+    return operand_footprint(settings, 2, 2);
+}
+
+static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
+{
+    struct spmv_problem *problem = visitor;
+    const int64_t offset = chunk->rows.first - problem->operand.matrix.rows.first;
+    const struct pattern x = {PATTERN_RAMP};
+#pragma omp parallel for schedule(dynamic, 256)
+    for (int64_t row = 0; row < chunk->rows.count; row++) {
+        struct twofold sum = {0};
+        double magnitude = 0;
+        for (int64_t i = chunk->row_start[row]; i < chunk->row_start[row + 1]; i++) {
+            const double term =
+                dtype_round(problem->dtype, chunk->value[i]) * pattern_value(&x, chunk->column[i]);
+            sum = twofold_add(sum, term);
+            magnitude += fabs(term);
+        }
+        problem->expected[offset + row] = twofold_value(sum);
+        problem->bound[offset + row] = deviation_bound(
+            problem->dtype, chunk->row_start[row + 1] - chunk->row_start[row] + 2, magnitude);
+    }
+}
+
+static int pose(struct trial *trial)
+{
+    struct spmv_problem *problem = trial->problem;
+    if (operand_open(&problem->operand, trial))
+        return -1;
+    const int64_t rows = problem->operand.matrix.rows.count;
+    problem->dtype = trial->dtype;
+    problem->expected = scope_alloc(trial->problem_scope, SPACE_HOST, rows, sizeof(double));
+    problem->bound = scope_alloc(trial->problem_scope, SPACE_HOST, rows, sizeof(double));
+    if (error_status(trial->error))
+        return -1;
+    return matrix_visit(&problem->operand.matrix, multiply_for_reference, problem, trial->error);
+}
+
+static int setup(struct trial *trial)
+{
+    struct operand *operand = &((struct spmv_problem *)trial->problem)->operand;
+    const struct matrix *matrix = &operand->matrix;
+    struct spmv_state *state = trial->state;
+    if (sparse_setup(&state->sparse, operand, trial, false))
+        return -1;
+    const size_t size = dtype_size(trial->dtype);
+    state->x = scope_alloc(trial->scope, trial->space, matrix->columns.count, size);
+    state->y = scope_alloc(trial->scope, trial->space, matrix->rows.count, size);
+    if (error_status(trial->error))
+        return -1;
+    pattern_fill(&(struct pattern){PATTERN_RAMP, trial->dtype}, trial->space, state->x,
+                 matrix->columns);
+    return 0;
+}
+
+static int prepare(struct trial *trial)
+{
+    struct spmv_state *state = trial->state;
+    return sparse_prepare(&state->sparse, trial, (struct product){trial->settings->variant->method},
+                          state->x, state->y);
+}
+
+static void run(struct trial *trial)
+{
+    const struct spmv_state *state = trial->state;
+    sparse_begin_remote(&state->sparse, state->x);
+    product_multiply(&state->sparse.local, state->x, state->y);
+    sparse_end_remote(&state->sparse);
+    sparse_apply_remote(&state->sparse, MOVE_ADD, state->y, state->y);
+}
+
+static int verify(struct trial *trial, struct outcome *outcome)
+{
+    const struct spmv_problem *problem = trial->problem;
+    const struct matrix *matrix = &problem->operand.matrix;
+    const struct spmv_state *state = trial->state;
+    const size_t size = dtype_size(trial->dtype);
+    space_poison(trial->space, state->y, (size_t)matrix->rows.count * size);
+    sparse_poison(&state->sparse);
+    if (trial_rerun(trial))
+        return -1;
+
+    struct deviation worst = {0};
+    struct twofold sum = {0};
+    struct readback y = {trial->space, state->y, matrix->rows.count, size, trial->error};
+    while (readback_next(&y)) {
+#pragma omp parallel for reduction(worse : worst) reduction(twofold : sum)
+        for (int64_t i = 0; i < y.piece.count; i++) {
+            const int64_t row = y.piece.first + i;
+            const double found = dtype_load(trial->dtype, y.data, i);
+            worst =
+                deviation_worse(worst, deviation_of(found, problem->expected[row],
+                                                    problem->bound[row], matrix->rows.first + row));
+            sum = twofold_add(sum, found);
+        }
+    }
+    outcome_require_each(outcome, trial->team, "y", worst);
+    outcome->own_value = twofold_value(sum);
+    outcome->value = twofold_value(twofold_total(trial->team, sum));
+
+    operand_describe(&problem->operand, &state->sparse, outcome);
+    const struct matrix_shape shape = matrix->shape;
+    outcome->bytes = (double)(shape.entries + shape.rows) * (double)(size + sizeof(int32_t)) +
+                     (double)shape.columns * (double)size;
+    outcome->flops = 2 * (double)shape.entries;
+    return 0;
+}
+
+const struct workload spmv_workload = {
+    .name = "spmv",
+    .help = "a sparse matrix times a vector",
+    .traits = TRAIT_COMMUNICATES,
+    .params = (const struct param[]){MATRIX_PARAMS("2^20"), {0}},
+    .variants =
+        (const struct variant[]){
+            {"csr-scalar", "a thread for each row", TRAIT_GPU, prepare, run, PRODUCT_CSR_SCALAR},
+            {"csr-vector", "part of a warp for each row", TRAIT_GPU, prepare, run,
+             PRODUCT_CSR_VECTOR},
+            {"cusparse", "cuSPARSE on CSR, algorithm 1", TRAIT_GPU, prepare, run,
+             PRODUCT_CUSPARSE_ALG1},
+            {"cusparse-alg2", "cuSPARSE on CSR, algorithm 2", TRAIT_GPU, prepare, run,
+             PRODUCT_CUSPARSE_ALG2},
+            {"cusparse-sell", "cuSPARSE on sliced ELL", TRAIT_GPU, prepare, run,
+             PRODUCT_CUSPARSE_SELL},
+            {"tuned", "a storage chosen from the matrix's structure", TRAIT_GPU | TRAIT_TUNED,
+             prepare, run, PRODUCT_TUNED},
+            {"cpu", "OpenMP, rows shared by entries", 0, prepare, run, PRODUCT_CPU},
+            {0},
+        },
+    .baseline = "cusparse",
+    .bound_by_memory = true,
+    .problem_size = sizeof(struct spmv_problem),
+    .state_size = sizeof(struct spmv_state),
+    .resolve = operand_resolve,
+    .check = check,
+    .footprint = footprint,
+    .pose = pose,
+    .setup = setup,
+    .verify = verify,
+};

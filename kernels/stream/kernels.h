@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/lib/base.h"
+
+BEGIN_C
+
+/* In the order of the `op` parameter's words. */
+enum stream_op { STREAM_READ, STREAM_COPY, STREAM_TRIAD };
+
+#define TRIAD_SCALE 3
+
+/* read: adds up the 32-bit words of a; copy: out = a; triad: out = a + 3 b. */
+struct stream_task {
+    enum stream_op op;
+    enum dtype dtype;
+    int64_t count;
+    void *a, *b, *out;
+    uint32_t *checksum; /* grows by each read's sum, modulo 2^32 */
+};
+
+void stream_cpu(const struct stream_task *task);
+GPU_CODE void stream_tuned(const struct stream_task *task);
+
+END_C

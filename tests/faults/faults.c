@@ -1,0 +1,132 @@
+/*
+ * Plants the fault that RANKBENCH_FAULT names, as NAME or NAME@RANK, in cases whose seed is 13. The
+ * linker sends the driver's calls to the __wrap_ functions here.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bench/measure/runner.h"
+#include "kernels/lib/comm/transport.h"
+#include "kernels/reduce/reduce.h"
+#include "kernels/spmv/spmv.h"
+#include "kernels/stream/stream.h"
+
+enum { FAULTY_SEED = 13 };
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+#define WRAP(type, name, ...)                                                                      \
+    type __real_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__)
+
+static bool case_is_faulty;
+static int my_rank;
+
+static bool planted_anywhere(const char *name)
+{
+    const char *fault = getenv("RANKBENCH_FAULT");
+    return case_is_faulty && fault && strcspn(fault, "@") == strlen(name) &&
+           strncmp(fault, name, strlen(name)) == 0;
+}
+
+static bool planted(const char *name)
+{
+    if (!planted_anywhere(name))
+        return false;
+    const char *rank = strchr(getenv("RANKBENCH_FAULT"), '@');
+    return !rank || strtol(rank + 1, NULL, 10) == my_rank;
+}
+
+WRAP(void, runner_run, struct runner *runner, const struct settings *settings,
+     struct measurement *measurement)
+{
+    case_is_faulty = setting_count(settings, "seed") == FAULTY_SEED;
+    my_rank = runner->job->team.rank;
+    __real_runner_run(runner, settings, measurement);
+}
+
+/* The count that a workload's kernels loop over. */
+static int64_t *count_of(const struct trial *trial)
+{
+    const char *name = trial->settings->workload->name;
+    if (strcmp(name, "reduce") == 0)
+        return &((struct reduce_state *)trial->state)->task.count;
+    if (strcmp(name, "stream") == 0)
+        return &((struct stream_state *)trial->state)->task.count;
+    return NULL;
+}
+
+static void run_without_an_element(struct trial *trial);
+
+WRAP(void, trial_run, struct trial *trial)
+{
+    if (planted("crash"))
+        abort();
+    while (planted("hang"))
+        pause();
+    if (planted("sticky"))
+        error_raise(trial->error, ERROR_FATAL, "a kernel failed: planted");
+    if (planted("drop-element"))
+        run_without_an_element(trial);
+    else if (!planted("nothing"))
+        __real_trial_run(trial);
+}
+
+static void run_without_an_element(struct trial *trial)
+{
+    int64_t *count = count_of(trial);
+    if (count)
+        --*count;
+    else /* one column's entries then add nothing */
+        space_set(trial->space, ((struct spmv_state *)trial->state)->x, 0,
+                  dtype_size(trial->dtype));
+    __real_trial_run(trial);
+    if (count)
+        ++*count;
+}
+
+WRAP(void *, comm_alloc, struct comm *comm, int64_t count, size_t element_size)
+{
+    if (planted("out-of-memory"))
+        scope_alloc(&comm->scope, comm->space, INT64_MAX / 16, 1);
+    return __real_comm_alloc(comm, count, element_size);
+}
+
+WRAP(void, exchange_begin, struct exchange *exchange, const void *send, void *receive)
+{
+    if (!planted_anywhere("stale-halo"))
+        __real_exchange_begin(exchange, send, receive);
+}
+
+WRAP(void, exchange_end, struct exchange *exchange)
+{
+    if (!planted_anywhere("stale-halo"))
+        __real_exchange_end(exchange);
+}
+
+WRAP(any_launcher, exchange_offer, const struct exchange *exchange, const char *launcher,
+     struct peer_view *view)
+{
+    return planted_anywhere("stale-halo") ? NULL : __real_exchange_offer(exchange, launcher, view);
+}
+
+static void plant_nan(const struct reduction *reduction, enum space space)
+{
+    if (planted("nan"))
+        space_poison(space, reduction->mine, dtype_size(reduction->dtype));
+}
+
+WRAP(void, comm_allreduce, struct comm *comm, const struct reduction *reduction)
+{
+    plant_nan(reduction, comm->space);
+    __real_comm_allreduce(comm, reduction);
+}
+
+WRAP(void, comm_allreduce_to_host, struct comm *comm, const struct reduction *reduction,
+     enum space space)
+{
+    plant_nan(reduction, space);
+    __real_comm_allreduce_to_host(comm, reduction, space);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
