@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bench/commands/commands.h"
+#include "bench/config/words.h"
 #include "bench/exit.h"
 #include "bench/version.h"
 #include "kernels/lib/base.h"
@@ -24,7 +25,7 @@ static const struct command {
 
 static void print_usage(FILE *file)
 {
-    fputs("Usage: rankbench COMMAND [OPTION]...\n"
+    fputs("usage: rankbench COMMAND [OPTION]...\n"
           "Finds the fastest reduction, SpMV and communication strategy on MPI ranks and GPUs.\n\n"
           "Commands:\n",
           file);
@@ -47,7 +48,12 @@ static void print_build_line(void *file, const char *name, const char *value)
 
 static int refuse_command(const char *word)
 {
-    fprintf(stderr, "rankbench: unknown command '%s'; `rankbench --help` lists them\n", word);
+    const char *names[COUNT_OF(COMMANDS) + 3] = {"--help", "--version"};
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        names[i + 2] = COMMANDS[i].name;
+    struct error error = {0};
+    word_refuse(names, word, "a command", &error);
+    fprintf(stderr, "rankbench: %s\n", error.text);
     return EXIT_BAD_INPUT;
 }
 

@@ -240,12 +240,14 @@ def test_taskset_holds(bench, order):
 
 
 def test_a_binding_that_the_user_chose_holds(bench):
+    if ") 4." not in subprocess.check_output(["mpirun", "--version"], text=True):
+        pytest.skip("only Open MPI 4 tells a rank which options mpirun had")
     rows = rows_of(launch(bench, "mpirun", "-n", 1, "--bind-to", "hwthread"))
     assert [len(row["cpus"]) for row in rows] == [1]
 
 
 def test_ranks_on_one_core_are_warned_of(bench):
-    process = launch(bench, "taskset", "-c", max(MINE), "mpirun", "-n", 3, "--bind-to", "none")
+    process = launch(bench, *f"taskset -c {max(MINE)} mpirun -n 3 --oversubscribe".split())
     assert [row["cpus"] for row in rows_of(process)] == [{max(MINE)}] * 3
     assert process.stderr.count("share a core") == 1
 

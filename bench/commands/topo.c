@@ -8,7 +8,7 @@
 #include "bench/place/saved.h"
 
 static const char HELP[] =
-    "Usage: rankbench topo [--csv] [--xml FILE [--ranks N] [--gpus BUSID,...] [--cpuset LIST]]\n"
+    "usage: rankbench topo [--csv] [--xml FILE [--ranks N] [--gpus BUSID,...] [--cpuset LIST]]\n\n"
     "Shows the GPU, cores and memory that each rank gets. Start it as you would start `run`.\n\n"
     "  --csv               print the columns of placement.csv\n"
     "  --xml FILE          place ranks on a machine saved by `lstopo --of xml FILE`\n"
