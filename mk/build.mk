@@ -1,9 +1,7 @@
 # The program: every source under bench/ and kernels/ that this machine's libraries allow.
 
 sources := $(sort $(shell find bench kernels -name '*.c' -o -name '*.cu'))
-include mk/cuda.mk
--include mk/transports.mk
-has_cuda := $(filter %.cu,$(sources))
+include mk/cuda.mk mk/transports.mk
 objects := $(sources:%=$(BUILD)/%.o)
 shared_objects := $(filter-out $(BUILD)/bench/main.c.o,$(objects))
 
@@ -28,6 +26,7 @@ link = $(MPICC) $(code_flags) $(LDFLAGS) $(filter %.o %.a,$^) $1 $(libraries) -o
 stamp_compile = $(c_compiler) $(shell command -v $(MPICC)) $(host_flags)
 stamp_cuda = $(cuda_compiler) $(cuda_flags)
 stamp_link = $(LDFLAGS) $(libraries) $(objects)
+stamp_modules = $(LDFLAGS) $(nccl_library) $(nvshmem_library)
 found := $(addprefix $(BUILD)/found/,HWLOC YAML ZLIB)
 
 $(BUILD)/%.c.o: %.c $(BUILD)/stamps/compile | $(found)
@@ -35,10 +34,14 @@ $(BUILD)/%.c.o: %.c $(BUILD)/stamps/compile | $(found)
 	mkdir -p $(@D)
 	$(MPICC) $(host_flags) $(own_flags) -MMD -MP -c $< -o $@
 
-$(filter %.cu.o,$(objects)): $(BUILD)/stamps/cuda | $(found)
+$(filter %.cu.o,$(objects)): | $(found)
+$(module_sources:%=$(BUILD)/%.o): $(BUILD)/stamps/modules
+
+# `make install` may put a module's library beside it.
+$(modules): private override LDFLAGS += -Wl,-rpath,'$$ORIGIN'
 
 $(BUILD)/rankbench: $(objects) $(BUILD)/stamps/link
-	$(call say,LINK,$@ $(if $(has_cuda),,(without CUDA: the cpu variants only)))
+	$(call say,LINK,$@ $(if $(NVCC),,(without CUDA: the cpu variants only)))
 	$(call link)
 
 # An archive, so that a unit test links only what it calls.
@@ -46,5 +49,5 @@ $(BUILD)/librankbench.a: $(shared_objects) $(BUILD)/stamps/link
 	rm -f $@
 	$(AR) rcs $@ $(shared_objects)
 
--include mk/faults.mk
+include mk/faults.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -43,7 +43,9 @@ test-end-to-end: all $(BUILD)/rankbench-faulty
 c_files = $(shell find bench kernels tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 shell_files = $(shell grep -rlIE '^$(hash)(!.*\b(ba)?sh$$| shellcheck shell=)' \
 	--exclude='*.py' .ci slurm tests tools)
-tidy_stamps = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(sources) $(module_sources)) \
+module_patterns = $(addprefix %_,$(modules:$(BUILD)/rankbench-%.so=%.c))
+tidy_stamps = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(sources)) \
+	$(filter $(module_patterns),$(module_sources)) \
 	$(shell find tests -name '*.c'))
 
 lint: lint-format lint-python lint-shell $(tidy_stamps)
@@ -64,7 +66,7 @@ lint-shell:
 $(BUILD)/tidy/%.c.ok: $(BUILD)/%.c.o .clang-tidy
 	$(call say,TIDY,$*.c)
 	mkdir -p $(@D)
-	clang-tidy --quiet $*.c -- -std=c11 -fopenmp $(header_flags) $(CMOCKA_CFLAGS) \
+	clang-tidy --quiet $*.c -- -std=c11 -fopenmp $(header_flags) $(module_includes) $(CMOCKA_CFLAGS) \
 		$$($(MPICC) --showme:compile) >$@ 2>&1 || { cat $@; exit 1; }
 
 FUZZ_SECONDS ?= 600

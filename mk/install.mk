@@ -15,12 +15,14 @@ completion = $(root)/share/bash-completion/completions/rankbench
 copy = mkdir -p $2 && tar -c --exclude=__pycache__ --mode=a+rX,go-w $1 | \
 	tar -x -p --no-same-owner -C $2
 
-# The Python packages that `make setup` fetched go along, so that the source tree can be removed.
+fetched_libraries = $(if $(filter $(CURDIR)/.deps/%,$(nvshmem_library)),$(wildcard $(nvshmem_library)/*.so*))
+
+# The packages that `make setup` fetched go along, so that the source tree can be removed.
 install: all
 	$(call say,COPY,to $(DESTDIR)$(PREFIX))
 	rm -rf $(home)/tools $(home)/.venv $(root)/lib/rankbench
 	install -D $(BUILD)/rankbench $(root)/bin/rankbench
-	$(if $(strip $(modules)),install -D -t $(root)/lib/rankbench $(modules))
+	$(if $(strip $(modules)),install -D -t $(root)/lib/rankbench $(modules) $(fetched_libraries))
 	umask 022 && $(call copy,tools/rankbench configs slurm $(wildcard .venv),$(home))
 	umask 022 && $(call copy,README.md $(wildcard docs/*.md docs/*.svg docs/*.png),$(root)/share/doc/rankbench)
 	install -D -m 644 docs/rankbench.1 $(man_page)

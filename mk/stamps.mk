@@ -12,7 +12,7 @@ $(BUILD)/stamps/%: FORCE
 COMMIT = $(or $(if $(wildcard .git),$(shell git describe --always --dirty --abbrev=12 \
 	--exclude='*' 2>/dev/null),$(shell grep -o '^[0-9a-f]\{12\}' .commit)),unknown)
 c_compiler = $(shell $(MPICC) --version 2>/dev/null | head -n 1)
-cuda_compiler = $(if $(has_cuda),$(shell $(NVCC) --version | grep release),none)
+cuda_compiler = $(if $(NVCC),$(shell $(NVCC) --version | grep release),none)
 
 hash := \#
 c_macro = $(call quote,$(hash)define BUILD_$1 "$(subst ",\",$(subst \,\\,$(strip $2)))")
@@ -21,7 +21,7 @@ $(BUILD)/include/build_info.h: FORCE
 	$(call write_if_changed,$(call c_macro,VERSION,$(VERSION)) $(call c_macro,COMMIT,$(COMMIT)) \
 		$(call c_macro,C_COMPILER,$(c_compiler)) $(call c_macro,C_FLAGS,$(code_flags)) \
 		$(call c_macro,CUDA_COMPILER,$(cuda_compiler)) \
-		$(call c_macro,CUDA_FLAGS,$(if $(has_cuda),$(cuda_flags),none)) \
+		$(call c_macro,CUDA_FLAGS,$(if $(NVCC),$(cuda_flags),none)) \
 		$(call c_macro,SOURCE_FOLDER,$(CURDIR)))
 
 $(BUILD)/bench/version.c.o: $(BUILD)/include/build_info.h
