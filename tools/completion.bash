@@ -9,7 +9,7 @@ _rankbench() {
     elif [[ $word == -* ]]; then
         words="$("$program" "$command" --help 2>/dev/null | grep -oP '^ +(-\w, )?\K--[a-z-]+') --help"
     elif [[ $previous == list ]]; then
-        words=$("$program" list 2>/dev/null | grep -oP '^[a-z][a-z0-9-]*(?=:? )')
+        words=$("$program" list 2>/dev/null | sed -n '/^$/q; s/^  \([a-z][^ ]*\) .*/\1/p')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }
