@@ -1,0 +1,17 @@
+"""The unit tests of the partition and the split, on more ranks than one."""
+
+import subprocess
+
+from harness import BUILD
+
+
+def test_properties_hold_on_up_to_five_ranks(bench):
+    process = subprocess.run(
+        ["mpirun", "-n", "5", BUILD / "tests/unit/test_split"],
+        env=bench.environment(env={"OMP_NUM_THREADS": "2", "CMOCKA_TEST_ABORT": "1"}),
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
