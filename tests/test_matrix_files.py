@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+
 from harness import BINARY
 
 GENERAL = "%%MatrixMarket matrix coordinate real general\n"
@@ -98,6 +99,7 @@ LONG = GENERAL + "9 9 200000\n" + "1 2 3.25\n" * 200000
 NEAR_MISSES = {
     "empty": ("", 1, "the file is empty"),
     "no-banner": (CLEAN[len(GENERAL) :], 1, "starts with a banner such as '%%MatrixMarket matrix"),
+    "unbreakable-space": (CLEAN.replace(" ", "\xa0"), 1, r"not with '%%MatrixMarket\xc2\xa0"),
     "short-banner": (CLEAN.replace(" general", ""), 1, "the banner ends where 'general'"),
     "misspelt-banner": (CLEAN.replace("real", "rael"), 1, "the banner has 'rael'"),
     "long-banner": (CLEAN.replace("general", "general x"), 1, "unexpected 'x'"),

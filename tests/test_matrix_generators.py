@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 import scipy.sparse as sparse
+
 from test_matrix_files import expect_product, spmv
 
 SEED = 11
@@ -52,10 +53,10 @@ def scattered(size, length):
     rows, columns, values = [], [], []
     for row in range(size):
         column_seed, value_seed = draw(SEED, COLUMNS, row), draw(SEED, VALUES, row)
-        for index in range(length(size, row)):
-            rows.append(row)
-            columns.append(draw(column_seed, index) * size >> 64)
-            values.append(random_value(draw(value_seed, index)))
+        draws = range(length(size, row))
+        rows += [row] * len(draws)
+        columns += sorted(draw(column_seed, index) * size >> 64 for index in draws)
+        values += [random_value(draw(value_seed, index)) for index in draws]
     return sparse.csr_array((values, (rows, columns)), shape=(size, size))
 
 

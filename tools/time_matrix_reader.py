@@ -18,8 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import scipy.io
-import scipy.sparse
+import scipy.io  # type: ignore[import-untyped, unused-ignore]
+import scipy.sparse  # type: ignore[import-untyped, unused-ignore]
 
 ENTRIES_PER_ROW = 10
 FORMS = ("by-column", "shuffled", "gzip")

@@ -53,7 +53,7 @@ int64_t generator_estimate(const struct recipe *recipe)
         mean = POWERLAW_SHORTEST + pow(POWERLAW_SHORTEST, POWERLAW_EXPONENT) / tail *
                                        (pow(mean + 0.5, tail) - pow(POWERLAW_SHORTEST + 0.5, tail));
     }
-    return llround((double)recipe->rows * fmin(mean, (double)recipe->rows));
+    return llround(fmin((double)recipe->rows * fmin(mean, (double)recipe->rows), 0x1p62));
 }
 
 static uint64_t row_seed(const struct recipe *recipe, enum sequence sequence, int64_t row)

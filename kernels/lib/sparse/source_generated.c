@@ -76,12 +76,12 @@ static void fill(const struct matrix *matrix, struct span rows, struct block_tar
     }
 }
 
-static void count_rows(struct generated *generated, struct scope *scope, struct span rows)
+static int count_rows(struct generated *generated, struct scope *scope, struct span rows)
 {
     const int64_t blocks = divide_up(rows.count, BLOCK_ROWS);
     int64_t *start = scope_alloc(scope, SPACE_HOST, blocks + 1, sizeof *start);
     if (error_status(scope->error))
-        return;
+        return -1;
 #pragma omp parallel for schedule(dynamic, BLOCKS_PER_TURN) if (blocks > BLOCKS_PER_TURN)
     for (int64_t block = 0; block < blocks; block++) {
         const struct span some = source_block_rows(rows, block);
@@ -97,6 +97,7 @@ static void count_rows(struct generated *generated, struct scope *scope, struct 
     generated->rows = rows;
     generated->blocks = blocks;
     generated->block_start = start;
+    return 0;
 }
 
 static int64_t rows_before(const void *census, int64_t entry)
@@ -126,8 +127,8 @@ static int open_generated(struct matrix *matrix, struct scope *scope, const stru
         scope_alloc(scope, SPACE_HOST, generated.threads * scratch_stride(&generated),
                     sizeof *generated.scratch);
     check(spec, NULL, scope->error);
-    count_rows(&generated, scope, team_share(team, rows));
-    if (team_agree(team, scope->error))
+    const int status = count_rows(&generated, scope, team_share(team, rows));
+    if (team_agree(team, scope->error) || status)
         return -1;
 
     const int64_t counted = generated.block_start[generated.blocks];

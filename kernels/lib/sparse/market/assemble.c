@@ -123,6 +123,7 @@ static int64_t finish_row(const struct stored_rows *matrix, int64_t at,
     uint64_t *key = grouped->key + row.first;
     const double *values = grouped->value + row.first;
     int64_t ascending = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): group_by_row has set every key */
     for (int32_t last = -1; ascending < row.count && (int32_t)key[ascending] > last; ascending++) {
         last = matrix->column[at + ascending] = (int32_t)key[ascending];
         matrix->value[at + ascending] = values[ascending];

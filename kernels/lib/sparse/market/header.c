@@ -144,8 +144,10 @@ int market_read_header(struct market_header *header, struct text *text, struct t
     while ((at = take_line(text, block, "a banner such as '" EXAMPLE "'", error))) {
         if (take_word(&at, "%%MatrixMarket") || take_word(&at, "%MatrixMarket"))
             break;
-        if (!text_ends_line(at)) {
-            error_set(error, "a Matrix Market file starts with a banner such as '%s'", EXAMPLE);
+        if (!text_ends_line(at) || strncasecmp(at, "%%Matrix", strlen("%%Matrix")) == 0) {
+            error_set(error,
+                      "a Matrix Market file starts with a banner such as '%s', not with '%s'",
+                      EXAMPLE, text_show(at).text);
             return text_blame(text, block->first_line - 1, error);
         }
     }
