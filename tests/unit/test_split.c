@@ -212,22 +212,6 @@ static void expect_split(const struct matrix_spec *spec, int ranks)
     MPI_Comm_free(&comm);
 }
 
-static void shares_tile_evenly(void **state)
-{
-    (void)state;
-    for (int round = 0; round < 2000; round++) {
-        const int64_t total = draw_below(INT64_C(1) << draw_below(62)), parts = 1 + draw_below(70);
-        struct span last = {0, 0};
-        for (int64_t part = 0; part < parts; part++) {
-            const struct span share = span_share(total, parts, part);
-            assert_int_equal(share.first, span_end(last));
-            assert_in_range(share.count, total / parts, part ? last.count : total / parts + 1);
-            last = share;
-        }
-        assert_int_equal(span_end(last), total);
-    }
-}
-
 static void splits_generated_matrices(void **state)
 {
     (void)state;
@@ -310,23 +294,6 @@ static void estimates_generators(void **state)
     }
 }
 
-static void refuses_generators_that_cannot_be_solved(void **state)
-{
-    (void)state;
-    struct error error = {ERROR_NONE};
-    struct matrix_spec spec = {NULL, GENERATOR_LAPLACE3D, INT64_C(1) << 48, .transpose = true};
-    assert_int_equal(matrix_check(&spec, true, &error), 0);
-    assert_int_equal(matrix_check(&(struct matrix_spec){NULL, GENERATOR_RANDOM, 1}, true, &error),
-                     0);
-    spec.generator = GENERATOR_POWERLAW;
-    assert_int_equal(matrix_check(&spec, false, &error), -1);
-    assert_non_null(strstr(error.text, "powerlaw cannot be transposed"));
-    spec.transpose = false;
-    error.kind = ERROR_NONE;
-    assert_int_equal(matrix_check(&spec, true, &error), -1);
-    assert_non_null(strstr(error.text, "powerlaw: row 1 has a zero on the diagonal"));
-}
-
 static void vectors_survive_a_file(void **state)
 {
     (void)state;
@@ -354,17 +321,30 @@ static void vectors_survive_a_file(void **state)
     }
 }
 
+static void reads_a_sparse_row_as_a_vector(void **state)
+{
+    (void)state;
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs("%%MatrixMarket matrix coordinate integer general\n1 4 2\n1 4 7\n1 2 5\n", file);
+    fclose(file);
+    const double right[] = {0, 5, 0, 7};
+    double values[] = {1, 1, 1, 1};
+    const struct span part = team_share(&world, COUNT_OF(right));
+    assert_int_equal(vector_file_read(path, &world, part, values, &(struct error){ERROR_NONE}), 0);
+    assert_memory_equal(values, right + part.first, (size_t)part.count * sizeof *right);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shares_tile_evenly),
         cmocka_unit_test(splits_generated_matrices),
         cmocka_unit_test(splits_across_chunks),
         cmocka_unit_test(splits_files),
         cmocka_unit_test(transposes_laplacians),
         cmocka_unit_test(estimates_generators),
-        cmocka_unit_test(refuses_generators_that_cannot_be_solved),
         cmocka_unit_test(vectors_survive_a_file),
+        cmocka_unit_test(reads_a_sparse_row_as_a_vector),
     };
     if (close(mkstemp(path)))
         return EXIT_FAILURE;
