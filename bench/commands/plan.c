@@ -21,6 +21,8 @@ static const char HELP[] =
     "  --yaml              the config itself, with --set and --only applied and paths "
     "absolute\n" PLAN_OPTIONS_HELP;
 
+enum { TRANSPORT_COUNT = sizeof TRANSPORT_WORDS / sizeof(char *) - 1 };
+
 static const char *const CSV_LIMITS[] = {"min_samples", "max_seconds", "case_timeout"};
 
 static bool needs_gpu(const struct settings *settings)
@@ -53,6 +55,20 @@ static void write_texts(struct csv_row *row, const char *const *texts)
         csv_text(row, *texts++);
 }
 
+/* Why the case's transport does not load on this machine, or "". Each is tried once. */
+static const char *comm_problem(const struct settings *settings)
+{
+    static struct {
+        bool tried;
+        struct error error;
+    } probes[TRANSPORT_COUNT];
+    const int id = setting_word(settings, "comm");
+    if (!probes[id].tried)
+        transport_probe((enum transport_id)id, &probes[id].error);
+    probes[id].tried = true;
+    return probes[id].error.text;
+}
+
 static void write_case(struct csv_row *row, const struct plan *plan,
                        const struct plan_case *planned)
 {
@@ -70,6 +86,7 @@ static void write_case(struct csv_row *row, const struct plan *plan,
     csv_flag(row, !needs_gpu(settings) || gpu_is_built());
     csv_real(row, ceil(memory.gpu));
     csv_real(row, ceil(memory.host));
+    csv_text(row, comm_problem(settings));
     csv_end(row);
 }
 
@@ -80,7 +97,8 @@ static void write_csv(const struct plan *plan)
     write_texts(&row, plan->columns);
     for (size_t i = 0; i < COUNT_OF(CSV_LIMITS); i++)
         csv_text(&row, CSV_LIMITS[i]);
-    write_texts(&row, WORDS("needs_gpu", "variant_named", "built", "gpu_bytes", "host_bytes"));
+    write_texts(&row, WORDS("needs_gpu", "variant_named", "built", "gpu_bytes", "host_bytes",
+                            "comm_problem"));
     csv_end(&row);
     for (size_t i = 0; i < plan->count; i++) {
         struct plan_case planned;

@@ -54,7 +54,7 @@ static int count_cases(const struct benchmark_list *benchmarks, size_t *total, s
             count += count_problems(benchmark) * count_methods(benchmark, variant);
         if (count > LIMIT_CASES)
             return error_set(error,
-                             "%s: with '%s' the config has %.15g cases, past the limit of %d",
+                             "%s: with '%s' the config has %.15g cases, past the limit of %d cases",
                              benchmark->origin, benchmark->name, count, LIMIT_CASES);
     }
     *total = (size_t)count;

@@ -84,6 +84,9 @@ const char *word_nearest(const char *const *words, const char *text)
 
 int word_refuse(const char *const *words, const char *text, const char *what, struct error *error)
 {
+    if (strchr(text, ','))
+        return error_set(error, "'%.80s' is not %s; write a list in brackets, as [a, b]", text,
+                         what);
     const char *nearest = word_nearest(words, text);
     if (nearest)
         return error_set(error, "'%.80s' is not %s; did you mean '%s'?", text, what, nearest);
