@@ -1,0 +1,73 @@
+"""The command line of submit."""
+
+import argparse
+from dataclasses import replace
+
+from rankbench.submit.site import Site, read_site, whole_number
+
+MOST_JOBS = 64  # as many as --study takes
+
+
+def _count(text: str) -> int:
+    try:
+        return whole_number(text)
+    except ValueError as cause:
+        raise argparse.ArgumentTypeError(str(cause)) from None
+
+
+def _node_counts(text: str) -> list[int]:
+    parts = text.split(",")
+    counts = sorted({_count(part) for part in parts})
+    if any(part.strip().startswith("0") for part in parts) or len(counts) > MOST_JOBS:
+        raise argparse.ArgumentTypeError(f"takes up to {MOST_JOBS} counts from 1, such as 1,2,4")
+    return counts
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rankbench submit",
+        usage="%(prog)s CONFIG --nodes N1,N2,... [OPTION]... [-- SBATCH-OPTION...]",
+        description="Checks CONFIG, writes a batch script for each node count into the study's "
+        "folder, and submits them with the report behind them. Submitting to the same folder "
+        "again runs only what is missing.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("config", metavar="CONFIG")
+    add("--nodes", type=_node_counts, required=True, metavar="N1,N2,...", help="a job for each")
+    add("--gpus-per-node", type=_count, metavar="N", help="default: the site's, or 1; may be 0")
+    add("--ranks-per-node", type=_count, metavar="N", help="default: one for each GPU")
+    add("--site", metavar="FILE", help="a site profile, as those in slurm/sites/")
+    add("--out", metavar="DIR", help="the study's folder (default: results/NAME-DATE-TIME)")
+    add("--dry-run", action="store_true", help="write the scripts, and submit nothing")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="as for run")
+    add("--only", action="append", default=[], metavar="NAME", help="as for run")
+    add("--skip-unavailable", action="store_true", help="as for run")
+    return parser
+
+
+def parse_arguments(argv: list[str]) -> argparse.Namespace:
+    end = argv.index("--") if "--" in argv else len(argv)
+    parser = _parser()
+    arguments = parser.parse_args(argv[:end])
+    arguments.sbatch_options = argv[end + 1 :]
+    if arguments.sbatch_options and not arguments.sbatch_options[0].startswith("-"):
+        parser.error(f"options for sbatch follow --, not {arguments.sbatch_options[0]!r}")
+    return arguments
+
+
+def chosen_site(arguments: argparse.Namespace) -> Site:
+    """The profile, with the command line over it."""
+    site = read_site(arguments.site) if arguments.site else Site()
+    given = {key: getattr(arguments, key) for key in ("gpus_per_node", "ranks_per_node")}
+    return replace(site, **{key: value for key, value in given.items() if value is not None})
+
+
+def config_arguments(arguments: argparse.Namespace) -> list[str]:
+    """What `rankbench plan` needs to find the same cases."""
+    return [
+        *(f"--set={text}" for text in arguments.set),
+        *(f"--only={name}" for name in arguments.only),
+        "--",
+        arguments.config,
+    ]

@@ -1,0 +1,65 @@
+"""What `rankbench plan` says of a config; submit does not read configs itself."""
+
+import csv
+import io
+import os
+import subprocess
+from dataclasses import dataclass
+
+from rankbench.submit.errors import Refusal
+
+# A case's set-up and verification, as far as they can be told beforehand.
+SECONDS_PER_CASE = 0.5
+BYTES_PER_SECOND = 2e9
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    variant: str
+    ranks: int
+    needs_gpu: bool
+    variant_named: bool
+    built: bool
+    comm_problem: str
+    seconds: float
+
+
+def binary() -> str:
+    return os.environ["RANKBENCH_BINARY"]
+
+
+def _ask(*arguments: str) -> bytes:
+    answer = subprocess.run([binary(), "plan", *arguments], capture_output=True, check=False)
+    if answer.returncode:
+        message = answer.stderr.decode(errors="replace").strip().removeprefix("rankbench: ")
+        raise Refusal(message or f"rankbench plan ended with code {answer.returncode}")
+    return answer.stdout
+
+
+def study_option(job_ranks: list[int]) -> str:
+    return "--study=" + ",".join(map(str, job_ranks))
+
+
+def resolved_config(config: list[str]) -> bytes:
+    """`config` is the arguments that name and change the config."""
+    return _ask("--yaml", *config)
+
+
+def job_cases(config: list[str], ranks: int, study: list[int]) -> list[Case]:
+    table = _ask("--csv", f"--ranks={ranks}", study_option(study), *config)
+    return [
+        Case(
+            id=row["case"],
+            variant=row["variant"],
+            ranks=int(row["ranks"]),
+            needs_gpu=row["needs_gpu"] == "true",
+            variant_named=row["variant_named"] == "true",
+            built=row["built"] == "true",
+            comm_problem=row["comm_problem"] and f"comm {row['comm']}: {row['comm_problem']}",
+            seconds=float(row["max_seconds"])
+            + SECONDS_PER_CASE
+            + (float(row["gpu_bytes"]) + float(row["host_bytes"])) / BYTES_PER_SECOND,
+        )
+        for row in csv.DictReader(io.StringIO(table.decode(errors="replace"), newline=""))
+    ]

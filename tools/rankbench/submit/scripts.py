@@ -1,0 +1,152 @@
+"""Batch scripts. Whatever a user typed goes through one of the two quoting functions."""
+
+import math
+import re
+import shlex
+import sys
+from dataclasses import dataclass
+
+from rankbench.submit import slurm
+from rankbench.submit.errors import Refusal
+from rankbench.submit.jobs import Job
+from rankbench.submit.plan import binary, study_option
+from rankbench.submit.site import Site
+from rankbench.submit.study import Study
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+REPORT_MINUTES = 15
+# Where the site gives no time: twice the estimate, within what most partitions allow.
+SHORTEST_MINUTES, LONGEST_MINUTES = 15, 120
+
+
+def shell_quote(*words: object) -> str:
+    """Each word as one word of bash, all on one line."""
+
+    def quote(word: str) -> str:
+        if not CONTROL.search(word):
+            return shlex.quote(word)
+        escaped = re.sub(r"[\x00-\x1f\x7f'\\]", lambda found: f"\\x{ord(found[0]):02x}", word)
+        return f"$'{escaped}'"
+
+    return " ".join(quote(str(word)) for word in words)
+
+
+def directive(*words: str) -> str:
+    """sbatch reads these lines itself: it knows quotes and backslashes, and expands nothing."""
+
+    def quote(word: str) -> str:
+        if CONTROL.search(word):
+            raise Refusal(f"an option for sbatch cannot hold a control character: {word!r}")
+        if word and shlex.quote(word) == word:
+            return word
+        return '"' + re.sub(r'["\\]', r"\\\g<0>", word) + '"'
+
+    return "#SBATCH " + " ".join(map(quote, words))
+
+
+@dataclass
+class Scripts:
+    study: Study
+    site: Site
+    title: str
+    sbatch_options: list[str]  # from the command line
+    run_options: list[str]
+
+    def __post_init__(self) -> None:
+        for option in slurm.find_options(self.options(), slurm.RESERVED_OPTIONS):
+            raise Refusal(
+                f"sbatch's {option} cannot be set: a study's jobs follow from --nodes, "
+                "--gpus-per-node and --ranks-per-node, on the cluster at hand"
+            )
+        if 0 < self.site.cores_per_node < self.site.node_ranks:
+            raise Refusal(
+                f"{self.site.node_ranks} ranks do not fit the site's cores_per_node, "
+                f"{self.site.cores_per_node}"
+            )
+
+    def site_options(self) -> list[str]:
+        named = {"partition": self.site.partition, "account": self.site.account}
+        return [f"--{name}={value}" for name, value in named.items() if value]
+
+    def options(self) -> list[str]:
+        return [*self.site_options(), *self.site.options, *self.sbatch_options]
+
+    def time_limit(self, job: Job) -> str:
+        minutes = min(max(math.ceil(2 * job.seconds / 60) + 5, SHORTEST_MINUTES), LONGEST_MINUTES)
+        given = slurm.find_options(self.options(), (("--time", "-t"),)).get("--time")
+        return given or self.site.time or f"{minutes // 60}:{minutes % 60:02}:00"
+
+    def limit_seconds(self, job: Job) -> float:
+        try:
+            return slurm.time_in_seconds(self.time_limit(job))
+        except ValueError as cause:
+            raise Refusal(f"--time: {cause}") from None
+
+    def _warning_seconds(self, job: Job) -> int:
+        """A short job must not be stopped as soon as it starts."""
+        return max(1, int(min(self.site.signal_seconds, self.limit_seconds(job) / 4)))
+
+    def _header(self, name: str, purpose: str) -> list[str]:
+        return [
+            "#!/bin/bash",
+            f"# {purpose} `rankbench submit` writes this file anew each time.",
+            directive(f"--job-name={CONTROL.sub('_', self.title)[:60]}-{name}"),
+            directive(f"--output={name}.log"),
+            directive("--open-mode=append"),
+        ]
+
+    def _environment(self) -> list[str]:
+        site = self.site
+        lines = [shell_quote("module", "load", *site.modules)] if site.modules else []
+        lines += [f"export {name}={shell_quote(text)}" for name, text in site.environment.items()]
+        lines += site.setup.splitlines()
+        return ["", *lines] if lines else []
+
+    def _resources(self, job: Job) -> list[str]:
+        site = self.site
+        options = [f"--nodes={job.nodes}", f"--ntasks-per-node={site.node_ranks}"]
+        if site.cores_per_node:
+            options.append(f"--cpus-per-task={site.cores_per_node // site.node_ranks}")
+        options += [f"--time={self.time_limit(job)}", "--requeue"]
+        options += [f"--signal=B:USR1@{self._warning_seconds(job)}"]
+        gpus = [word.replace("{gpus}", str(site.gpus_per_node)) for word in site.gpu_option]
+        lines = [[option] for option in [*options, *self.site_options()]]
+        lines += [gpus if site.gpus_per_node else [], site.options, self.sbatch_options]
+        return [directive(*words) for words in lines if words]
+
+    def for_job(self, job: Job) -> str:
+        options = [study_option(job.submission.study), *self.run_options]
+        if self.site.gpus_per_node and any(case.needs_gpu for case in job.cases):
+            options.append("--require-gpu")
+        lines = [
+            *self._header(job.name, f"The study's job on {job.ranks} ranks."),
+            *self._resources(job),
+            "set -e",
+            "",
+            f"study={shell_quote(self.study.folder)}",
+            'source "$study/job.sh"',
+            *self._environment(),
+            "",
+            f"rankbench={shell_quote(binary())}",
+            f"launcher=({shell_quote(*self.site.launcher)})",
+            f"max_requeues={self.site.max_requeues}",
+            f"grace_seconds={self._warning_seconds(job) // 2}",
+            f'rankbench_run "$study/{job.name}" "$study/config.yaml" {shell_quote(*options)}',
+        ]
+        return "\n".join(lines) + "\n"
+
+    def for_report(self) -> str:
+        access = slurm.find_options(self.options(), slurm.ACCESS_OPTIONS)
+        options = ["--nodes=1", "--ntasks=1", f"--time={REPORT_MINUTES}"]
+        options += [f"{name}={value}" for name, value in access.items()]
+        lines = [
+            *self._header("report", "The study's report."),
+            *map(directive, options),
+            *([directive(*self.site.report_options)] if self.site.report_options else []),
+            "set -e",
+            *self._environment(),
+            "",
+            f"export RANKBENCH_PYTHON={shell_quote(sys.executable)}",
+            shell_quote(binary(), "report", self.study.folder),
+        ]
+        return "\n".join(lines) + "\n"

@@ -1,0 +1,115 @@
+"""A study's folder: its config, what was submitted, and how far each job has come."""
+
+import csv
+import io
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from rankbench.submit.errors import Refusal
+
+STATE_FILE = "study.json"
+
+
+@dataclass
+class Submission:
+    study: list[int]  # its --study, which must not change once the job has begun
+    job: str = ""  # Slurm's id, once there is one
+
+
+@dataclass
+class Progress:
+    statuses: dict[str, str]  # of the finished cases, by id
+    planned: int | None  # once the job has begun
+
+    @property
+    def complete(self) -> bool:
+        return len(self.statuses) == self.planned
+
+
+@dataclass
+class Study:
+    folder: Path
+    ranks_per_node: int = 0
+    submissions: dict[int, Submission] = field(default_factory=dict)  # by node count
+    report_job: str = ""
+
+    @property
+    def config(self) -> Path:
+        return self.folder / "config.yaml"
+
+    def results(self, nodes: int) -> Path:
+        return self.folder / f"nodes-{nodes}"
+
+    def job_ids(self) -> list[str]:
+        jobs = [submission.job for submission in self.submissions.values()]
+        return [job for job in [*jobs, self.report_job] if job]
+
+    def progress(self, nodes: int) -> Progress:
+        manifest, table = (self.results(nodes) / name for name in ("run.yaml", "results.csv"))
+        planned = re.search(r"^planned_cases: ([0-9]+)$", _text_of(manifest), re.MULTILINE)
+        whole_lines = _text_of(table).rpartition("\n")[0]
+        rows = csv.DictReader(io.StringIO(whole_lines, newline=""))
+        statuses = {
+            row["case"]: row["status"]
+            for row in rows
+            if None not in row.values() and "case" in row and "status" in row
+        }
+        return Progress(statuses, int(planned[1]) if planned else None)
+
+    def write(self, name: str, content: bytes) -> Path:
+        """At one stroke, since a running job may be reading the file."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = self.folder / f".draft-{os.getpid()}"
+        draft.write_bytes(content)
+        return draft.replace(self.folder / name)
+
+    def save(self) -> None:
+        state = {
+            "format": 1,
+            "ranks_per_node": self.ranks_per_node,
+            "nodes": {nodes: asdict(each) for nodes, each in sorted(self.submissions.items())},
+            "report_job": self.report_job,
+        }
+        self.write(STATE_FILE, json.dumps(state).encode() + b"\n")
+
+
+def _text_of(path: Path) -> str:
+    return path.read_bytes().decode(errors="replace") if path.exists() else ""
+
+
+def _load(folder: Path) -> Study:
+    try:
+        state = json.loads((folder / STATE_FILE).read_bytes())
+        submissions = {int(nodes): Submission(**each) for nodes, each in state["nodes"].items()}
+        return Study(folder, state["ranks_per_node"], submissions, state["report_job"])
+    except (ValueError, KeyError, TypeError, AttributeError) as cause:
+        raise Refusal(f"{folder / STATE_FILE} is damaged ({cause}): give another --out") from None
+
+
+def open_study(folder: Path, config: bytes, ranks_per_node: int) -> Study:
+    """Writes nothing. A study of which no job has been submitted or run starts afresh."""
+    if not (folder / STATE_FILE).exists():
+        if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise Refusal(f"{folder} holds other files and is no study: give another --out")
+        return Study(folder, ranks_per_node)
+    study = _load(folder)
+    study.submissions = {
+        nodes: submission
+        for nodes, submission in study.submissions.items()
+        if submission.job or study.results(nodes).exists()
+    }
+    if study.submissions and study.config.read_bytes() != config:
+        raise Refusal(
+            f"{folder} is a study of another config: give another --out, or go on with it by "
+            f"submitting {study.config}"
+        )
+    if study.submissions and study.ranks_per_node != ranks_per_node:
+        raise Refusal(
+            f"{folder} is a study with {study.ranks_per_node} ranks on a node, not "
+            f"{ranks_per_node}: repeat its --gpus-per-node and --site, or give another --out"
+        )
+    study.ranks_per_node = ranks_per_node
+    return study
