@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from harness import Harness, has_gpu
 
 

@@ -1,0 +1,154 @@
+"""compare finds what has changed, stays quiet on noise, and exits as documented."""
+
+import random
+
+import numpy as np
+import pytest
+from scipy.stats import mannwhitneyu
+
+from folders import case, write_run
+from harness import read_csv
+from rankbench.compare import main
+from rankbench.compare.significance import chance_of_excess
+
+
+@pytest.fixture
+def compare(tmp_path, capsys):
+    """Returns the exit code, the output, and the verdicts of the CSV file."""
+
+    def call(old, new, *options, **new_run):
+        folders = write_run(tmp_path / "old", old), write_run(tmp_path / "new", new, **new_run)
+        table = tmp_path / "changes.csv"
+        code = main([*map(str, folders), "--csv", str(table), *options])
+        return code, capsys.readouterr().out, [row["verdict"] for row in read_csv(table)]
+
+    return call
+
+
+def test_a_planted_slowdown_is_found_among_noisy_cases(compare):
+    noise = random.Random(2)
+
+    def run(slow_size):
+        rows = []
+        for size in range(1, 201):
+            time = 50 * noise.gauss(1, 0.005) * (1.1 if size == slow_size else 1)
+            times = [time * noise.gauss(1, 0.02) for _ in range(14)] + [time * 3]
+            rows.append(case("tuned", time, size, times=times))
+        return rows
+
+    code, output, verdicts = compare(run(None), run(77))
+    assert code == 1
+    assert verdicts == ["unchanged"] * 76 + ["slower"] + ["unchanged"] * 123
+    assert "Slower (1):\n  reduce: tuned size=77 " in output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "options", "verdict"),
+    [
+        (100, 110, [], "slower"),
+        (110, 100, [], "faster"),
+        (100, 104, [], "unchanged"),
+        (100, 104, ["--threshold", "3"], "slower"),
+        (100, 110, ["--threshold", "15%"], "unchanged"),
+        (3.8, 4.1, [], "unchanged"),
+        (3.8, 4.1, ["--floor-us", "0.1"], "slower"),
+    ],
+)
+def test_a_change_must_pass_the_threshold_and_the_floor(compare, old, new, options, verdict):
+    code, _, verdicts = compare([case("tuned", old)], [case("tuned", new)], *options)
+    assert (code, verdicts) == (int(verdict == "slower"), [verdict])
+
+
+def test_widely_spread_samples_show_no_change(compare):
+    code, _, verdicts = compare([case("cpu", 100, spread=0.5)], [case("cpu", 110, spread=0.5)])
+    assert (code, verdicts) == (0, ["unchanged"])
+
+
+@pytest.mark.parametrize(("samples", "verdict"), [(4, "too few samples"), (5, "slower")])
+def test_too_few_samples_are_said_to_be_so(compare, samples, verdict):
+    old, new = ([case("cpu", t, times=range(t, t + samples))] for t in (100, 200))
+    assert compare(old, new)[2] == [verdict]
+
+
+def test_without_raw_samples_the_intervals_decide(tmp_path, capsys):
+    old, new = (write_run(tmp_path / str(time), [case("tuned", time)]) for time in (100, 110))
+    (old / "samples.csv").unlink()
+    assert main([str(old), str(new)]) == 1
+    assert "1 case without raw samples" in capsys.readouterr().out
+
+
+def test_solvers_are_compared_by_the_sweep(compare):
+    old, new = ([case("tuned", 10 * n, workload="jor", iterations=n)] for n in (100, 120))
+    assert compare(old, new)[2] == ["unchanged"]
+
+
+def test_a_run_that_lost_its_gpu_cases_fails(compare):
+    on_gpu = [case("tuned", 10, size) for size in range(1, 31)]
+    code, output, verdicts = compare([*on_gpu, case("cpu", 90)], [case("cpu", 90)], gpu=None)
+    assert (code, verdicts) == (1, ["missing"] * 30 + ["unchanged"])
+    assert "gpus: 1 × NVIDIA H100 80GB HBM3 -> none" in output
+    assert "and 10 more, of tuned" in output
+    assert output.endswith("FAIL: 30 missing.\n")
+
+
+@pytest.mark.parametrize("status", ["wrong", "failed", "unconverged", "skipped"])
+def test_a_case_that_is_no_longer_ok_fails(compare, status):
+    code, output, _ = compare([case("tuned", 10)], [case("tuned", 10, status=status, reason="why")])
+    assert code == 1
+    assert f"No longer ok (1):\n  reduce: tuned  {status}: why" in output
+
+
+def test_new_mended_and_never_ok_cases_pass(compare):
+    old = [case("cub", 10, status="wrong"), case("atomic", None, status="skipped")]
+    code, _, verdicts = compare(old, [case("cub", 10), case("tuned", 5)])
+    assert (code, verdicts) == (0, ["now ok", "ok in neither", "new"])
+
+
+def test_nothing_matching_fails(compare):
+    code, output, _ = compare([case("cub", None, status="skipped")], [case("tuned", 10)])
+    assert code == 1
+    assert "no case matches" in output
+
+
+def test_differences_of_machine_and_build_are_shown(compare):
+    libraries = {"mpi": "Open MPI v4.1.6", "driver": "580.1"}
+    rows = [case("tuned", 10)]
+    code, output, _ = compare(rows, rows, libraries=libraries, slurm={"job_id": 7})
+    assert code == 0
+    assert "What differs:\n  libraries.driver: 580.10 -> 580.1\n\n" in output
+
+
+def test_a_column_that_the_older_run_lacks_takes_its_default(compare):
+    new = [case("tuned", 10, storage="auto"), case("tuned", 20, storage="csr"), case("cub", 30)]
+    code, _, verdicts = compare([case("tuned", 10), case("cub", 30)], new)
+    assert (code, verdicts) == (0, ["unchanged", "unchanged", "new"])
+
+
+def test_studies_are_compared_whole(tmp_path, capsys):
+    for study, times in (("old", (10, 6)), ("new", (10, 9))):
+        for ranks, time in zip((1, 8), times, strict=True):
+            write_run(tmp_path / study / f"ranks-{ranks}", [case("tuned", time, ranks=ranks)])
+    assert main([str(tmp_path / "old"), str(tmp_path / "new")]) == 1
+    assert "tuned ranks=8   +50.0%" in capsys.readouterr().out
+
+
+def test_one_side_may_not_mix_machines(tmp_path, capsys):
+    for gpu in ("H100", "H200"):
+        write_run(tmp_path / gpu, [case("tuned", 10)], gpu=gpu)
+    assert main([str(tmp_path), str(tmp_path / "H100")]) == 2
+    assert "holds runs on H100 and H200" in capsys.readouterr().err
+
+
+def test_the_table_never_overwrites_results(tmp_path):
+    folder = write_run(tmp_path / "run", [case("tuned", 10)])
+    before = (folder / "results.csv").read_bytes()
+    assert main([str(folder), str(folder), "--csv", str(folder / "results.csv")]) == 2
+    assert (folder / "results.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_rank_test_agrees_with_scipy(seed):
+    noise = np.random.default_rng(seed)
+    lower, higher = (noise.normal(mean, 2, noise.integers(2, 40)).round() for mean in (10, 11))
+    expected = mannwhitneyu(higher, lower, alternative="greater", method="asymptotic").pvalue
+    assert chance_of_excess(lower, higher) == pytest.approx(expected)

@@ -1,0 +1,188 @@
+"""report writes its page, figures and tables; a browser shows them; real runs go through."""
+
+import json
+import re
+import shutil
+import subprocess
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+
+from folders import Analysis, case, tool, write_run
+from harness import read_csv
+from rankbench.report import main
+from rankbench.report.figures import gallery
+from rankbench.report.figures.style import VARIANTS
+
+NAME = '<b>=1+1, "x" $a_b$'
+FORMULA = "=1+1"
+# Appended to a copy of the page, this reports what the browser has made of it.
+PROBE = """<script>addEventListener("load", () => {
+  const all = selector => [...document.querySelectorAll(selector)];
+  const seen = {
+    widths: all("img").map(image => image.naturalWidth),
+    headings: all("h2").map(heading => heading.textContent),
+    titles: all("h3").map(heading => heading.textContent),
+    bold: all("b").length,
+    overflow: document.documentElement.scrollWidth - innerWidth,
+    lost: all("a[href^='#']").filter(a => !document.getElementById(a.hash.slice(1))).length,
+  };
+  document.body.textContent = "SEEN" + encodeURIComponent(JSON.stringify(seen)) + "SEEN";
+})</script>"""
+
+
+def every_kind_of_case():
+    for size in (2**20, 2**26):
+        for variant, time in (("cub", 3), ("shared", 4), ("tuned", 2)):
+            rate = {"bytes": 8 * size, "error": time - 2}
+            yield case(variant, time * size / 1e6, size, benchmark=NAME, **rate)
+    yield case("atomic", 1, benchmark=NAME, status="wrong", reason="<script>alert(1)</script>")
+    for matrix in ("<b>.mtx", "a$b$.mtx"):
+        product = {"workload": "spmv", "matrix": matrix, "global_size": 9, "setup_us": 50}
+        yield case("cusparse", 20, "", **product)
+        yield case("tuned", 10, "", **product)
+    for ranks in (1, 2, 4):
+        solve = {"workload": "jacobi1d", "benchmark": f"'{FORMULA}", "iterations": 10, "comm_us": 9}
+        solve |= {"compute": [150] + [100] * (ranks - 1), "shared_gpu": str(ranks == 4)}
+        history = [(1, 1), (2, 0.1), (3, 0)] if ranks == 1 else []
+        yield case("tuned", 900 / ranks, ranks=ranks, history=history, **solve)
+    for block_size in (64, 128):
+        yield case("shuffle", block_size, workload="pi-mc", block_size=block_size)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = write_run(tmp_path_factory.mktemp("report") / "run", list(every_kind_of_case()))
+    done = tool("report", folder)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.endswith(f"Report: {folder / 'report' / 'index.html'}\n")
+    return folder / "report"
+
+
+def texts(svg):
+    return {text.text for text in ElementTree.parse(svg).iterfind(".//{*}text")}
+
+
+def test_each_figure_is_there_as_svg_and_png(report):
+    reduce = ("time", "bandwidth", "speedup", "winners", "strategies", "error")
+    expected = {f"b-1-1-x-a-b-{kind}" for kind in reduce}
+    expected |= {"spmv-matrices", "spmv-winners", "1-1-strong", "1-1-residuals", "health-ranks"}
+    expected |= {"pi-mc-variants", "pi-mc-block-size"}
+    for suffix in ("svg", "png"):
+        assert {path.stem for path in report.glob(f"figures/*.{suffix}")} == expected
+
+
+@pytest.mark.parametrize(
+    ("figure", "wanted"),
+    [
+        ("b-1-1-x-a-b-time", {"time (µs)", "size (elements)", "data fills L2"}),
+        ("b-1-1-x-a-b-bandwidth", {"bandwidth (GB/s)", "measured GPU ceiling"}),
+        ("b-1-1-x-a-b-speedup", {"speed against cub", "tuned: geom. mean 1.50×"}),
+        ("spmv-matrices", {"products to repay set-up", "<b>.mtx", "a$b$.mtx"}),
+        ("1-1-strong", {"ideal", "efficiency (%)", "hollow: shared GPU or cores"}),
+        ("health-ranks", {"node000"}),
+    ],
+)
+def test_figures_have_their_units_and_marks(report, figure, wanted):
+    assert wanted <= texts(report / "figures" / f"{figure}.svg")
+
+
+def test_a_variant_keeps_its_colour_and_has_its_own_marker(report):
+    for figure in ("b-1-1-x-a-b-time", "spmv-matrices", "1-1-strong"):
+        assert VARIANTS["tuned"][0] in (report / "figures" / f"{figure}.svg").read_text("utf-8")
+    assert len({marker for _, marker in VARIANTS.values()}) == len(VARIANTS)
+
+
+def test_names_stay_text_in_figures_and_tables(report):
+    assert f"{NAME}: reduce, f64" in texts(report / "figures" / "b-1-1-x-a-b-time.svg")
+    names = {row["benchmark"] for row in read_csv(report / "tables" / "cases.csv")}
+    assert names == {NAME, f"'{FORMULA}", "spmv", "pi-mc"}
+
+
+def test_the_page_needs_no_other_file_and_its_links_hold(report):
+    page = (report / "index.html").read_text("utf-8")
+    assert set(re.findall(r'src="(\w+):', page)) == {"data"}
+    assert "<script" not in page
+    links = re.findall(r'href="([^#"][^"]*)"', page)
+    assert {report / link for link in links} == set(report.glob("*/*"))
+
+
+def test_a_browser_shows_the_page(report, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not browser:
+        pytest.skip("Chromium is not installed")
+    page = tmp_path / "alone.html"
+    page.write_text((report / "index.html").read_text("utf-8") + PROBE, "utf-8")
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    options = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        f"--user-data-dir={tmp_path / 'user'}",
+    ]
+    command = [browser, *options, *offline, "--dump-dom", page.as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    seen = json.loads(unquote(shown.stdout.split("SEEN")[1]))
+    assert len(seen["widths"]) == len(list(report.glob("figures/*.svg")))
+    assert min(seen["widths"]) > 300
+    assert seen["headings"][:3] == ["Answers", "Cases that are not ok", "Slow ranks"]
+    assert seen["headings"][-1] == "Machine"
+    assert NAME in seen["titles"]
+    assert (seen["bold"], seen["lost"]) == (0, 0)
+    assert seen["overflow"] <= 0
+
+
+def test_ten_thousand_cases_give_few_sentences_and_a_bounded_gallery(tmp_path, monkeypatch):
+    cases = [
+        case(variant, 10 + (size * 7 + seed + place) % 5, size, ranks, seed=seed, times=[9.5, 15])
+        for place, variant in enumerate(["tuned", "cub", "shared", "shuffle", "atomic"])
+        for size in range(1, 26)
+        for ranks in (1, 2, 4, 8)
+        for seed in range(20)
+    ]
+    found = Analysis(write_run(tmp_path / "run", cases))
+    assert len(found.rows("cases")) == 10_000
+    assert len(found.text) < 2000
+    monkeypatch.setattr(gallery.Painter, "paint", lambda self, title, chart: chart)
+    (drawn,) = gallery.draw_gallery(found.findings, tmp_path, False).pictures.values()
+    assert sum(chart.panels for chart in drawn) <= gallery.BUDGET
+    assert {chart.kind for chart in drawn} == {"time", "strong", "winners", "speedup", "strategies"}
+
+
+def test_a_run_without_a_finished_case_still_gets_a_page(tmp_path):
+    folder = write_run(tmp_path / "run", [case("tuned", 1)])
+    (folder / "results.csv").write_bytes(b"")
+    assert main([str(folder), "--out", str(tmp_path / "out")]) == 0
+    assert "a partial run, with 0 of 1 cases" in (tmp_path / "out" / "index.html").read_text(
+        "utf-8"
+    )
+
+
+def test_only_picks_a_benchmark(tmp_path, capsys):
+    failed = [case("tuned", None, benchmark=name, status="failed") for name in ("one", "two")]
+    folder = write_run(tmp_path / "run", failed)
+    assert main([str(folder), "--only", "two"]) == 0
+    assert [row["benchmark"] for row in read_csv(folder / "report/tables/troubles.csv")] == ["two"]
+    assert main([str(folder), "--only", "three"]) == 2
+    assert "there are one and two" in capsys.readouterr().err
+
+
+def test_another_index_page_is_not_overwritten(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    assert main([str(write_run(tmp_path / "run", [case("cub", 1)])), "--out", str(tmp_path)]) == 2
+    assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_real_runs_at_several_rank_counts_join(bench):
+    weak = {"name": "weak", "workload": "stream", "variant": "cpu", "op": "copy", "size": 1000}
+    runs = [bench.run(weak | {"scaling": "weak"}, ranks=ranks) for ranks in (1, 2, 3)]
+    done = bench.call("report", *(run.folder for run in runs))
+    assert done.returncode == 0, done.stderr
+    curve = read_csv(bench.folder / "report" / "tables" / "scaling.csv")
+    rows = [run.ok_rows()[0] for run in runs]
+    own = [row for row in rows if row["shared_cores"] == "false"]
+    assert [row["time_us"] for row in curve] == [str(float(row["median_us"])) for row in rows]
+    efficiencies = [float(row["efficiency"]) for row in curve if row["efficiency"]]
+    expected = [float(own[0]["median_us"]) / float(row["median_us"]) for row in own]
+    assert efficiencies == pytest.approx(expected if len(own) > 1 else [])

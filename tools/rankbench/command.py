@@ -1,0 +1,36 @@
+"""What the command lines of `report` and `compare` share."""
+
+import argparse
+import math
+import signal
+import sys
+from collections.abc import Callable
+
+from rankbench.results.table import InputError
+
+EXIT_BAD_INPUT = 2
+
+
+def amount(text: str) -> float:
+    """An option's number, zero or more."""
+    value = float(text)
+    if not 0 <= value < math.inf:
+        raise ValueError(text)
+    return value
+
+
+def percentage(text: str) -> float:
+    """5 and 5% are both 0.05."""
+    return amount(text.removesuffix("%")) / 100
+
+
+def execute(
+    parser: argparse.ArgumentParser, argv: list[str], action: Callable[[argparse.Namespace], int]
+) -> int:
+    try:
+        return action(parser.parse_args(argv))
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except (InputError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return EXIT_BAD_INPUT

@@ -1,0 +1,70 @@
+"""rankbench compare: what has changed between two runs or studies."""
+
+import argparse
+from pathlib import Path
+
+from rankbench.command import amount, execute, percentage
+from rankbench.compare.changes import Tolerance, failures, find_changes
+from rankbench.compare.text import describe, table_row
+from rankbench.results.cases import read_cases, standing
+from rankbench.results.run import Run, find_runs
+from rankbench.results.table import InputError, write_table
+from rankbench.wording import listing
+
+LISTED = 20
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="rankbench compare",
+        description="Matches the cases of two runs or studies and tests their samples.",
+        epilog="Exits with 1 if a case is slower, if one that was ok is missing or no longer ok, "
+        "or if no case matches; with 2 for bad input; else with 0.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("old", metavar="OLD", type=Path, help="a result folder or a study")
+    parser.add_argument("new", metavar="NEW", type=Path, help="the one to hold against it")
+    parser.add_argument(
+        "--threshold",
+        metavar="PERCENT",
+        type=percentage,
+        default="5",
+        help="the least change of time that counts (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--floor-us",
+        metavar="US",
+        type=amount,
+        default="0.5",
+        help="the least change that counts, in microseconds a sample (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--all", action="store_true", help=f"list every change, not {LISTED} of each kind"
+    )
+    parser.add_argument("--csv", metavar="FILE", type=Path, help="also write a row for each case")
+    return execute(parser, argv, _compare)
+
+
+def _compare(options: argparse.Namespace) -> int:
+    old_runs, new_runs = _one_machine(options.old), _one_machine(options.new)
+    cases = read_cases(old_runs + new_runs)
+    old, new = (standing(c for c in cases if c.run in runs) for runs in (old_runs, new_runs))
+    tolerance = Tolerance(options.threshold, options.floor_us)
+    changes = find_changes(old, new, tolerance)
+    if options.csv:
+        if options.csv.exists() and any(
+            options.csv.parent.samefile(run.folder) for run in old_runs + new_runs
+        ):
+            raise InputError(f"{options.csv}: will not overwrite a file in a result folder")
+        write_table(options.csv, [table_row(change) for change in changes])
+    most = len(changes) if options.all else LISTED
+    print("\n".join(describe(old_runs, new_runs, changes, tolerance, most)))
+    return 1 if failures(changes) else 0
+
+
+def _one_machine(path: Path) -> list[Run]:
+    runs = find_runs([path])
+    machines = sorted({run.machine for run in runs})
+    if len(machines) > 1:
+        raise InputError(f"{path}: holds runs on {listing(machines)}; give the folder of one")
+    return runs

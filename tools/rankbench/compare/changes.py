@@ -1,0 +1,103 @@
+"""Matches the cases of two runs and gives each pair a verdict."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from rankbench.compare.significance import SIGNIFICANCE, Samples, can_tell, chance_of_excess
+from rankbench.results.cases import Case
+from rankbench.results.details import read_details
+
+
+class Verdict(Enum):
+    BROKEN = "no longer ok"
+    MISSING = "missing"
+    SLOWER = "slower"
+    FASTER = "faster"
+    UNSURE = "too few samples"
+    MENDED = "now ok"
+    NEW = "new"
+    NEVER_OK = "ok in neither"
+    SAME = "unchanged"
+
+
+FAILING = (Verdict.BROKEN, Verdict.MISSING, Verdict.SLOWER)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Samples within a run are tighter than runs are, so a significant change must be large too."""
+
+    fraction: float
+    floor_us: float
+
+
+@dataclass(frozen=True)
+class Change:
+    verdict: Verdict
+    case: Case  # the new one, or else the old
+    old: Case | None
+    new: Case | None
+    old_us: float = math.nan
+    new_us: float = math.nan
+    p_value: float = math.nan  # none where a side has no raw samples
+
+    @property
+    def ratio(self) -> float:
+        return self.new_us / self.old_us
+
+
+def find_changes(old: list[Case], new: list[Case], tolerance: Tolerance) -> list[Change]:
+    samples = {
+        case: rows["time_us"] / case.sweeps
+        for case, rows in read_details(old + new, "samples.csv", ["time_us"]).items()
+    }
+    unmatched = {case.identity: case for case in new}
+    changes = []
+    for before in old:
+        after = unmatched.pop(before.identity, None)
+        if after and after.ok and before.ok:
+            changes.append(_timed_change(before, after, samples, tolerance))
+        else:
+            changes.append(Change(_untimed_verdict(before, after), after or before, before, after))
+    return changes + [Change(Verdict.NEW, case, None, case) for case in unmatched.values()]
+
+
+def failures(changes: list[Change]) -> list[str]:
+    """The reasons why the new run does not pass."""
+    counts = Counter(change.verdict for change in changes)
+    reasons = [f"{counts[verdict]:,} {verdict.value}" for verdict in FAILING if counts[verdict]]
+    if not any(change.old and change.new for change in changes):
+        reasons.append("no case matches")
+    return reasons
+
+
+def _untimed_verdict(old: Case, new: Case | None) -> Verdict:
+    if old.ok:
+        return Verdict.BROKEN if new else Verdict.MISSING
+    return Verdict.MENDED if new and new.ok else Verdict.NEVER_OK
+
+
+def _timed_change(
+    old: Case, new: Case, samples: dict[Case, Samples], tolerance: Tolerance
+) -> Change:
+    sampled = old in samples and new in samples
+    time_us = {
+        case: float(np.median(samples[case])) if sampled else case.time_us for case in (old, new)
+    }
+    fast, slow = sorted((old, new), key=time_us.__getitem__)
+    p_value = chance_of_excess(samples[fast], samples[slow]) if sampled else math.nan
+    significant = p_value < SIGNIFICANCE if sampled else fast.interval_us[1] < slow.interval_us[0]
+    least_us = max(tolerance.fraction * time_us[fast], tolerance.floor_us / new.sweeps)
+    if time_us[slow] - time_us[fast] <= least_us:
+        verdict = Verdict.SAME
+    elif significant:
+        verdict = Verdict.SLOWER if slow is new else Verdict.FASTER
+    elif sampled and not can_tell(len(samples[old]), len(samples[new])):
+        verdict = Verdict.UNSURE
+    else:
+        verdict = Verdict.SAME
+    return Change(verdict, new, old, new, time_us[old], time_us[new], p_value)

@@ -1,0 +1,32 @@
+"""Whether one set of samples is really slower than another."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float64]
+
+SIGNIFICANCE = 0.01
+
+
+def chance_of_excess(lower: Samples, higher: Samples) -> float:
+    """The one-sided p-value of Mann and Whitney's U test that `higher` tends to exceed `lower`.
+
+    Ranks assume no shape of distribution, and a stray slow sample does not sway them. This is the
+    normal approximation, corrected for continuity and for the ties that a coarse timer makes.
+    """
+    total, pairs = len(lower) + len(higher), len(lower) * len(higher)
+    ordered = np.sort(lower)
+    excess = sum(np.searchsorted(ordered, higher, side).sum() for side in ("left", "right")) / 2
+    ties = np.unique(np.concatenate([lower, higher]), return_counts=True)[1].astype(float)
+    variance = pairs / 12 * (total + 1 - (ties**3 - ties).sum() / (total * (total - 1)))
+    if variance <= 0:
+        return 1.0
+    return math.erfc((excess - pairs / 2 - 0.5) / math.sqrt(2 * variance)) / 2
+
+
+def can_tell(first: int, second: int) -> bool:
+    """Whether so many samples would show a difference even if they lay wholly apart."""
+    apart = np.arange(first + second, dtype=np.float64)
+    return chance_of_excess(apart[:first], apart[first:]) < SIGNIFICANCE

@@ -1,0 +1,126 @@
+"""Puts a comparison into lines for a terminal, and into rows for a CSV file."""
+
+import math
+from collections.abc import Iterator
+from statistics import geometric_mean
+
+from rankbench.compare.changes import Change, Tolerance, Verdict, failures
+from rankbench.grouping import group_by
+from rankbench.results.cases import Case, parameters_of, varying
+from rankbench.results.run import Run
+from rankbench.results.table import Cell
+from rankbench.wording import assignments, duration, listing, one_line, plural
+
+# These change from job to job, and say nothing of the machine or the build.
+INCIDENTAL_FACTS = (
+    "slurm.",
+    "attempts",
+    *(f"environment.OMPI_MCA_{part}" for part in ("orte_", "ess", "pmix", "initial_wdir")),
+)
+
+
+def describe(
+    old: list[Run], new: list[Run], changes: list[Change], tolerance: Tolerance, most: int
+) -> list[str]:
+    lines = [*_runs("old", old), *_runs("new", new), "", *_differences(old, new)]
+    by_verdict = group_by(changes, lambda change: change.verdict)
+    by_benchmark = group_by((change.case for change in changes), lambda case: case.benchmark)
+    telling = {
+        benchmark: [name for name in varying(cases, parameters_of(cases)) if name != "variant"]
+        for benchmark, cases in by_benchmark.items()
+    }
+    for verdict in Verdict:
+        if verdict in by_verdict and verdict not in (Verdict.SAME, Verdict.NEVER_OK):
+            lines += ["", *_list(by_verdict[verdict], telling, most)]
+    counts = [f"{len(by_verdict[kind]):,} {kind.value}" for kind in Verdict if kind in by_verdict]
+    lines += ["", f"{plural(len(changes), 'case')}: {', '.join(counts) or 'nothing to compare'}."]
+    lines += _summary(changes, tolerance)
+    return [one_line(line) for line in lines]
+
+
+def table_row(change: Change) -> dict[str, Cell]:
+    case = change.case
+    return {
+        "verdict": change.verdict.value,
+        "benchmark": case.benchmark,
+        "workload": case.workload,
+        "old_status": change.old.status if change.old else "",
+        "new_status": change.new.status if change.new else "",
+        "old_us": change.old_us,
+        "new_us": change.new_us,
+        "ratio": change.ratio,
+        "p_value": change.p_value,
+        **case.settings,
+    }
+
+
+def _runs(side: str, runs: list[Run]) -> Iterator[str]:
+    for run in runs:
+        yield f"{side}: {run.folder} ({run.machine}, {run.started})"
+        yield from (f"     {note}" for note in run.notes)
+
+
+def _differences(old: list[Run], new: list[Run]) -> list[str]:
+    lines = []
+    for key in dict.fromkeys(key for run in old + new for key in run.facts):
+        before, after = (
+            " | ".join(sorted({run.facts.get(key) or "(none)" for run in runs}))
+            for runs in (old, new)
+        )
+        if before != after and not key.startswith(INCIDENTAL_FACTS):
+            before, after = (
+                listing(text.split(", ")) if key == "hosts" else text for text in (before, after)
+            )
+            lines.append(f"  {key}: {before} -> {after}")
+    return ["What differs:", *lines] if lines else ["The machine and the build are the same."]
+
+
+def _list(changes: list[Change], telling: dict[str, list[str]], most: int) -> Iterator[str]:
+    yield f"{changes[0].verdict.value.capitalize()} ({len(changes):,}):"
+    if not math.isnan(changes[0].ratio):
+        changes = sorted(changes, key=lambda change: -abs(math.log(change.ratio)))
+    names = [_name(change.case, telling[change.case.benchmark]) for change in changes[:most]]
+    width = min(max(map(len, names)), 70)
+    for name, change in zip(names, changes, strict=False):
+        yield f"  {name:{width}}  {_what_happened(change)}".rstrip()
+    if rest := changes[most:]:
+        variants = listing(dict.fromkeys(change.case.variant for change in rest))
+        yield f"  and {len(rest):,} more, of {variants}; --all lists them"
+
+
+def _name(case: Case, settings: list[str]) -> str:
+    return f"{case.benchmark}: {case.variant} {assignments(case.settings, settings)}".rstrip()
+
+
+def _what_happened(change: Change) -> str:
+    old, new = change.old, change.new
+    if not change.case.ok:
+        return f"{change.case.status}: {change.case.reason}".removesuffix(": ")
+    if not old or not new:
+        return ""
+    if not old.ok:
+        return f"was {old.status}"
+    times = f"{duration(change.old_us)} -> {duration(change.new_us)}"
+    remarks = [f"{change.ratio - 1:+7.1%}  {times}{' a sweep' if new.iterations else ''}"]
+    for side, case in (("old", old), ("new", new)):
+        if case.throttled_samples:
+            remarks.append(f"{side} was throttled")
+        if case.shared:
+            remarks.append(f"{side} shared GPUs or cores")
+    return "; ".join(remarks)
+
+
+def _summary(changes: list[Change], tolerance: Tolerance) -> Iterator[str]:
+    timed = [change for change in changes if not math.isnan(change.ratio)]
+    if timed:
+        mean = geometric_mean(change.ratio for change in timed)
+        yield (
+            f"Times changed by {mean - 1:+.1%} in geometric mean. A change counts from "
+            f"{100 * tolerance.fraction:g}% and {tolerance.floor_us:g} µs."
+        )
+    if unsampled := sum(math.isnan(change.p_value) for change in timed):
+        yield f"For {plural(unsampled, 'case')} without raw samples, the 95% intervals decided."
+    if any(change.verdict is Verdict.UNSURE for change in timed):
+        yield "The test needs 5 samples a side: raise min_samples."
+    reasons = failures(changes)
+    yield f"FAIL: {', '.join(reasons)}." if reasons else "PASS: no regression."

@@ -1,0 +1,87 @@
+"""rankbench report: from result folders to a page of answers, figures and tables."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from rankbench.command import execute, percentage
+from rankbench.report.analysis.findings import analyse
+from rankbench.report.figures.gallery import draw_gallery
+from rankbench.report.markup import GENERATOR
+from rankbench.report.page import render_page
+from rankbench.report.sentences import answers, health_verdict
+from rankbench.report.tables import derived_tables
+from rankbench.results.cases import Case, read_cases
+from rankbench.results.run import find_runs
+from rankbench.results.table import InputError, write_table
+from rankbench.wording import listing, one_line
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="rankbench report",
+        description="Writes index.html, with its figures as SVG and PNG and its tables as CSV.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "folders", metavar="DIR", nargs="+", type=Path, help="a result folder, or a study"
+    )
+    parser.add_argument(
+        "--out",
+        metavar="DIR",
+        type=Path,
+        help="where to write (default: DIR/report, or ./report for several)",
+    )
+    parser.add_argument(
+        "--only", metavar="NAME", action="append", help="just this benchmark; may be repeated"
+    )
+    parser.add_argument(
+        "--all-figures", action="store_true", help="draw every figure, however long it takes"
+    )
+    parser.add_argument(
+        "--slow-threshold",
+        metavar="PERCENT",
+        type=percentage,
+        default="8",
+        help="name a GPU that takes this much longer than its peers (default: %(default)s)",
+    )
+    return execute(parser, argv, _report)
+
+
+def _report(options: argparse.Namespace) -> int:
+    runs = find_runs(options.folders)
+    findings = analyse(runs, _selected(read_cases(runs), options.only), options.slow_threshold)
+    out = options.out or (options.folders[0] if len(options.folders) == 1 else Path()) / "report"
+    page = out / "index.html"
+    if page.exists() and GENERATOR.encode() not in page.read_bytes():
+        raise InputError(f"{page}: is not a report, and would be lost; choose another --out")
+    for folder in ("figures", "tables"):
+        (out / folder).mkdir(parents=True, exist_ok=True)
+
+    tables = derived_tables(findings)
+    for name, rows in tables.items():
+        write_table(out / "tables" / name, rows)
+    gallery = draw_gallery(findings, out / "figures", options.all_figures)
+    page.write_text(render_page(findings, gallery, tables), encoding="utf-8", errors="replace")
+
+    for run in runs:
+        for note in run.notes:
+            print(one_line(f"rankbench report: {run.folder}: {note}"), file=sys.stderr)
+    for section in findings.sections:
+        _print_block(section.benchmark.title, answers(section))
+    _print_block("Slow ranks", health_verdict(findings))
+    print(f"Report: {page}")
+    return 0
+
+
+def _selected(cases: list[Case], only: list[str] | None) -> list[Case]:
+    names = dict.fromkeys(case.benchmark for case in cases)
+    for name in only or []:
+        if name not in names:
+            raise InputError(f"--only {name}: no such benchmark; there are {listing(names, 20)}")
+    return [case for case in cases if not only or case.benchmark in only]
+
+
+def _print_block(heading: str, sentences: list[str]) -> None:
+    if sentences:
+        print(one_line(heading), *(f"  {one_line(text)}" for text in sentences), "", sep="\n")

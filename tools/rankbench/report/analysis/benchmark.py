@@ -1,0 +1,88 @@
+"""The cases of one benchmark, and the part that each parameter plays in comparing them.
+
+An entrant is a variant on a transport. Its tuning is its other method parameters, such as
+block_size. Conditions are the rest but for size and ranks: only cases that agree in them compete.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from rankbench.grouping import group_by
+from rankbench.results.cases import Case, parameters_of, varying
+from rankbench.wording import assignments, count
+
+NOT_TUNING = ("variant", "comm", "cache", "timer", "ranks")
+NOT_CONDITIONS = ("variant", "comm", "size", "ranks")
+
+STRATEGIES = ("atomic", "shared", "shuffle", "cub-block", "cub")
+# Their time grows with the size and nothing else, so they are measured by the unit of size.
+RATE_UNITS = {"pi-mc": "points", "pi-quad": "intervals"}
+# It times the transports alone: more ranks do not share its work.
+NETWORK_WORKLOAD = "collective"
+
+
+class Benchmark:
+    def __init__(self, title: str, all_cases: list[Case]) -> None:
+        self.title = title
+        self.all_cases = all_cases
+        self.cases = [case for case in all_cases if case.ok]
+        self.name, self.workload = all_cases[0].benchmark, all_cases[0].workload
+        self.machine = all_cases[0].run.machine
+        self.parameters = parameters_of(all_cases)
+        methods = {name for case in all_cases for name in case.run.method_parameters}
+        tuning = [name for name in self.parameters if name in methods and name not in NOT_TUNING]
+        self.conditions = [
+            name for name in self.parameters if name not in (*tuning, *NOT_CONDITIONS)
+        ]
+        self.tuning = varying(self.cases, tuning)
+        self.varying = varying(all_cases, self.parameters)
+        self.is_solver = any(case.iterations for case in self.cases)
+        self.by_matrix = "matrix" in self.varying
+
+    def entrant(self, case: Case) -> str:
+        comm = case.setting("comm") if case.gpus and "comm" in self.varying else ""
+        return f"{case.variant}/{comm}" if comm else case.variant
+
+    def tuning_of(self, case: Case) -> str:
+        return assignments(case.settings, self.tuning)
+
+    def problem(self, case: Case) -> tuple[object, ...]:
+        """Cases may be compared if this is equal. The timer is part of it."""
+        return (*case.values(self.conditions), case.size, case.ranks)
+
+    def input_of(self, case: Case) -> str:
+        if not self.by_matrix:
+            return count(case.size)
+        size = count(case.size) if case.setting("size") else ""
+        return f"{case.setting('matrix')} {size}".rstrip()
+
+    def input_order(self, case: Case) -> tuple[bool, str, int]:
+        """Generated matrices by name and size, then files."""
+        return not case.setting("size"), case.setting("matrix").lower(), case.size
+
+    def facets(self, cases: Sequence[Case], but: Iterable[str] = ()) -> list[str]:
+        """The conditions that tell these cases apart."""
+        return varying(cases, [name for name in self.conditions if name not in but])
+
+    @cached_property
+    def best(self) -> list[Case]:
+        """Each entrant at its fastest tuning, for each problem."""
+        groups = group_by(self.cases, lambda case: (self.problem(case), self.entrant(case)))
+        return [fastest(group) for group in groups.values()]
+
+
+def fastest(cases: Iterable[Case]) -> Case:
+    return min(cases, key=lambda case: case.time_us)
+
+
+def split_into_benchmarks(cases: Iterable[Case]) -> list[Benchmark]:
+    """Runs on one kind of machine join; those on another stay apart."""
+    groups = group_by(cases, lambda case: (case.benchmark, case.workload, case.run.machine))
+    workloads = Counter(name for name, _ in {key[:2] for key in groups})
+    several_machines = len({machine for _, _, machine in groups}) > 1
+    benchmarks = []
+    for (name, workload, machine), group in groups.items():
+        title = f"{name} ({workload})" if workloads[name] > 1 else name
+        benchmarks.append(Benchmark(f"{title} on {machine}" if several_machines else title, group))
+    return benchmarks

@@ -1,0 +1,48 @@
+"""Strong and weak scaling curves."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from rankbench.grouping import group_by
+from rankbench.report.analysis.benchmark import NETWORK_WORKLOAD, Benchmark
+from rankbench.results.cases import Case
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One entrant on one problem at several rank counts, by one timer."""
+
+    entrant: str
+    cases: list[Case]  # by ranks
+
+    @property
+    def weak(self) -> bool:
+        return self.cases[0].setting("scaling") == "weak"
+
+    @cached_property
+    def points(self) -> list[Case]:
+        """The cases that show scaling: two or more whose ranks had hardware of their own."""
+        own = [case for case in self.cases if not case.shared]
+        return own if len(own) > 1 and own[0].workload != NETWORK_WORKLOAD else []
+
+    def speedup(self, case: Case) -> float:
+        """Over the first point. Under weak scaling it counts the unknowns really solved."""
+        first = self.points[0]
+        work = case.global_size / first.global_size if self.weak else 1
+        return work * first.time_us / case.time_us
+
+    def efficiency(self, case: Case) -> float:
+        return self.speedup(case) * self.points[0].ranks / case.ranks
+
+
+def communication_share(case: Case) -> float:
+    return case.comm_us / case.median_us if case.ok else math.nan
+
+
+def curves(benchmark: Benchmark) -> list[Curve]:
+    groups = group_by(
+        sorted(benchmark.best, key=lambda case: case.ranks),
+        lambda case: (benchmark.entrant(case), case.values(benchmark.conditions), case.size),
+    )
+    return [Curve(key[0], cases) for key, cases in groups.items() if len(cases) > 1]

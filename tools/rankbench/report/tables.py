@@ -1,0 +1,138 @@
+"""The derived tables, as rows for CSV files."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from rankbench.report.analysis.findings import Findings, Section
+from rankbench.report.analysis.scaling import communication_share
+from rankbench.results.cases import Case
+from rankbench.results.table import Cell
+
+Row = dict[str, Cell]
+
+
+def derived_tables(findings: Findings) -> dict[str, list[Row]]:
+    """By file name, without those that would be empty."""
+    makers = {
+        "cases": _cases,
+        "winners": _winners,
+        "speedups": _speedups,
+        "scaling": _scaling,
+        "setup": _setup,
+    }
+    tables = {
+        name: [row for section in findings.sections for row in make(section)]
+        for name, make in makers.items()
+    }
+    tables["health"] = list(_health(findings))
+    tables["troubles"] = [
+        _about(case)
+        | {"status": case.status, "reason": case.reason}
+        | _origin(case)
+        | case.settings
+        for case in findings.troubles
+    ]
+    return {f"{name}.csv": rows for name, rows in tables.items() if rows}
+
+
+def _about(case: Case) -> Row:
+    return {"benchmark": case.benchmark, "workload": case.workload, "machine": case.run.machine}
+
+
+def _origin(case: Case) -> Row:
+    return {"run": str(case.run.folder), "case": case.case}
+
+
+def _problem(section: Section, case: Case) -> Row:
+    conditions = {name: case.setting(name) for name in section.benchmark.conditions}
+    return {"size": case.size, "ranks": case.ranks, **conditions}
+
+
+def _cases(section: Section) -> Iterator[Row]:
+    for case in section.benchmark.cases:
+        speedup = section.speedups.get(case)
+        yield {
+            **_about(case),
+            "variant": case.variant,
+            "time_us": case.time_us,
+            "low_us": case.interval_us[0],
+            "high_us": case.interval_us[1],
+            "gb_per_s": case.gb_per_s,
+            "baseline": speedup.baseline.variant if speedup else "",
+            "speedup": speedup.ratio if speedup else math.nan,
+            "shared": case.shared,
+            **_origin(case),
+            **case.settings,
+        }
+
+
+def _winners(section: Section) -> Iterator[Row]:
+    for among, contests in (("all", section.contests), ("strategies", section.strategy_contests)):
+        for contest in contests:
+            yield {
+                **_about(contest.case),
+                "among": among,
+                "winner": contest.winner,
+                "tied": "" if contest.winner else " ".join(contest.leaders),
+                "runner_up": contest.runner_up,
+                "lead": contest.lead,
+                "time_us": contest.case.time_us,
+                "tuning": section.benchmark.tuning_of(contest.case),
+                "shared": contest.shared,
+                **_problem(section, contest.case),
+            }
+
+
+def _speedups(section: Section) -> Iterator[Row]:
+    for mean in section.mean_speedups:
+        yield {
+            **_about(mean.speedups[0].case),
+            "entrant": mean.entrant,
+            "baseline": mean.baseline,
+            "cases": len(mean.ratios),
+            "geometric_mean": mean.mean,
+            "least": min(mean.ratios),
+            "most": max(mean.ratios),
+        }
+
+
+def _scaling(section: Section) -> Iterator[Row]:
+    for curve in section.curves:
+        for case in curve.cases:
+            counts = case in curve.points
+            yield {
+                **_about(case),
+                "variant": case.variant,
+                "comm": case.setting("comm"),
+                "nodes": case.nodes,
+                "time_us": case.time_us,
+                "base_ranks": curve.points[0].ranks if counts else "",
+                "speedup": curve.speedup(case) if counts else math.nan,
+                "efficiency": curve.efficiency(case) if counts else math.nan,
+                "comm_share": communication_share(case) if counts else math.nan,
+                "shared": case.shared,
+                **_problem(section, case),
+            }
+
+
+def _setup(section: Section) -> Iterator[Row]:
+    for case, speedup in section.speedups.items() if section.benchmark.workload == "spmv" else []:
+        products = speedup.runs_to_repay
+        yield {
+            **_about(case),
+            "entrant": section.benchmark.entrant(case),
+            "tuning": section.benchmark.tuning_of(case),
+            "baseline": speedup.baseline.variant,
+            "setup_us": case.setup_us,
+            "baseline_setup_us": speedup.baseline.setup_us,
+            "gain_us": speedup.baseline.time_us - case.time_us,
+            "products_to_repay": products if products < math.inf else "",
+            **_problem(section, case),
+        }
+
+
+def _health(findings: Findings) -> Iterator[Row]:
+    for health in findings.health:
+        row = asdict(health)
+        yield row.pop("device") | row

@@ -1,0 +1,1 @@
+"""Reads result folders, for `report` and `compare`."""

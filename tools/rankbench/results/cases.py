@@ -1,0 +1,175 @@
+"""The rows of results.csv, from any number of runs, under one identity."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from rankbench.grouping import group_by
+from rankbench.results.run import Run
+from rankbench.results.table import Table
+
+STATUSES = ("ok", "wrong", "failed", "unconverged", "skipped")
+REQUIRED = ("case", "benchmark", "workload", "variant", "ranks", "status", "timer", "median_us")
+ALWAYS_SETTINGS = ("variant", "ranks", "timer")
+
+Identity = tuple[str, str, frozenset[tuple[str, str]]]
+
+
+@dataclass(eq=False)
+class Case:
+    """Fields of plain types are the columns of that name. An empty number is NaN or 0."""
+
+    run: Run
+    settings: dict[str, str]  # the parameters that mean something to this case
+    case: str
+    attempt: int
+    benchmark: str
+    workload: str
+    variant: str
+    baseline: str
+    timer: str
+    ranks: int
+    nodes: int
+    gpus: int
+    shared_gpu: bool
+    shared_cores: bool
+    status: str
+    reason: str
+    global_size: int
+    iterations: int
+    throttled_samples: int
+    error: float
+    median_us: float
+    ci95_low_us: float
+    ci95_high_us: float
+    setup_us: float
+    comm_us: float
+    bytes: float
+    gb_per_s: float
+    pct_of_peak: float
+    peak_gb_per_s: float
+    identity: Identity = field(init=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def shared(self) -> bool:
+        """Whether its ranks competed for hardware."""
+        return self.shared_gpu or self.shared_cores
+
+    @property
+    def size(self) -> int:
+        """As the config gave it; for a matrix file, the file's own."""
+        size = self.setting("size")
+        return int(size) if size.isdecimal() else self.global_size
+
+    @property
+    def sweeps(self) -> int:
+        return max(self.iterations, 1)
+
+    @property
+    def time_us(self) -> float:
+        """What ratios are formed from: the median, and for a solver that of one sweep."""
+        return self.median_us / self.sweeps
+
+    @property
+    def interval_us(self) -> tuple[float, float]:
+        """The 95% interval of time_us."""
+        if math.isnan(self.ci95_low_us + self.ci95_high_us):
+            return self.time_us, self.time_us
+        return self.ci95_low_us / self.sweeps, self.ci95_high_us / self.sweeps
+
+    def setting(self, name: str) -> str:
+        return self.settings.get(name, "")
+
+    def values(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(self.settings.get(name, "") for name in names)
+
+
+READERS: dict[Any, Callable[[Table, str], list[Any]]] = {
+    str: Table.words,
+    int: Table.counts,
+    bool: Table.flags,
+    float: lambda table, column: table.numbers(column).tolist(),
+}
+COLUMNS = {column.name: column.type for column in fields(Case) if column.type in READERS}
+
+
+def read_cases(runs: Sequence[Run]) -> list[Case]:
+    """Every row of these runs, in order. Cases of different runs match by `identity`."""
+    cases = [case for run in runs for case in _read_results(run)]
+    defaults: dict[str, dict[str, str]] = {}
+    for run in runs:
+        for workload, values in run.defaults.items():
+            defaults.setdefault(workload, {}).update(values)
+    for (workload, _), alike in group_by(cases, lambda case: (case.workload, case.variant)).items():
+        _identify(alike, defaults.get(workload, {}))
+    return cases
+
+
+def standing(cases: Iterable[Case]) -> list[Case]:
+    """One case of each identity: the latest, where a skip does not replace a measurement."""
+    return [
+        ([case for case in repeats if case.status != "skipped"] or repeats)[-1]
+        for repeats in group_by(cases, lambda case: case.identity).values()
+    ]
+
+
+def varying(cases: Sequence[Case], names: Iterable[str]) -> list[str]:
+    """Those of these parameters that take more than one value."""
+    return [name for name in names if len({case.setting(name) for case in cases} - {""}) > 1]
+
+
+def parameters_of(cases: Iterable[Case]) -> list[str]:
+    return list(dict.fromkeys(name for case in cases for name in case.settings))
+
+
+def count_statuses(cases: Iterable[Case]) -> str:
+    counts = Counter(case.status for case in cases)
+    return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+
+
+def _identify(cases: list[Case], defaults: dict[str, str]) -> None:
+    """For the cases of one variant. A parameter that a run did not know takes its default."""
+    used = [name for name in parameters_of(cases) if name in defaults]
+    for case in cases:
+        unknown = [name for name in used if name not in case.run.parameters]
+        case.settings = {name: defaults[name] for name in unknown} | case.settings
+        chosen = (item for item in case.settings.items() if item[1] != defaults.get(item[0]))
+        case.identity = (case.benchmark, case.workload, frozenset(chosen))
+
+
+def _read_results(run: Run) -> list[Case]:
+    numeric = [name for name, kind in COLUMNS.items() if kind is float]
+    table = Table(run.folder / "results.csv", REQUIRED, numeric)
+    if len(table):
+        run.parameters = [name for name in run.parameters if table.has(name)]
+    names = dict.fromkeys([*ALWAYS_SETTINGS, *run.parameters])
+    settings = {name: table.settings(name) for name in names if name not in REQUIRED[:3]}
+    columns = {name: READERS[kind](table, name) for name, kind in COLUMNS.items()}
+    cases = []
+    for row in range(len(table)):
+        own = {name: values[row] for name, values in settings.items() if values[row]}
+        case = Case(run, own, **{name: values[row] for name, values in columns.items()})
+        if cause := _flaw(case):
+            table.refuse(row, cause)
+        cases.append(case)
+    if table.torn:
+        run.notes.append("the last line of results.csv is cut short, and is left out")
+    if len(cases) < run.planned_cases:
+        run.notes.append(f"a partial run, with {len(cases):,} of {run.planned_cases:,} cases")
+    return cases
+
+
+def _flaw(case: Case) -> str:
+    if case.status not in STATUSES:
+        return f"status is {case.status!r}, which is none of {', '.join(STATUSES)}"
+    if case.ok and not (0 < case.median_us < math.inf and case.ranks > 0):
+        return "the case is ok, but its median_us or ranks is not a positive number"
+    if case.ci95_low_us > case.median_us or case.median_us > case.ci95_high_us:
+        return "median_us lies outside its interval; a spreadsheet may have moved a decimal mark"
+    return ""

@@ -1,0 +1,204 @@
+"""One CSV file, as the driver wrote it, as a kill left it, or as a spreadsheet saved it again."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Cell = str | int | float | bool
+
+SEPARATORS = ",;\t"
+LINES_ABOVE_HEADER = 20
+LONGEST_ROW = 1 << 16
+FORMULA_STARTS = tuple("=+-@'\t\r")
+FLAGS = {"true": True, "false": False, "1": True, "0": False, "": False}
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
+# A spreadsheet shortens a long whole number to six digits, as in 1.09951E+12.
+SHORTENED = re.compile(r"\d\.\d{2,5}E\+0?(1[1-9])")
+
+
+class InputError(Exception):
+    """Input that cannot be used. The message names the file and the cause."""
+
+
+class Table:
+    """Cells by column name. A column that the file lacks reads as empty."""
+
+    def __init__(self, path: Path, required: Sequence[str], numeric: Collection[str] = ()) -> None:
+        self.path = path
+        self.torn = False
+        self._separator = ","
+        self._cells = self._parse(path.read_bytes() if path.exists() else b"", required)
+        self._decimal_comma = self._has_decimal_comma(numeric)
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def has(self, column: str) -> bool:
+        return column in self._cells.columns
+
+    def refuse(self, position: int, cause: str) -> NoReturn:
+        raise InputError(f"{self.path}: row {self._cells.index[position]}: {cause}")
+
+    def text(self, column: str) -> list[str]:
+        return [cell.removeprefix("'") for cell in self._raw(column)]
+
+    def words(self, column: str) -> list[str]:
+        return [cell.strip() for cell in self.text(column)]
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """NaN for an empty cell."""
+        values = np.empty(len(self))
+        for position, cell in enumerate(self._raw(column)):
+            try:
+                values[position] = float(self._with_point(cell).strip() or math.nan)
+            except ValueError:
+                self.refuse(
+                    position,
+                    f"{column} is {cell!r}, which is not a plain number; "
+                    "save it with one kind of decimal mark and no thousands separator or unit",
+                )
+        return values
+
+    def counts(self, column: str) -> list[int]:
+        """0 for an empty cell."""
+        values = self.numbers(column)
+        values[np.isnan(values)] = 0
+        for position in np.flatnonzero(
+            np.isinf(values) | (values < 0) | (values != values.round())
+        ):
+            self.refuse(int(position), f"{column} is {values[position]:g}, which is not a count")
+        return [int(value) for value in values]
+
+    def flags(self, column: str) -> list[bool]:
+        words = self.words(column)
+        for position, word in enumerate(words):
+            if word.lower() not in FLAGS:
+                self.refuse(position, f"{column} is {word!r}; it must be true or false")
+        return [FLAGS[word.lower()] for word in words]
+
+    def settings(self, column: str) -> list[str]:
+        """A parameter's values, each in its one spelling."""
+        words = self.words(column)
+        spelling = {word: self._setting(column, word, words) for word in dict.fromkeys(words)}
+        return [spelling[word] for word in words]
+
+    def _setting(self, column: str, word: str, words: list[str]) -> str:
+        number = self._with_point(word)
+        if not NUMBER.fullmatch(number):
+            if re.fullmatch(r"\d[\d.,'\s]*", word):
+                self.refuse(words.index(word), f"{column} is {word!r}, which is not a plain number")
+            return canonical(word)
+        if SHORTENED.fullmatch(number):
+            self.refuse(
+                words.index(word),
+                f"{column} is {word}: a spreadsheet has rounded it, so the case cannot be told; "
+                "type the whole number, and format the column as a number without decimals",
+            )
+        return canonical(number)
+
+    def _raw(self, column: str) -> list[str]:
+        return self._cells[column].tolist() if self.has(column) else [""] * len(self)
+
+    def _with_point(self, cell: str) -> str:
+        # Beside decimal commas a point groups thousands; swapped, it makes the number unreadable.
+        return cell.translate(str.maketrans(",.", ".,")) if self._decimal_comma else cell
+
+    def _has_decimal_comma(self, numeric: Collection[str]) -> bool:
+        commas = [cell for column in numeric for cell in self._raw(column) if "," in cell]
+        if self._separator != ";" and all(THOUSANDS.fullmatch(cell) for cell in commas):
+            return False
+        return len(commas) > sum("." in cell for column in numeric for cell in self._raw(column))
+
+    def _parse(self, data: bytes, required: Sequence[str]) -> pd.DataFrame:
+        if not re.search(rb"[\r\n]", data):  # the run has not got past its header
+            return pd.DataFrame()
+        whole, tail = _split_off_tail(data.rstrip(b"\0"))  # a dead node may leave zeros
+        try:
+            text = whole.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f'{self.path}: not UTF-8 text; save it as "CSV UTF-8"') from None
+        above, header = self._find_header(text, required)
+        last = tail.decode(errors="ignore")
+        rows = self._split(last)
+        self.torn = len(rows) == 1 and (len(rows[0]) < len(header) or last.count('"') % 2 == 1)
+        text += "" if self.torn else last
+        try:
+            cells = pd.read_csv(
+                io.StringIO(text, newline=None),
+                sep=self._separator,
+                header=None,
+                skiprows=above,
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+            )
+        except pd.errors.ParserError as error:
+            raise InputError(f"{self.path}: {str(error).split('error: ')[-1].strip()}") from None
+        cells.columns = pd.Index(header)
+        cells.index = pd.RangeIndex(above + 1, above + 1 + len(cells))
+        return cells.take(np.flatnonzero((cells.to_numpy() != "").any(axis=1))[1:])
+
+    def _split(self, text: str) -> list[list[str]]:
+        return list(
+            csv.reader(io.StringIO(text.replace("\0", ""), None), delimiter=self._separator)
+        )
+
+    def _find_header(self, text: str, required: Sequence[str]) -> tuple[int, list[str]]:
+        """Sets the separator. Returns the number of lines above the header, and its names."""
+        missing = list(required)
+        for above, line in enumerate(text[:LONGEST_ROW].splitlines()[:LINES_ABOVE_HEADER]):
+            self._separator = max(SEPARATORS, key=line.count)
+            header = [name.strip().lower() for name in sum(self._split(line), [])]
+            missing = min(missing, [name for name in required if name not in header], key=len)
+            if missing:
+                continue
+            if twice := [name for name in header if name and header.count(name) > 1]:
+                raise InputError(f"{self.path}: the column {twice[0]} appears twice")
+            return above, header
+        raise InputError(f"{self.path}: no header row names the columns {', '.join(missing)}")
+
+
+def _split_off_tail(data: bytes) -> tuple[bytes, bytes]:
+    """The rows that end in a line break outside quotes, and what follows them."""
+    end, quotes = len(data), data.count(b'"')
+    for line in reversed(data[-LONGEST_ROW:].splitlines(keepends=True)):
+        if quotes % 2 == 0 and line.endswith((b"\r", b"\n")):
+            break
+        end, quotes = end - len(line), quotes - line.count(b'"')
+    return data[:end], data[end:]
+
+
+def canonical(setting: str) -> str:
+    """One spelling for 1e-8, 1E-08 and 0.00000001, and one for true and TRUE."""
+    if setting.isdecimal():
+        return str(int(setting))
+    if NUMBER.fullmatch(setting):
+        return repr(float(setting)).removesuffix(".0")
+    return setting.lower() if setting.lower() in ("true", "false") else setting
+
+
+def _written(cell: Cell) -> str:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, str):
+        return f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell
+    return "" if math.isnan(cell) else str(cell)
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, Cell]]) -> None:
+    """Writes CSV in the driver's dialect, in which text cannot turn into a formula."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        # Quoted throughout, so that a spreadsheet that splits at semicolons leaves text whole.
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(map(_written, columns))
+        writer.writerows([_written(row.get(column, "")) for column in columns] for row in rows)
