@@ -54,7 +54,7 @@ size_t ledger_count(const struct ledger *ledger, enum status status)
 {
     size_t count = 0;
     for (size_t i = 0; i < ledger->count; i++)
-        count += ledger->cases[i].finished && ledger->cases[i].status == status;
+        count += standing_is(&ledger->cases[i], status);
     return count;
 }
 

@@ -13,6 +13,11 @@ struct standing {
     double gb_per_s, pct_of_peak, throttled_samples;
 };
 
+static inline bool standing_is(const struct standing *standing, enum status status)
+{
+    return standing->finished && standing->status == status;
+}
+
 struct ledger {
     struct standing *cases; /* in the plan's order */
     struct standing **by_id;

@@ -3,6 +3,15 @@
 
 #include "bench/record/ledger.h"
 
+/* Starts zeroed but for `plan` and `ledger`, and remembers the problem last asked about. */
+struct baselines {
+    const struct plan *plan;
+    const struct ledger *ledger;
+    size_t begin, end; /* the cases of that problem */
+    struct yardstick *yardsticks;
+    size_t count;
+};
+
 struct comparison {
     const char *against; /* a variant's name, or NULL if there is nothing to compare with */
     double speedup;
@@ -13,5 +22,5 @@ struct comparison {
  * `cpu`, that has its benchmark, problem, timer, cache and comm. Solvers are compared by the time
  * of one sweep.
  */
-struct comparison baseline_compare(const struct plan *plan, const struct ledger *ledger,
-                                   size_t index);
+struct comparison baselines_compare(struct baselines *baselines, size_t index);
+void baselines_free(struct baselines *baselines);

@@ -18,11 +18,6 @@ struct section {
     bool varies[SETTINGS_MAX];
 };
 
-static bool is_ok(const struct standing *standing)
-{
-    return standing->finished && standing->status == STATUS_OK;
-}
-
 static void note_settings(struct section *section, const struct settings *settings)
 {
     for (int i = 0; i < settings->count; i++) {
@@ -47,7 +42,7 @@ static void find_section(const struct record *record, size_t begin, struct secti
         if (strcmp(planned.benchmark, opening.benchmark) != 0 ||
             planned.settings.workload != opening.settings.workload)
             break;
-        if (!is_ok(&record->ledger.cases[section->end]))
+        if (!standing_is(&record->ledger.cases[section->end], STATUS_OK))
             continue;
         if (!section->has_ok)
             section->first = planned;
@@ -107,9 +102,10 @@ static void add_speed(struct grid *grid, const struct standing *standing,
 static void print_table(const struct record *record, const struct section *section)
 {
     struct grid grid = {0};
+    struct baselines baselines = {record->plan, &record->ledger};
     for (size_t index = section->begin; index < section->end; index++) {
         const struct standing *standing = &record->ledger.cases[index];
-        if (!is_ok(standing))
+        if (!standing_is(standing, STATUS_OK))
             continue;
         struct plan_case planned;
         plan_get(record->plan, index, &planned);
@@ -123,10 +119,11 @@ static void print_table(const struct record *record, const struct section *secti
         }
         grid_word(&grid, "variant", planned.settings.variant->name);
         add_outcome(&grid, standing);
-        add_speed(&grid, standing, baseline_compare(record->plan, &record->ledger, index));
+        add_speed(&grid, standing, baselines_compare(&baselines, index));
         grid_end_row(&grid);
     }
     grid_print(&grid);
+    baselines_free(&baselines);
 }
 
 /* A reason stands once, below the neighbouring cases that share it. */
@@ -135,7 +132,7 @@ static void print_cases_with(const struct record *record, enum status status)
     const char *reason = NULL;
     for (size_t index = 0; index < record->plan->count; index++) {
         const struct standing *standing = &record->ledger.cases[index];
-        if (!standing->finished || standing->status != status)
+        if (!standing_is(standing, status))
             continue;
         if (!reason)
             printf("\n%s:\n", status_name(status));
