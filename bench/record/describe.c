@@ -9,8 +9,12 @@
 
 enum { FORMAT = 1 };
 
-static const char *const ENVIRONMENT_PREFIXES[] = {"OMPI_MCA_", "UCX_",  "NCCL_",
-                                                   "NVSHMEM_",  "CUDA_", "OMP_"};
+static const char *const *const SETTING_PREFIXES =
+    WORDS("OMPI_MCA_", "UCX_", "NCCL_", "NVSHMEM_", "CUDA_", "OMP_");
+
+/* These are no settings, but mpirun's own addresses, keys and folders for one job. */
+static const char *const *const LAUNCHER_PREFIXES =
+    WORDS("OMPI_MCA_orte_", "OMPI_MCA_ess_base_", "OMPI_MCA_initial_wdir");
 
 static const struct {
     const char *key, *variable;
@@ -127,10 +131,10 @@ static void describe_slurm(struct branch slurm)
     }
 }
 
-static bool is_recorded(const char *variable)
+static bool starts_with_any(const char *text, const char *const *prefixes)
 {
-    for (size_t i = 0; i < COUNT_OF(ENVIRONMENT_PREFIXES); i++)
-        if (strncmp(variable, ENVIRONMENT_PREFIXES[i], strlen(ENVIRONMENT_PREFIXES[i])) == 0)
+    for (; *prefixes; prefixes++)
+        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
             return true;
     return false;
 }
@@ -139,7 +143,8 @@ static void describe_environment(struct branch environment)
 {
     for (char **variable = environ; *variable; variable++) {
         const char *equals = strchr(*variable, '=');
-        if (!equals || !is_recorded(*variable))
+        if (!equals || !starts_with_any(*variable, SETTING_PREFIXES) ||
+            starts_with_any(*variable, LAUNCHER_PREFIXES))
             continue;
         char *name = must(strndup(*variable, (size_t)(equals - *variable)));
         tree_text(environment, name, equals + 1);
