@@ -89,11 +89,12 @@ static int check_content(struct folder *folder, bool resume, struct error *error
 
 static int take_lock(struct folder *folder, struct error *error)
 {
-    folder->lock = openat(folder->directory, JOURNAL_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (folder->lock < 0)
+    folder->journal =
+        openat(folder->directory, JOURNAL_FILE, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (folder->journal < 0)
         return folder_fail(folder, "write", JOURNAL_FILE, error);
     for (int tries = 0; tries < LOCK_TRIES; tries++) {
-        if (flock(folder->lock, LOCK_EX | LOCK_NB) == 0)
+        if (flock(folder->journal, LOCK_EX | LOCK_NB) == 0)
             return 0;
         if (errno != EWOULDBLOCK) {
             /* Some clusters mount their scratch space without locks. */
@@ -109,7 +110,7 @@ static int take_lock(struct folder *folder, struct error *error)
 int folder_open(struct folder *folder, const char *path, const char *name, bool resume,
                 struct error *error)
 {
-    *folder = (struct folder){.directory = -1, .lock = -1};
+    *folder = (struct folder){.directory = -1, .journal = -1};
     if ((path ? make_named(folder, path) : make_dated(folder, name)) == 0)
         folder->directory = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->directory < 0)
@@ -122,8 +123,8 @@ int folder_open(struct folder *folder, const char *path, const char *name, bool 
 
 void folder_close(struct folder *folder)
 {
-    if (folder->lock >= 0)
-        close(folder->lock);
+    if (folder->journal >= 0)
+        close(folder->journal);
     if (folder->directory >= 0)
         close(folder->directory);
     free(folder->path);

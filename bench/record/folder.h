@@ -12,8 +12,8 @@
 struct folder {
     char *path;    /* as the user knows it */
     int directory; /* a descriptor of it */
-    int lock;
-    bool has_run; /* an earlier attempt has written here */
+    int journal;   /* a descriptor for appending to JOURNAL_FILE, which holds the lock */
+    bool has_run;  /* an earlier attempt has written here */
 };
 
 /* Makes the folder if need be, and locks it. Only with `resume` may it hold a run. A NULL `path`

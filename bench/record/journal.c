@@ -10,9 +10,10 @@
 
 static int note(const struct folder *folder, const char *event, const char *id, struct error *error)
 {
-    struct addition addition;
-    fprintf(addition_begin(&addition), "%s %s\n", event, id);
-    return folder_append(folder, JOURNAL_FILE, &addition, error);
+    /* Not worth a wait for the disk: a dead node loses no more than a count of kills. */
+    if (dprintf(folder->journal, "%s %s\n", event, id) < 0)
+        return folder_fail(folder, "write", JOURNAL_FILE, error);
+    return 0;
 }
 
 int journal_start(const struct folder *folder, const char *id, struct error *error)

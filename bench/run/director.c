@@ -130,8 +130,7 @@ enum exit_code director_finish(struct director *director, bool stopped)
     if (error_status(&director->error))
         fprintf(stderr, "rankbench: %s\n", director->error.text);
     if (!complete)
-        fprintf(stderr,
-                "rankbench: %s. To run the rest, repeat the command with --resume --out %s\n",
+        fprintf(stderr, "rankbench: %s. --resume runs the rest, with this --out: %s\n",
                 stopped ? "stopped by a signal" : "this job cannot go on", record->folder.path);
 
     const size_t ok = ledger_count(ledger, STATUS_OK);

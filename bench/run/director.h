@@ -27,8 +27,8 @@ int64_t director_next(struct director *director);
 /* Ends the case that director_next started. */
 void director_end_case(struct director *director, const struct measurement *measurement);
 
-/* For guard_options.on_hang: ends the case and the run. */
-void director_hang(void *director, const char *reason);
+/* For guard_options.on_hang, with the director as context: ends the case and the run. */
+void director_hang(void *context, const char *reason);
 
 /* Prints the overview, and how to go on. `stopped` is by a signal. */
 enum exit_code director_finish(struct director *director, bool stopped);
