@@ -1,0 +1,78 @@
+"""The installed product works from another folder, with its source tree gone."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, read_csv
+from making import made
+
+pytestmark = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs the git repository")
+
+QUICK_BUILD = ["-j2", "CFLAGS=-O0 -g0"]
+
+
+def output_of(*command, **options):
+    process = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert process.returncode == 0, process.stdout + process.stderr
+    return process.stdout
+
+
+def files_below(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def install_from_archive(folder, prefix):
+    output_of("tar", "-xf", made("dist", f"BUILD={folder}").strip(), cwd=folder)
+    (source,) = (path for path in folder.iterdir() if path.is_dir())
+    made("install", f"PREFIX={prefix}", *QUICK_BUILD, folder=source)
+
+
+def install_from_clone(folder, prefix):
+    """As a packager would: staged, and then moved."""
+    output_of("git", "clone", "--quiet", ROOT.as_uri(), folder)
+    stage = folder / "stage"
+    arguments = [f"DESTDIR={stage}", "PREFIX=/opt/site", *QUICK_BUILD]
+    made("install", *arguments, folder=folder)
+    shutil.copytree(stage / "opt/site", prefix)
+
+    (stage / "opt/site/bin/another").touch()
+    made("uninstall", *arguments, folder=folder)
+    assert files_below(stage) == {"opt/site/bin/another"}
+
+
+@pytest.mark.parametrize("install", [install_from_archive, install_from_clone])
+def test_installed(bench, tmp_path_factory, install):
+    source, prefix = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("p") / "my tools"
+    install(source, prefix)
+    shutil.rmtree(source)
+    assert files_below(prefix) >= {
+        "share/man/man1/rankbench.1",
+        "share/bash-completion/completions/rankbench",
+        "share/rankbench/configs/quick.yaml",
+        "share/doc/rankbench/docs/install.md",
+    }
+    assert any((prefix / "share/rankbench/slurm").iterdir())
+
+    path = os.pathsep.join([f"{prefix}/bin", str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = bench.environment(env={"PATH": path, "RANKBENCH_PYTHON": ""})
+
+    def rankbench(*arguments):
+        return output_of("rankbench", *arguments, cwd=bench.folder, env=env)
+
+    commit = output_of("git", "rev-parse", "HEAD", cwd=ROOT)[:12]
+    assert f"commit: {commit}\n" in rankbench("--version")
+
+    config = bench.config({"workload": "reduce", "variant": "cpu", "size": 1000})
+    rankbench("run", config, "--out", "first")
+    assert {row["status"] for row in read_csv(bench.folder / "first/results.csv")} == {"ok"}
+    rankbench("report", "first")
+    assert "reduce" in (bench.folder / "first/report/index.html").read_text(encoding="utf-8")
+    assert rankbench("compare", "first", "first")
+    rankbench("submit", config, "--nodes", "1", "--out", "study", "--dry-run")
+    scripts = [path.read_text() for path in (bench.folder / "study").rglob("*") if path.is_file()]
+    assert any("#SBATCH" in text and f"{prefix}/bin/rankbench" in text for text in scripts)
