@@ -49,7 +49,7 @@ $(nvshmem_kernels): private cuda_object_flags := -rdc=true -Xcompiler=-fPIC \
 	$(addprefix -isystem ,$(filter-out /usr/include,$(nvshmem_include)))
 
 $(BUILD)/nvshmem-device-link.o: $(nvshmem_kernels)
-	$(call say,NVLINK,$@)
+	$(call say,LINK,$@)
 	$(NVCC) $(call gencode,$(cuda_architectures)) -Xcompiler=-fPIC -dlink $^ \
 		-L$(nvshmem_library) -lnvshmem_device -o $@
 

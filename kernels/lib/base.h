@@ -57,6 +57,17 @@ HOST_DEVICE int64_t max_i64(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* Unlike fmax, it keeps a NaN. */
+HOST_DEVICE double max_or_nan(double a, double b)
+{
+    return a > b || a != a ? a : b;
+}
+#ifdef _OPENMP
+#pragma omp declare reduction(max_or_nan:double                                                    \
+                              : omp_out = max_or_nan(omp_out, omp_in))                             \
+    initializer(omp_priv = omp_orig)
+#endif
+
 HOST_DEVICE int64_t divide_up(int64_t value, int64_t divisor)
 {
     return (value + divisor - 1) / divisor;
@@ -65,6 +76,18 @@ HOST_DEVICE int64_t divide_up(int64_t value, int64_t divisor)
 HOST_DEVICE int64_t span_end(struct span span)
 {
     return span.first + span.count;
+}
+
+HOST_DEVICE bool span_holds(struct span span, int64_t index)
+{
+    return index >= span.first && index < span_end(span);
+}
+
+HOST_DEVICE struct span span_overlap(struct span a, struct span b)
+{
+    const int64_t first = max_i64(a.first, b.first);
+    const struct span both = {first, max_i64(0, min_i64(span_end(a), span_end(b)) - first)};
+    return both;
 }
 
 /* One of `parts` even shares of `total`. The longer shares come first, so empty ones come last. */

@@ -48,7 +48,7 @@ HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
     case PATTERN_SMALL:
         return sign * (1 + (int)((bits >> 32) * 3 >> 32));
     case PATTERN_WINDOW:
-        return index >= pattern->window.first && index < span_end(pattern->window) ? sign : 0;
+        return span_holds(pattern->window, index) ? sign : 0;
     case PATTERN_RAMP:
         return 1 + (double)(index % 7) / 8;
     default:

@@ -28,3 +28,13 @@ bool readback_next(struct readback *readback)
     readback->data = readback->staging;
     return true;
 }
+
+void readback_doubles(struct readback readback, enum dtype dtype, double *values)
+{
+    const int64_t each = (int64_t)(readback.element_size / dtype_size(dtype));
+    while (readback_next(&readback)) {
+#pragma omp parallel for schedule(static)
+        for (int64_t i = 0; i < readback.piece.count * each; i++)
+            values[readback.piece.first * each + i] = dtype_load(dtype, readback.data, i);
+    }
+}

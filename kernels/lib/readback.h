@@ -19,3 +19,6 @@ struct readback {
 
 /* Call it until it returns false. */
 bool readback_next(struct readback *readback);
+
+/* The whole of an array of `dtype`, as doubles. */
+void readback_doubles(struct readback readback, enum dtype dtype, double *values);

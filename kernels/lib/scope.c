@@ -71,16 +71,21 @@ void scope_close(struct scope *scope)
     }
 }
 
+void space_copy(enum space space, void *target, const void *source, size_t bytes)
+{
+    if (bytes == 0 || target == source)
+        return;
+    if (space == SPACE_GPU)
+        gpu_copy(LANE_WORK, target, source, bytes);
+    else
+        memcpy(target, source, bytes);
+}
+
 static void copy_and_wait(enum space space, void *target, const void *source, size_t bytes)
 {
-    if (bytes == 0)
-        return;
-    if (space == SPACE_GPU) {
-        gpu_copy(LANE_WORK, target, source, bytes);
+    space_copy(space, target, source, bytes);
+    if (space == SPACE_GPU)
         gpu_wait(LANE_WORK);
-    } else {
-        memcpy(target, source, bytes);
-    }
 }
 
 void space_write(enum space space, void *target, const void *host, size_t bytes)
@@ -99,4 +104,11 @@ void space_set(enum space space, void *target, int byte, size_t bytes)
         gpu_set(target, byte, bytes);
     else
         memset(target, byte, bytes);
+}
+
+double space_number(enum space space, enum dtype dtype, const void *source)
+{
+    union number number = {0};
+    space_read(space, &number, source, dtype_size(dtype));
+    return dtype_load(dtype, &number, 0);
 }

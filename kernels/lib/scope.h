@@ -31,7 +31,11 @@ void scope_close(struct scope *scope);
 void space_write(enum space space, void *target, const void *host, size_t bytes);
 void space_read(enum space space, void *host, const void *source, size_t bytes);
 
-/* memset, in the order of the work queued in `space`. */
+/* One value from `space`. */
+double space_number(enum space space, enum dtype dtype, const void *source);
+
+/* memcpy and memset, in the order of the work queued in `space`. */
+void space_copy(enum space space, void *target, const void *source, size_t bytes);
 void space_set(enum space space, void *target, int byte, size_t bytes);
 
 /* Fills an output with NaN (or -1), so that what a kernel leaves unwritten shows. */

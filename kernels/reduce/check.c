@@ -80,14 +80,6 @@ int reduce_pose(struct trial *trial)
     return 0;
 }
 
-static double read_number(const struct trial *trial, const void *result)
-{
-    const enum dtype dtype = ((const struct reduce_state *)trial->state)->task.accumulator;
-    union number number = {0};
-    space_read(trial->space, &number, result, dtype_size(dtype));
-    return dtype_load(dtype, &number, 0);
-}
-
 /* The total as this rank has it, after a run on poisoned outputs. */
 static double run_again(struct trial *trial)
 {
@@ -95,7 +87,7 @@ static double run_again(struct trial *trial)
     /* No result is as low as these bits, in any type: a NaN would pass the test for NaN. */
     space_set(trial->space, result->mine, 0xfe, dtype_size(result->dtype));
     space_set(trial->space, result->total, 0xfe, dtype_size(result->dtype));
-    return trial_rerun(trial) ? NAN : read_number(trial, result->total);
+    return trial_rerun(trial) ? NAN : space_number(trial->space, result->dtype, result->total);
 }
 
 static void require_exactly(struct trial *trial, struct outcome *outcome, const char *what,
@@ -123,7 +115,7 @@ static void check_windows(struct trial *trial, struct outcome *outcome)
 static void check_needle(struct trial *trial, struct outcome *outcome, int64_t index, double value)
 {
     const struct reduce_state *state = trial->state;
-    const struct span own = {index, index >= state->part.first && index < span_end(state->part)};
+    const struct span own = {index, span_holds(state->part, index)};
     char *element = state->task.x;
     if (own.count)
         element += (size_t)(index - state->part.first) * dtype_size(trial->dtype);
@@ -178,7 +170,9 @@ int reduce_verify(struct trial *trial, struct outcome *outcome)
     outcome->flops = size * (op == OP_DOT || op == OP_SUMSQ ? 2 : 1);
 
     outcome->value = run_again(trial);
-    outcome->own_value = state->task.count ? read_number(trial, state->over_ranks.mine) : NAN;
+    outcome->own_value =
+        state->task.count ? space_number(trial->space, state->task.accumulator, state->task.result)
+                          : NAN;
     outcome->error = team_max(trial->team, fabs(outcome->value - problem->timed.value));
     outcome->error_bound = rounding_bound(trial, problem->timed.magnitude);
     outcome_require(outcome, "the result", outcome->error, outcome->error_bound);

@@ -25,25 +25,17 @@ static double reduce_piece(const struct reduce_task *task, int64_t first)
                                      : BY_DTYPE(task->dtype, reduce_piece))(task, piece);
 }
 
-static double larger(double a, double b)
-{
-    return take_f64(OP_MAX, a, b, 0);
-}
-#pragma omp declare reduction(larger:double                                                        \
-                              : omp_out = larger(omp_out, omp_in))                                 \
-    initializer(omp_priv = omp_orig)
-
 void reduce_cpu(const struct reduce_task *task)
 {
     const double sign = task->op == OP_MIN ? -1 : 1;
     double sum = 0, largest = task->dtype == DTYPE_I32 ? -0x1p62 : -INFINITY;
     int64_t whole_sum = 0;
 #pragma omp parallel for schedule(static) if (task->count > PIECE) reduction(+ : sum, whole_sum)   \
-    reduction(larger : largest)
+    reduction(max_or_nan : largest)
     for (int64_t first = 0; first < task->count; first += PIECE) {
         const double value = reduce_piece(task, first);
         if (!reduce_is_sum(task->op))
-            largest = larger(largest, sign * value);
+            largest = max_or_nan(largest, sign * value);
         else if (task->dtype == DTYPE_I32)
             whole_sum += (int64_t)value;
         else

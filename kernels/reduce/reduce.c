@@ -92,6 +92,9 @@ static int prepare_reproducible(struct trial *trial)
     struct reduce_state *state = trial->state;
     if (!rounds(trial->settings))
         return prepare_tuned(trial);
+    state->strategy.block_size = (int)setting_count(trial->settings, "block_size");
+    if (!setting_is(trial->settings, "blocks", "auto"))
+        state->strategy.blocks = (int)setting_count(trial->settings, "blocks");
     space_set(SPACE_GPU, state->exact_words.mine, 0, EXACT_WORDS * sizeof(int64_t));
     return 0;
 }
@@ -99,14 +102,12 @@ static int prepare_reproducible(struct trial *trial)
 static void run_reproducible(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
-    if (!rounds(trial->settings)) {
+    if (state->relay.words) {
         run_tuned(trial);
         return;
     }
     const struct reduction *words = &state->exact_words;
-    const bool shaped = !setting_is(trial->settings, "blocks", "auto");
-    reduce_exactly(&state->task, words->mine, (int)setting_count(trial->settings, "block_size"),
-                   shaped ? (int)setting_count(trial->settings, "blocks") : 0);
+    reduce_exactly(&state->task, words->mine, state->strategy.block_size, state->strategy.blocks);
     comm_allreduce(trial->comm, words);
     reduce_round(&state->task, words->mine, words->total, state->over_ranks.total);
 }

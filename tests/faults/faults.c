@@ -7,7 +7,10 @@
 #include <unistd.h>
 
 #include "bench/measure/runner.h"
+#include "kernels/jor/jor.h"
 #include "kernels/lib/comm/transport.h"
+#include "kernels/lib/stencil/stencil.h"
+#include "kernels/lib/tally.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/spmv/spmv.h"
 #include "kernels/stream/stream.h"
@@ -54,6 +57,10 @@ static int64_t *count_of(const struct trial *trial)
         return &((struct reduce_state *)trial->state)->task.count;
     if (strcmp(name, "stream") == 0)
         return &((struct stream_state *)trial->state)->task.count;
+    if (strncmp(name, "pi-", 3) == 0)
+        return &((struct tally *)trial->state)->task.part.count;
+    if (strncmp(name, "jacobi", 6) == 0)
+        return &((struct stencil *)trial->state)->grid.rows.count;
     return NULL;
 }
 
@@ -73,14 +80,20 @@ WRAP(void, trial_run, struct trial *trial)
         __real_trial_run(trial);
 }
 
+/* For the matrix workloads, the first entry of an input is lost instead. */
 static void run_without_an_element(struct trial *trial)
 {
     int64_t *count = count_of(trial);
-    if (count)
+    const size_t size = dtype_size(trial->dtype);
+    if (count) {
         --*count;
-    else /* one column's entries then add nothing */
-        space_set(trial->space, ((struct spmv_state *)trial->state)->x, 0,
-                  dtype_size(trial->dtype));
+    } else if (strcmp(trial->settings->workload->name, "jor") == 0) {
+        const struct jor_state *state = trial->state;
+        space_set(trial->space, state->reduced_b, 0, size);
+        space_set(trial->space, (void *)state->task.b, 0, size);
+    } else {
+        space_set(trial->space, ((struct spmv_state *)trial->state)->x, 0, size);
+    }
     __real_trial_run(trial);
     if (count)
         ++*count;

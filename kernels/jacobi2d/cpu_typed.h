@@ -1,0 +1,13 @@
+static double TYPED(sweep_run)(const struct grid *grid, int from, struct span run)
+{
+    const real *restrict in = grid->field[from], *restrict source = grid->source;
+    real *restrict out = grid->field[!from];
+    const int64_t pitch = grid->pitch;
+    real squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (int64_t i = run.first; i < span_end(run); i++) {
+        out[i] = (source[i] + in[i - pitch] + in[i + pitch] + in[i - 1] + in[i + 1]) / 4;
+        squares += (out[i] - in[i]) * (out[i] - in[i]);
+    }
+    return squares;
+}

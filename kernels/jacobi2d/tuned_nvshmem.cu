@@ -1,0 +1,8 @@
+/* The tuned kernel for a slab's edges, which puts them into its neighbours' halos itself. */
+#include "kernels/jacobi2d/tuned.cuh"
+#include "kernels/lib/stencil/neighbours_nvshmem.cuh"
+
+extern "C" void jacobi2d_tuned_nvshmem(const stencil_launch *launch)
+{
+    launch_tuned_plate<SymmetricHeap>(*launch);
+}

@@ -1,0 +1,169 @@
+/* Holds a stencil's field and residual against the reference, and reports on them. */
+#include "kernels/lib/readback.h"
+#include "kernels/lib/stencil/reference.h"
+#include "kernels/lib/twofold.h"
+
+/* A sweep rounds a point at most four times, and so may the reference. */
+enum { ROUNDINGS_IN_SWEEP = 8, BAND_POINTS = 1 << 21 };
+
+static struct readback read_rows(const struct trial *trial, struct span local_rows)
+{
+    const struct stencil *stencil = trial->state;
+    const size_t row_bytes = (size_t)stencil->grid.pitch * dtype_size(trial->dtype);
+    const char *field = stencil->grid.field[stencil->solver.current];
+    return (struct readback){trial->space, field + (size_t)local_rows.first * row_bytes,
+                             local_rows.count, row_bytes, trial->error};
+}
+
+/* No point grows past the ends and the start, but for the source, which adds less than 1. */
+static double largest_point(const struct grid *grid)
+{
+    return fmax(fmax(fabs(grid->left), fabs(grid->right)), 1) + (grid->source ? 1 : 0);
+}
+
+static struct deviation compare_window(const struct trial *trial, struct span window,
+                                       const double *expected, double bound)
+{
+    const struct grid *grid = &((const struct stencil *)trial->state)->grid;
+    struct deviation worst = {0};
+    struct readback rows =
+        read_rows(trial, (struct span){window.first - grid->rows.first, window.count});
+    while (readback_next(&rows)) {
+#pragma omp parallel for reduction(worse : worst)
+        for (int64_t row = rows.piece.first; row < span_end(rows.piece); row++)
+            for (int64_t column = 0; column < grid->width; column++) {
+                const double found = dtype_load(grid->dtype, rows.data,
+                                                (row - rows.piece.first) * grid->pitch + column);
+                worst = deviation_worse(
+                    worst, deviation_of(found, expected[row * grid->pitch + column], bound,
+                                        (window.first + row) * grid->width + column));
+            }
+    }
+    return worst;
+}
+
+/* The rows before and after the slab, by plain MPI: the halos are what is being checked. */
+static void fetch_ghost_rows(const struct trial *trial, double *ghosts, double *spare)
+{
+    const struct stencil *stencil = trial->state;
+    const int64_t rows = stencil->grid.rows.count;
+    const int pitch = (int)stencil->grid.pitch;
+    for (int side = 0; side < 2; side++) {
+        double *ghost = side ? ghosts : ghosts + pitch;
+        for (int i = 0; i < pitch; i++)
+            ghost[i] = 0;
+        if (rows > 0)
+            readback_doubles(read_rows(trial, (struct span){side ? rows - 1 : 0, 1}), trial->dtype,
+                             spare);
+        MPI_Sendrecv(spare, pitch, MPI_DOUBLE, stencil->neighbours[side], 0, ghost, pitch,
+                     MPI_DOUBLE, stencil->neighbours[!side], 0, trial->team->comm,
+                     MPI_STATUS_IGNORE);
+    }
+}
+
+/* Over all ranks: the squared changes of one more sweep. */
+static double next_norm(struct trial *trial)
+{
+    const struct stencil *stencil = trial->state;
+    const struct grid *grid = &stencil->grid;
+    const int64_t pitch = grid->pitch,
+                  height = min_i64(divide_up(BAND_POINTS, pitch), grid->rows.count);
+    struct scope scope = {.error = trial->error};
+    double *ghosts = scope_alloc(&scope, SPACE_HOST, (height + 4) * pitch, sizeof *ghosts);
+    if (trial_agree(trial)) {
+        scope_close(&scope);
+        return NAN;
+    }
+    double *band = ghosts + 3 * pitch, squares = 0; /* with a row before and after it */
+    fetch_ghost_rows(trial, ghosts, band);
+    for (int64_t first = 0; first < grid->rows.count; first += height) {
+        const int64_t count = min_i64(height, grid->rows.count - first);
+        for (int64_t i = 0; i < pitch; i++) {
+            band[i - pitch] = ghosts[i];
+            band[count * pitch + i] = ghosts[pitch + i];
+        }
+        const struct span own =
+            span_overlap((struct span){first - 1, count + 2}, (struct span){0, grid->rows.count});
+        readback_doubles(read_rows(trial, own), trial->dtype, band + (own.first - first) * pitch);
+        squares +=
+            reference_sweep(stencil, band, NULL, (struct span){grid->rows.first + first, count});
+    }
+    scope_close(&scope);
+    return team_sum(trial->team, squares);
+}
+
+/* The relative error of summing the squares, which depends on how the variant does it. */
+static double summing_error(const struct trial *trial)
+{
+    const struct stencil *stencil = trial->state;
+    const struct solver *solver = &stencil->solver;
+    const int64_t points = stencil->grid.rows.count * stencil->grid.width;
+    const struct chain chain = solver->strategy.blocks
+                                   ? strategy_chain(&solver->strategy, points)
+                                   : (struct chain){MOST_SQUARES_IN_DATA_TYPE, points};
+    const double roundings =
+        (double)(min_i64(chain.in_thread, points) + 2) * dtype_roundoff(trial->dtype) +
+        (double)(min_i64(chain.across_threads, points) + trial->team->size) *
+            dtype_roundoff(solver->norm_type) +
+        (double)points * dtype_roundoff(DTYPE_F64);
+    return expm1(team_max(trial->team, roundings));
+}
+
+struct expected_residual stencil_check(struct trial *trial, struct outcome *outcome)
+{
+    const struct stencil *stencil = trial->state;
+    const struct grid *grid = &stencil->grid;
+    const struct rule rule = stencil->solver.goal.rule;
+    const struct stencil_reference *reference = reference_for_last_solve(trial);
+    const double sweep_bound =
+        deviation_bound(grid->dtype, ROUNDINGS_IN_SWEEP, largest_point(grid));
+    struct deviation worst = {0};
+    for (int i = 0; i < WINDOWS; i++)
+        if (reference->windows[i].count > 0)
+            worst = deviation_worse(worst, compare_window(trial, reference->windows[i],
+                                                          reference->points[i],
+                                                          (double)reference->sweeps * sweep_bound));
+    outcome_require_each(outcome, trial->team,
+                         reference->random ? "the field from a random start" : "the field", worst);
+
+    /* Each change can be off by one sweep's rounding. */
+    const double points = (double)grid->total_rows * (double)grid->width;
+    const double from_points = sweep_bound * sqrt(points / rule.points),
+                 summing = summing_error(trial);
+    if (solver_rewind(trial, outcome, summing * rule.tolerance))
+        return (struct expected_residual){NAN, 0};
+    const double residual = sqrt(next_norm(trial) / rule.points);
+    return (struct expected_residual){residual, from_points + summing * (residual + from_points)};
+}
+
+void stencil_report(struct trial *trial, struct outcome *outcome)
+{
+    const struct stencil *stencil = trial->state;
+    const struct grid *grid = &stencil->grid;
+    const struct stencil_model *model = stencil->model;
+    struct twofold sum = {0};
+    double largest = 0;
+    struct readback rows = read_rows(trial, (struct span){0, grid->rows.count});
+    while (readback_next(&rows)) {
+#pragma omp parallel for reduction(twofold : sum) reduction(max_or_nan : largest)
+        for (int64_t row = 0; row < rows.piece.count; row++)
+            for (int64_t column = 0; column < grid->width; column++) {
+                const double term = model->measure(
+                    stencil, dtype_load(grid->dtype, rows.data, row * grid->pitch + column),
+                    grid->rows.first + rows.piece.first + row, column);
+                sum = twofold_add(sum, term);
+                largest = max_or_nan(largest, term);
+            }
+    }
+    const double total = twofold_value(twofold_total(trial->team, sum));
+    const bool is_sum = model->value_is == COMBINE_SUM;
+    outcome->own_value = is_sum ? twofold_value(sum) : largest;
+    outcome->value = is_sum ? total : team_max(trial->team, largest);
+    if (!isfinite(total))
+        outcome_reject(outcome, "the field holds a value that is not finite");
+
+    outcome->global_size = grid->total_rows * grid->width;
+    const double updates = (double)outcome->global_size * (double)outcome->iterations;
+    outcome->bytes = updates * model->arrays * (double)dtype_size(grid->dtype);
+    outcome->flops = updates * model->flops;
+}

@@ -1,0 +1,186 @@
+#include "kernels/lib/stencil/stencil.h"
+
+/* Rows start on a cache line, and end in at least one zero, which is the boundary. */
+static int64_t pitch_of(int64_t width, bool is_line)
+{
+    return is_line ? 1 : divide_up(width + 1, 32) * 32;
+}
+
+struct footprint stencil_footprint(const struct settings *settings, int64_t total_rows,
+                                   int64_t width, int arrays)
+{
+    const int64_t rows =
+        divide_up(total_rows, setting_count(settings, "ranks")) + 2 * (int64_t)HALO_ROWS;
+    return (struct footprint){(double)rows * (double)width * arrays *
+                              (double)dtype_size(settings_dtype(settings))};
+}
+
+static void fill(const struct trial *trial, enum start start, int iterate)
+{
+    const struct grid grid = ((const struct stencil *)trial->state)->grid;
+    if (trial->space == SPACE_GPU) {
+        grid_fill_gpu(grid, start, grid.field[iterate]);
+        return;
+    }
+#pragma omp parallel for schedule(static) firstprivate(grid)
+    for (int64_t i = 0; i < grid_elements(&grid); i++)
+        grid_fill_one(&grid, start, grid.field[iterate], i);
+}
+
+static bool reaches_neighbours(const struct trial *trial)
+{
+    return ((const struct stencil *)trial->state)->remote_launcher && !comm_is_muted(trial->comm);
+}
+
+/* The start is known everywhere, so it fills the halos too. */
+static void restart(struct trial *trial)
+{
+    const struct stencil *stencil = trial->state;
+    fill(trial, stencil->solver.goal.random_start ? START_RANDOM : START_ZERO, 0);
+    if (reaches_neighbours(trial)) { /* no kernel may read a neighbour's start before it is there */
+        exchange_begin_by_kernel(stencil->exchange);
+        exchange_end(stencil->exchange);
+    }
+}
+
+static void poison(struct trial *trial)
+{
+    fill(trial, START_POISON, 0);
+    fill(trial, START_POISON, 1);
+}
+
+static const struct solver_ops stencil_ops = {
+    restart,
+    poison,
+    stencil_check,
+    stencil_report,
+    .probe_sweeps = 2 * MOST_DEPTH + 3, /* both iterates' halos, and a short last pass */
+};
+
+static size_t row_bytes(const struct grid *grid)
+{
+    return (size_t)grid->pitch * dtype_size(grid->dtype);
+}
+
+static void connect_neighbours(struct trial *trial)
+{
+    struct stencil *stencil = trial->state;
+    const int64_t rows = stencil->grid.rows.count, depth = stencil->solver.depth;
+    const int64_t busy_ranks = min_i64(trial->team->size, stencil->grid.total_rows);
+    const int64_t sent_row[] = {0, rows - depth}, received_row[] = {-depth, rows};
+    const size_t row = row_bytes(&stencil->grid);
+    struct message messages[2];
+    int count = 0;
+    for (int side = 0; side < 2; side++) {
+        const int peer = trial->team->rank + (side ? 1 : -1);
+        const bool exists = rows > 0 && peer >= 0 && peer < busy_ranks;
+        stencil->neighbours[side] = exists ? peer : MPI_PROC_NULL;
+        if (exists)
+            messages[count++] = (struct message){
+                peer, (size_t)(HALO_ROWS + sent_row[side]) * row, (size_t)depth * row,
+                (size_t)(HALO_ROWS + received_row[side]) * row, (size_t)depth * row};
+    }
+    stencil->exchange = exchange_create(trial->comm, messages, count);
+}
+
+int stencil_setup(struct trial *trial, const struct stencil_model *model, struct grid shape,
+                  double norm_points, int tuned_depth)
+{
+    struct stencil *stencil = trial->state;
+    if (solver_setup(trial, &stencil_ops,
+                     (struct rule){COMBINE_SUM, norm_points, .limit = INFINITY}))
+        return -1;
+    stencil->solver.goal.random_start = setting_is(trial->settings, "init", "random");
+    if (trial->settings->variant->traits & TRAIT_TUNED)
+        stencil->solver.depth =
+            trial->team->size == 1
+                ? tuned_depth
+                : (int)min_i64(tuned_depth, max_i64(1, shape.total_rows / trial->team->size));
+    stencil->model = model;
+
+    struct grid *grid = &stencil->grid;
+    *grid = shape;
+    grid->dtype = trial->dtype;
+    grid->seed = trial->seed;
+    grid->rows = team_share(trial->team, shape.total_rows);
+    grid->pitch = pitch_of(shape.width, shape.has_ends);
+    for (int iterate = 0; iterate < 2; iterate++) {
+        char *buffer = comm_alloc(trial->comm, grid_elements(grid), dtype_size(grid->dtype));
+        if (!buffer)
+            return -1;
+        grid->field[iterate] = buffer + HALO_ROWS * row_bytes(grid);
+        fill(trial, START_ZERO, iterate);
+    }
+    connect_neighbours(trial);
+    return error_status(trial->error);
+}
+
+static struct stencil_launch launch_for(const struct stencil *stencil, const struct pass *pass,
+                                        struct span first, struct span second)
+{
+    return (struct stencil_launch){stencil->grid,
+                                   *pass,
+                                   {first, second},
+                                   stencil->peers,
+                                   &stencil->solver.strategy,
+                                   &stencil->solver.block_norms};
+}
+
+/* Sweeps rows that neighbours depend on, and starts them on their way. */
+static void sweep_and_send(const struct trial *trial, const struct pass *pass, struct span first,
+                           struct span second)
+{
+    const struct stencil *stencil = trial->state;
+    const struct stencil_launch launch = launch_for(stencil, pass, first, second);
+    if (reaches_neighbours(trial)) {
+        stencil->remote_launcher(&launch);
+        exchange_begin_by_kernel(stencil->exchange);
+        return;
+    }
+    stencil->launcher(&launch);
+    char *buffer = (char *)stencil->grid.field[!pass->from] - HALO_ROWS * row_bytes(&stencil->grid);
+    exchange_begin(stencil->exchange, buffer, buffer);
+}
+
+static void sweep_whole(struct trial *trial, const struct pass *pass)
+{
+    const struct stencil *stencil = trial->state;
+    sweep_and_send(trial, pass, (struct span){0, stencil->grid.rows.count}, (struct span){0});
+    exchange_end(stencil->exchange);
+}
+
+static void sweep_edges_first(struct trial *trial, const struct pass *pass)
+{
+    const struct stencil *stencil = trial->state;
+    const int64_t rows = stencil->grid.rows.count, edge = stencil->solver.depth;
+    if (rows == 0)
+        pass_without_points(pass);
+    if (trial->team->size == 1 || rows <= 2 * edge) {
+        sweep_whole(trial, pass);
+        return;
+    }
+    sweep_and_send(trial, pass, (struct span){0, edge}, (struct span){rows - edge, edge});
+    const struct stencil_launch interior =
+        launch_for(stencil, pass, (struct span){edge, rows - 2 * edge}, (struct span){0});
+    stencil->launcher(&interior);
+    exchange_end(stencil->exchange);
+}
+
+int stencil_use(struct trial *trial, stencil_launcher launcher, const char *remote_name,
+                enum norm_place place)
+{
+    struct stencil *stencil = trial->state;
+    stencil->launcher = launcher;
+    if (remote_name)
+        stencil->remote_launcher =
+            (stencil_launcher)exchange_offer(stencil->exchange, remote_name, &stencil->peers);
+    solver_use(trial, place == NORM_IN_LEDGER ? sweep_edges_first : sweep_whole, place);
+    return 0;
+}
+
+int stencil_use_strategy(struct trial *trial, stencil_launcher launcher)
+{
+    struct stencil *stencil = trial->state;
+    stencil->launcher = launcher;
+    return solver_use_strategy(trial, sweep_whole, stencil->grid.rows.count * stencil->grid.width);
+}

@@ -1,0 +1,71 @@
+/* What the Jacobi stencils share: slabs, halos, the order of a pass, and the checks. */
+#pragma once
+
+#include "kernels/lib/solver/solver.h"
+#include "kernels/lib/stencil/grid.h"
+
+#define INIT_PARAM                                                                                 \
+    {                                                                                              \
+        "init", "the inner points at the start", PARAM_WORD, ROLE_PROBLEM, "zero",                 \
+            WORDS("zero", "random")                                                                \
+    }
+
+struct stencil;
+
+/* A stencil's mathematics, on the host and in double precision. */
+struct stencil_model {
+    /* The next value of the point at `at`, in a copy of the field with the grid's pitch. */
+    double (*relax)(const struct stencil *stencil, const double *at, int64_t row, int64_t column);
+    /* Optional: a point after so many sweeps from zero. */
+    double (*closed_form)(const struct stencil *stencil, int64_t sweeps, int64_t row,
+                          int64_t column);
+    /* What a point gives to the case's value, and how those are combined. */
+    double (*measure)(const struct stencil *stencil, double point, int64_t row, int64_t column);
+    enum combine value_is;
+    int arrays, flops; /* for each point of a sweep with its norm */
+};
+
+enum { WINDOWS = 3 };
+
+/* Rows of the slab as they must be after so many sweeps. */
+struct stencil_reference {
+    int64_t sweeps;
+    bool random;
+    struct span windows[WINDOWS];
+    double *points[WINDOWS];
+};
+
+struct stencil_problem {
+    struct stencil_reference references[2]; /* of the probe, and of the case's own solve */
+};
+
+/* The first member of a stencil's state. */
+struct stencil {
+    struct solver solver;
+    const struct stencil_model *model;
+    struct grid grid;
+    int neighbours[2]; /* the ranks before and after, or MPI_PROC_NULL */
+    struct exchange *exchange;
+
+    stencil_launcher launcher, remote_launcher;
+    struct peer_view peers;
+};
+
+/* For `arrays` arrays of a grid of this shape. */
+struct footprint stencil_footprint(const struct settings *settings, int64_t total_rows,
+                                   int64_t width, int arrays);
+
+/* `shape` has the whole grid's rows, width and ends. The tuned variant runs `tuned_depth` sweeps a
+ * pass, or as many as the thinnest slab allows. */
+int stencil_setup(struct trial *trial, const struct stencil_model *model, struct grid shape,
+                  double norm_points, int tuned_depth);
+
+/* For a variant's `prepare`. `remote_name`, or NULL, names the launcher's twin that reaches the
+ * neighbours' memory itself. With NORM_IN_LEDGER, a pass overlaps its exchange with the interior.
+ */
+int stencil_use(struct trial *trial, stencil_launcher launcher, const char *remote_name,
+                enum norm_place place);
+int stencil_use_strategy(struct trial *trial, stencil_launcher launcher);
+
+struct expected_residual stencil_check(struct trial *trial, struct outcome *outcome);
+void stencil_report(struct trial *trial, struct outcome *outcome);

@@ -1,0 +1,61 @@
+#include "kernels/lib/tally.h"
+
+int tally_resolve(struct settings *settings, struct error *error)
+{
+    (void)error;
+    setting_edit(settings, "accumulator")->unused = true; /* the terms have 64 bits already */
+    return 0;
+}
+
+struct footprint tally_footprint(const struct settings *settings)
+{
+    (void)settings;
+    return (struct footprint){0};
+}
+
+int tally_setup(struct trial *trial, enum dtype dtype)
+{
+    struct tally *tally = trial->state;
+    tally->over_ranks = (struct reduction){.count = 1, dtype, COMBINE_SUM};
+    if (comm_alloc_reduction(trial->comm, &tally->over_ranks))
+        return -1;
+    const int64_t size = settings_global_size(trial->settings);
+    tally->task = (struct tally_task){team_share(trial->team, size), size, trial->seed,
+                                      tally->over_ranks.mine};
+    return 0;
+}
+
+int tally_use(struct trial *trial, void (*launcher)(struct tally_task *))
+{
+    struct tally *tally = trial->state;
+    tally->launcher = launcher;
+    return trial->settings->variant->traits & TRAIT_TUNED
+               ? relay_prepare(&tally->task.relay, trial->scope)
+               : 0;
+}
+
+int tally_use_strategy(struct trial *trial, void (*launcher)(struct tally_task *), int64_t terms)
+{
+    struct tally *tally = trial->state;
+    tally->launcher = launcher;
+    return strategy_prepare(&tally->task.strategy, trial->settings->variant->method,
+                            trial->settings, tally->over_ranks.dtype, terms, trial->scope);
+}
+
+void tally_run(struct trial *trial)
+{
+    struct tally *tally = trial->state;
+    tally->launcher(&tally->task);
+    comm_allreduce(trial->comm, &tally->over_ranks);
+}
+
+struct tally_sums tally_rerun(struct trial *trial)
+{
+    const struct reduction *sums = &((const struct tally *)trial->state)->over_ranks;
+    space_poison(trial->space, sums->mine, dtype_size(sums->dtype));
+    space_poison(trial->space, sums->total, dtype_size(sums->dtype));
+    if (trial_rerun(trial))
+        return (struct tally_sums){NAN, NAN};
+    return (struct tally_sums){space_number(trial->space, sums->dtype, sums->mine),
+                               space_number(trial->space, sums->dtype, sums->total)};
+}

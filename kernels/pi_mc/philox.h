@@ -1,0 +1,26 @@
+/* Philox4x32-10, of Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
+ */
+#pragma once
+
+#include "kernels/lib/base.h"
+
+struct philox {
+    uint32_t word[4];
+};
+
+HOST_DEVICE struct philox philox_round(struct philox in, uint32_t key_low, uint32_t key_high)
+{
+    const uint64_t first = (uint64_t)0xD2511F53U * in.word[0];
+    const uint64_t second = (uint64_t)0xCD9E8D57U * in.word[2];
+    const struct philox out = {{(uint32_t)(second >> 32) ^ in.word[1] ^ key_low, (uint32_t)second,
+                                (uint32_t)(first >> 32) ^ in.word[3] ^ key_high, (uint32_t)first}};
+    return out;
+}
+
+HOST_DEVICE struct philox philox_encrypt(struct philox counter, uint64_t key)
+{
+    for (uint32_t round = 0; round < 10; round++)
+        counter = philox_round(counter, (uint32_t)key + round * 0x9E3779B9U,
+                               (uint32_t)(key >> 32) + round * 0xBB67AE85U);
+    return counter;
+}

@@ -1,0 +1,18 @@
+#include "kernels/lib/reduction/cub.cuh"
+#include "kernels/pi_mc/kernels.h"
+
+struct Hits {
+    uint64_t seed;
+    span points;
+
+    __host__ __device__ int64_t operator()(int64_t i) const
+    {
+        return mc_hits(seed, points.first / 2 + i, points);
+    }
+};
+
+void mc_strategy(tally_task *task)
+{
+    strategy_reduce<Sum>(task->strategy, Hits{task->seed, task->part},
+                         mc_counters(task->part).count, static_cast<int64_t *>(task->sum));
+}
