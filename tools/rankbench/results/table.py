@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -56,6 +57,9 @@ class Table:
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """NaN for an empty cell."""
+        with suppress(ValueError):  # the driver's own numbers, millions of them, in one step
+            if not self._decimal_comma:
+                return np.array(self._raw(column), dtype=np.float64)
         values = np.empty(len(self))
         for position, cell in enumerate(self._raw(column)):
             try:

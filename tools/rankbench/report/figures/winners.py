@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from rankbench.grouping import batches, group_by
 from rankbench.report.analysis.benchmark import Benchmark
@@ -75,16 +75,15 @@ def _draw(benchmark: Benchmark, subject: str, columns: Columns, rows: Sequence[s
     height = 0.45 + 0.14 * heading_lines + row_inches * len(rows)
     figure = canvas.new_figure(figure_title(benchmark, subject), width, height)
     panel = figure.add_subplot()
-    colours = [[to_rgba("white")] * len(columns) for _ in rows]
     for x, cells in enumerate(columns.values()):
         for y, contest in enumerate(map(cells.get, rows)):
             if contest:
-                colours[y][x] = tint(contest.case) if contest.winner else to_rgba(TIE_COLOUR)
+                colour = tint(contest.case) if contest.winner else TIE_COLOUR
+                cell = Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=colour, edgecolor="white")
+                panel.add_artist(cell).set_in_layout(False)
                 _write_cell(panel, x, y, contest, letters)
-    edges = ([index - 0.5 for index in range(len(cells) + 1)] for cells in (columns, rows))
-    panel.pcolormesh(*edges, colours, edgecolors="white", linewidth=1.5)
     panel.set_xticks(range(len(columns)), list(columns), fontsize=7 if len(columns) > 6 else 8)
-    panel.invert_yaxis()
+    panel.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
     panel.xaxis.tick_top()
     panel.tick_params(length=0)
     panel.grid(False)
