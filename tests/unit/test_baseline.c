@@ -1,0 +1,129 @@
+/* Speed-ups from made-up times, on plans that have the GPU variants. */
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bench/run/baseline.h"
+
+#include <cmocka.h>
+
+struct results {
+    struct plan *plan;
+    struct ledger ledger;
+};
+
+static struct results results_of(const char *benchmark)
+{
+    char path[] = "/tmp/rankbench-baseline-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    fprintf(file, "benchmarks: [{%s}]\n", benchmark);
+    fclose(file);
+    struct error error = {0};
+    struct results results = {
+        plan_load(&(struct plan_options){path, .job_ranks = 2, .has_gpu = true}, &error)};
+    unlink(path);
+    assert_string_equal(error.text, "");
+    ledger_init(&results.ledger, results.plan);
+    return results;
+}
+
+static void results_free(struct results *results)
+{
+    ledger_free(&results->ledger);
+    plan_free(results->plan);
+}
+
+/* Makes the case of a variant with one setting ok, with this time, and returns its index. */
+static size_t finish(struct results *results, const char *variant, const char *key,
+                     const char *value, double median_us)
+{
+    for (size_t i = 0; i < results->plan->count; i++) {
+        struct plan_case planned;
+        char text[SETTING_TEXT_SIZE];
+        plan_get(results->plan, i, &planned);
+        if (strcmp(planned.settings.variant->name, variant) == 0 &&
+            strcmp(setting_format(setting_find(&planned.settings, key), text), value) == 0) {
+            results->ledger.cases[i] = (struct standing){
+                .finished = true, .median_us = median_us, .us_per_iteration = NAN};
+            return i;
+        }
+    }
+    fail_msg("no case of %s with %s %s", variant, key, value);
+    return 0;
+}
+
+static void assert_speedup(const struct results *results, size_t index, const char *against,
+                           double speedup)
+{
+    struct baselines baselines = {results->plan, &results->ledger};
+    /* What it remembers of the first problem must not leak into another. */
+    baselines_compare(&baselines, 0);
+    const struct comparison found = baselines_compare(&baselines, index);
+    baselines_free(&baselines);
+    assert_string_equal(found.against ? found.against : "nothing", against);
+    assert_true(found.speedup == speedup);
+}
+
+static void only_like_is_compared_with_like(void **state)
+{
+    (void)state;
+    const char *const axes[][3] = {
+        {"size", "10", "20"},    {"ranks", "1", "2"},         {"cache", "cold", "hot"},
+        {"comm", "mpi", "nccl"}, {"timer", "events", "wall"},
+    };
+    for (size_t i = 0; i < COUNT_OF(axes); i++) {
+        const char *key = axes[i][0], *one = axes[i][1], *other = axes[i][2];
+        char benchmark[256];
+        snprintf(benchmark, sizeof benchmark,
+                 "workload: reduce, variant: [tuned, cub], %s: [%s, %s]%s", key, one, other,
+                 strcmp(key, "timer") == 0 ? ", ranks: 1" : "");
+        struct results results = results_of(benchmark);
+        const size_t first = finish(&results, "tuned", key, one, 2);
+        const size_t second = finish(&results, "tuned", key, other, 2);
+        finish(&results, "cub", key, one, 6);
+        assert_speedup(&results, second, "nothing", 0);
+        finish(&results, "cub", key, other, 10);
+        assert_speedup(&results, first, "cub", 3);
+        assert_speedup(&results, second, "cub", 5);
+        results_free(&results);
+    }
+}
+
+static void cpu_stands_in_for_a_baseline_that_is_not_ok(void **state)
+{
+    (void)state;
+    struct results results = results_of(
+        "workload: reduce, variant: [cpu, cub, tuned], size: 9, comm: nccl, timer: wall");
+    const size_t tuned = finish(&results, "tuned", "size", "9", 2);
+    const size_t cub = finish(&results, "cub", "size", "9", 4);
+    finish(&results, "cpu", "size", "9", 80);
+    assert_speedup(&results, tuned, "cub", 2);
+    results.ledger.cases[cub].status = STATUS_WRONG;
+    assert_speedup(&results, tuned, "cpu", 40);
+    results_free(&results);
+}
+
+static void solvers_are_compared_by_one_sweep(void **state)
+{
+    (void)state;
+    struct results results = results_of("workload: jacobi1d, variant: [textbook, tuned], size: 9");
+    const size_t tuned = finish(&results, "tuned", "size", "9", 100);
+    const size_t textbook = finish(&results, "textbook", "size", "9", 100);
+    results.ledger.cases[tuned].us_per_iteration = 1;
+    results.ledger.cases[textbook].us_per_iteration = 4;
+    assert_speedup(&results, tuned, "textbook", 4);
+    results_free(&results);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_like_is_compared_with_like),
+        cmocka_unit_test(cpu_stands_in_for_a_baseline_that_is_not_ok),
+        cmocka_unit_test(solvers_are_compared_by_one_sweep),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
