@@ -171,7 +171,7 @@ static void choose_cores(struct node *node, const struct gpu_load *loads)
     const int count = node->rank_count;
     hwloc_bitmap_t all = cores_within(node, node->allowed);
     int *users = must(calloc(hwloc_bitmap_last(all) + 1, sizeof *users));
-    struct share *shares = must(calloc(count, sizeof *shares));
+    struct share *shares = must(calloc((unsigned)count, sizeof *shares));
     for (int rank = 0; rank < count; rank++) {
         struct seat *seat = &node->seats[rank];
         const bool near_gpu = seat->gpu >= 0 && !hwloc_bitmap_isequal(loads[seat->gpu].near, all);
