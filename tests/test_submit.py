@@ -65,6 +65,7 @@ def test_a_script_holds_the_site_and_the_options(bench):
     [
         "\ufeff" + SITE.replace("\n", "\r\n"),
         SITE.rstrip(),
+        SITE.replace("cuda/13 openmpi", '"cuda/13\xa0openmpi"'),
         SITE.replace("gpus_per_node = 4", "GPUs-per-node:\t4  # of 8"),
         SITE.replace("p-1", '"p-1"').replace("srun --mpi=pmix", "'srun --mpi=pmix'"),
         SITE.replace("13 ", "13, ").replace("NCCL", "export NCCL"),

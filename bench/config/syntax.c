@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "bench/config/words.h"
+
 static bool is_indented_by_tab(const char *text, size_t line)
 {
     for (; line > 1 && strchr(text, '\n'); line--)
@@ -9,7 +11,7 @@ static bool is_indented_by_tab(const char *text, size_t line)
     return text[strspn(text, " -")] == '\t';
 }
 
-size_t syntax_explain(const yaml_parser_t *parser, const char *text, size_t length,
+static size_t explain(const yaml_parser_t *parser, const char *text, size_t length,
                       struct error *error)
 {
     const char *problem = parser->problem ? parser->problem : "out of memory";
@@ -33,5 +35,14 @@ size_t syntax_explain(const yaml_parser_t *parser, const char *text, size_t leng
     } else
         error_set(error, "%s %s that starts on line %zu", problem, parser->context,
                   parser->context_mark.line + 1);
+    return line;
+}
+
+size_t syntax_explain(const yaml_parser_t *parser, const char *text, size_t length,
+                      struct error *error)
+{
+    const size_t line = explain(parser, text, length, error);
+    if (strstr(text, NO_BREAK_SPACE))
+        error_prefix(error, "the file has no-break spaces, which YAML takes for letters; ");
     return line;
 }

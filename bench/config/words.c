@@ -84,6 +84,8 @@ const char *word_nearest(const char *const *words, const char *text)
 
 int word_refuse(const char *const *words, const char *text, const char *what, struct error *error)
 {
+    if (strstr(text, NO_BREAK_SPACE))
+        return error_set(error, "'%.80s' holds a no-break space; type a plain one", text);
     if (strchr(text, ','))
         return error_set(error, "'%.80s' is not %s; write a list in brackets, as [a, b]", text,
                          what);

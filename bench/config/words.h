@@ -3,6 +3,9 @@
 
 #include "kernels/lib/error.h"
 
+/* Text copied from a web page has them, and nobody sees them. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 bool word_equal(const char *a, const char *b);
 
 /* The index in a NULL-terminated list, which may itself be NULL, or -1. Knows `float` for `f32`. */

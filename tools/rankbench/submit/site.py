@@ -1,7 +1,9 @@
 """Site profiles: all that submit knows of a cluster."""
 
+import codecs
 import configparser
 import difflib
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -94,7 +96,7 @@ READERS: dict[str, Callable[[str], Any]] = {
     "options": _options,
     "report_options": _options,
     "launcher": _command,
-    "modules": lambda text: shlex.split(text.replace(",", " ")),
+    "modules": lambda text: re.findall(r"[^\s,'\"]+", text),
     "environment": _variables,
     "setup": str.strip,
     "signal_seconds": _number,
@@ -131,10 +133,8 @@ def read_site(name: str) -> Site:
     path, shipped = Path(name).expanduser(), SLURM_FILES / "sites" / f"{name}.ini"
     if not path.exists() and shipped.exists():
         path = shipped
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        lines = ["\0"]
+    # Decoded like an argument, so that its bytes reach the scripts in any locale.
+    lines = os.fsdecode(path.read_bytes().removeprefix(codecs.BOM_UTF8)).split("\n")
     if any("\0" in line for line in lines):
         raise Refusal(f"{path}: this is not UTF-8 text; save the file as UTF-8")
     values = {}
