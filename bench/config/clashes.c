@@ -11,7 +11,7 @@ struct files {
     struct map *by_name; /* benchmark, key and base name, to the path */
     struct map *inputs;  /* by file_key */
     struct map *outputs; /* by file_key, to the first case that writes it */
-    bool has_outputs;
+    bool has_outputs, has_other_jobs;
 };
 
 /* Alike for all the links to one file. */
@@ -64,7 +64,10 @@ static int note_output(struct files *files, const struct plan_case *writer,
     const void **first = map_slot(files->outputs, file);
     if (!*first)
         *first = memcpy(pool_zeroed(&files->pool, 1, sizeof *writer), writer, sizeof *writer);
-    if (!settings_same_answer(&((const struct plan_case *)*first)->settings, &writer->settings))
+    const bool grows_with_job =
+        files->has_other_jobs && setting_is(&writer->settings, "scaling", "weak");
+    if (grows_with_job ||
+        !settings_same_answer(&((const struct plan_case *)*first)->settings, &writer->settings))
         return error_set(error,
                          "%s: %s: several problems would overwrite %s; give each problem a "
                          "benchmark and a file of its own",
@@ -84,13 +87,13 @@ static int note_outputs(struct files *files, const struct plan_case *writer, str
 }
 
 int clashes_check(const struct benchmark_list *benchmarks, const struct sweep *sweep,
-                  const char *config_path, struct error *error)
+                  const struct plan_options *options, struct error *error)
 {
-    struct files files = {{.error = error}};
+    struct files files = {{.error = error}, .has_other_jobs = options->study_count > 1};
     files.by_name = map_new(&files.pool);
     files.inputs = map_new(&files.pool);
     files.outputs = map_new(&files.pool);
-    *map_slot(files.inputs, file_key(&files.pool, config_path)) = config_path;
+    *map_slot(files.inputs, file_key(&files.pool, options->config_path)) = options;
     for (size_t i = 0; i < benchmarks->count && !error_status(error); i++)
         note_files(&files, benchmarks->items[i], error);
     for (size_t i = 0; files.has_outputs && i < sweep->count && !error_status(error); i++) {

@@ -4,4 +4,4 @@
 #include "bench/config/sweep.h"
 
 int clashes_check(const struct benchmark_list *benchmarks, const struct sweep *sweep,
-                  const char *config_path, struct error *error);
+                  const struct plan_options *options, struct error *error);

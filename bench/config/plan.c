@@ -70,7 +70,7 @@ struct plan *plan_load(const struct plan_options *options, struct error *error)
     if (check_study(options, error) || document_read(pool, options, &document, error) ||
         benchmarks_read(pool, &document, options, &whole->benchmarks, error) ||
         sweep_build(pool, &whole->benchmarks, options, &whole->sweep, error) ||
-        clashes_check(&whole->benchmarks, &whole->sweep, options->config_path, error)) {
+        clashes_check(&whole->benchmarks, &whole->sweep, options, error)) {
         plan_free(&whole->plan);
         return NULL;
     }
