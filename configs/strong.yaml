@@ -1,0 +1,42 @@
+# Strong scaling: one problem, spread over more and more GPUs.
+#
+#   rankbench submit configs/strong.yaml --nodes 1,2,4,8 --gpus-per-node 4
+#
+# Add --set comm=mpi,nccl,nvshmem to compare transports. The problems fit one GPU of 16 GB.
+defaults:
+  # `all` is each job's whole size. 1 and 2 run only in the smallest job that holds them, so the
+  # curve starts at a single GPU.
+  ranks: [1, 2, all]
+  scaling: strong
+  # A fixed number of sweeps from a random field, so that every rank count does the same work.
+  tolerance: 0
+  max_iters: 200
+  init: random
+
+benchmarks:
+  - workload: jacobi2d
+    variant: [textbook, tuned]
+    dtype: f32
+    size: 16384 # points on a side
+
+  - workload: jor
+    variant: [textbook, tuned]
+    matrix: laplace3d
+    size: 2^24
+
+  - workload: spmv
+    variant: [cusparse, tuned]
+    matrix: laplace3d
+    size: 2^25
+
+  - workload: reduce
+    variant: [cub, tuned]
+    size: 2^29
+
+  # The network alone, which explains where the curves above bend: latency at 8 bytes, bandwidth
+  # at 128 MiB. `size` counts elements.
+  - workload: collective
+    variant: tuned
+    op: [allreduce, halo]
+    size: 1..2^24 x16
+    ranks: [2, all]
