@@ -1,0 +1,171 @@
+"""Defaults, --set and --only; files; and what `plan` and `list` print."""
+
+import re
+
+import pytest
+
+from harness import ROOT
+from planning import cases, cases_of, cells, refusal, write, write_matrix
+
+TWO = """\
+benchmarks:
+  - {name: sums, workload: reduce, variant: cpu, size: 10}
+  - {workload: stream, variant: cpu, op: copy}
+"""
+
+
+def test_set_is_over_a_benchmark_which_is_over_defaults(bench):
+    config = "defaults: {size: 5, seed: 2, omega: 1.5}\n" + TWO
+    assert cells(cases(bench, config), "size", "seed") == ["10/2", "5/2"]
+    flags = ["--set", "seed=9", "--set=Size=7", "--set", "seed=3", "--set", "tolerance=0"]
+    assert cells(cases(bench, config, *flags), "size", "seed") == ["7/3", "7/3"]
+
+
+@pytest.mark.parametrize("value", ["1,2,4", "[1, 2, 4]", "1..4 x2", "1, 2..4 +2"])
+def test_set_takes_lists(bench, value):
+    rows = cases(bench, TWO, "--only", "sums", "--set", f"size={value}")
+    assert cells(rows, "size") == ["1", "2", "4"]
+
+
+def test_shared_words_go_to_the_workloads_that_have_them(bench):
+    config = "defaults: {variant: [cub, cusparse, cpu], dtype: i32}\nbenchmarks:\n"
+    config += "  - workload: [reduce, spmv]\n"
+    assert cells(cases(bench, config), "benchmark", "variant", "dtype") == [
+        "reduce/cub/i32",
+        "reduce/cpu/i32",
+        "spmv/cusparse/f64",
+        "spmv/cpu/f64",
+    ]
+    assert cells(cases(bench, TWO, "--set", "op=max"), "op") == ["max", "copy"]
+
+
+def test_a_variant_is_never_swapped_for_others(bench):
+    assert "'cub' is not a variant of stream" in refusal(bench, TWO, "--set", "variant=cub")
+    assert cells(cases(bench, TWO, "--set", "variant=cub", "--only", "sums"), "variant") == ["cub"]
+
+
+def test_only_checks_the_others_but_not_their_files(bench):
+    config = TWO + "  - {workload: spmv, matrix: elsewhere.mtx, size: 1}\n"
+    rows = cases(bench, config, "--only", "stream", "--only", "sums")
+    assert cells(rows, "benchmark") == ["sums", "stream"]
+    assert ":4: size:" in refusal(bench, config.replace("size: 1}", "size: 0}"), "--only", "sums")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--set sise=1", "--set: 'sise' is not a key; did you mean 'size'?"),
+        ("--set size=1,000", "--set: size: the comma"),
+        ("--set size=", "--set: size: a value is missing"),
+        ("--set size", "--set takes KEY=VALUE"),
+        ("--set name=x", "belongs in a benchmark"),
+        ("--set", "--set needs a value"),
+        ("--only sum", "did you mean 'sums'?"),
+        ("--rank 2", "did you mean --ranks?"),
+        ("--ranks 0", "--ranks: '0' is out of range"),
+        ("--ranks 2x", "--ranks: '2x' is not a count"),
+        ("--study 1,,2", "--study: '' is not a count"),
+        ("--study 1,2 --ranks 3", "does not list this job's rank count"),
+        ("--csv=yes", "takes no value"),
+        ("other.yaml", "give one config"),
+    ],
+)
+def test_bad_usage(bench, flags, cause):
+    assert cause in refusal(bench, TWO, *flags.split())
+
+
+def test_a_file_runs_once_and_is_known_by_its_name(bench):
+    write_matrix(bench, "here/a.mtx")
+    write_matrix(bench, "there/a.mtx")
+    config = "benchmarks: [{{workload: spmv, variant: cpu, size: [4, 9], matrix: [{}]}}]"
+    rows = cases(bench, config.format("here/a.mtx, laplace2d, here/*.mtx"))
+    assert sorted(cells(rows, "matrix", "size")) == ["a.mtx/", "laplace2d/4", "laplace2d/9"]
+    assert cases(bench, config.format("there/a.mtx, laplace2d")) == rows
+    assert "have one name" in refusal(bench, config.format("here/a.mtx, there/a.mtx"))
+
+
+def test_plan_reads_the_input_files(bench):
+    write(bench, "%%MatrixMarket matrix coordinate real general\n2 2 1\n3 1 1\n", "a.mtx")
+    assert "a.mtx:3:" in refusal(bench, "benchmarks: [{workload: spmv, matrix: a.mtx}]")
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("size: [4, 9], solution: x.mtx", "several problems would overwrite"),
+        ("ranks: [1, 2], scaling: weak, solution: x.mtx", "several problems would overwrite"),
+        ("matrix: a.mtx, solution: link.mtx", "is an input of this run"),
+        ("solution: study.yaml", "is an input of this run"),
+        ("solution: nowhere/x.mtx", "nowhere: No such file"),
+    ],
+)
+def test_a_solution_overwrites_nothing_of_value(bench, keys, cause):
+    write_matrix(bench, "a.mtx")
+    (bench.folder / "link.mtx").symlink_to("a.mtx")
+    assert cause in refusal(bench, f"benchmarks: [{{workload: jor, {keys}}}]")
+
+
+def test_one_problem_may_be_solved_in_many_ways(bench):
+    config = "benchmarks: [{workload: jor, variant: [tuned, cpu], ranks: [1, 2], solution: x.mtx}]"
+    assert len(cases(bench, config)) == 4
+    weak_study = ["--study=1,2", "--set=ranks=all", "--set=scaling=weak"]
+    assert "several problems would overwrite" in refusal(bench, config, *weak_study)
+
+
+def test_the_resolved_config_gives_the_same_plan_from_elsewhere(bench):
+    write_matrix(bench, "sets/a [1], 'é': #.mtx")
+    config = 'defaults: {matrix: "sets/*.mtx", max_seconds: 0.25}\n' + TWO
+    config += '  - {name: "null", workload: spmv, ranks: [1, 2..4 x2, all]}\n'
+    flags = ["--set", "dtype=float,double", "--only", "null", "--only", "sums"]
+    before = cases(bench, config, *flags, "--ranks", "3")
+    resolved = bench.call("plan", "study.yaml", "--yaml", *flags).stdout
+    write_matrix(bench, "sets/later.mtx")
+    copy = write(bench, resolved, "elsewhere/config.yaml")
+    assert cases_of(bench, copy, "--ranks", "3") == before
+    assert bench.call("plan", copy, "--yaml").stdout == resolved
+
+
+def test_the_table_shows_cases_and_memory(bench):
+    config = "benchmarks: [{workload: reduce, variant: [cub, cpu], size: 1e9, ranks: [2, 4]}]"
+    table = bench.call("plan", write(bench, config), "--ranks", "2").stdout
+    assert re.search(r"\n  cub +1000000000 .* 4(\.\d+)? GB", table)
+    assert table.count("needs a larger job") == 2
+    assert "4 cases in a job of 2 ranks" in table
+    on_gpu, on_cpu = cases(bench, config)[:2]
+    assert (on_gpu["needs_gpu"], on_cpu["needs_gpu"], on_cpu["gpu_bytes"]) == ("true", "false", "0")
+    assert float(on_gpu["gpu_bytes"]) == pytest.approx(4e9, rel=0.05)
+    assert float(on_cpu["host_bytes"]) == pytest.approx(4e9, rel=0.05)
+
+
+def test_the_defaults_that_list_shows_are_those_of_a_plan(bench):
+    overview = bench.call("list").stdout
+    assert re.search(r"comm mpi +available", overview)
+    workloads = re.findall(r"^  (\S+)", overview.split("\n\n")[0], re.MULTILINE)
+    assert {"stream", "reduce", "spmv"} <= set(workloads)
+    for workload in workloads:
+        _, variants, keys, _ = bench.call("list", workload).stdout.split("\n\n")
+        shown = re.findall(r"^  (\S+) .*\n.*; default ([^;\n]+)", keys, re.MULTILINE)
+        assert "size" in dict(shown)
+        config = f"benchmarks: [{{workload: {workload}}}]"
+        rows = cases(bench, config)
+        assert cells(rows, "variant") == re.findall(r"^  (\S+)", variants, re.MULTILINE)
+        assert cases(bench, config, *(f"--set={key}={text}" for key, text in shown)) == rows
+
+
+def test_list_suggests_a_workload(bench):
+    listed = bench.call("list", "reduse")
+    assert listed.returncode == 2
+    assert "did you mean 'reduce'?" in listed.stderr
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.name)
+def test_a_shipped_config_has_cases(bench, path):
+    assert cases_of(bench, path)
+
+
+def test_the_examples_in_the_manual_have_cases(bench):
+    write_matrix(bench, "matrices/a.mtx")
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configs.md").read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
+        assert cases(bench, example)
