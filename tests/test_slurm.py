@@ -1,0 +1,228 @@
+"""Studies and batch scripts against a real Slurm of two nodes, each with two stand-in GPUs."""
+
+import json
+import shutil
+import time
+
+import pytest
+import yaml
+
+from cluster import local_slurm
+from harness import BINARY, FAULTY_BINARY, ROOT, read_csv
+
+SUM = {"workload": "reduce", "variant": "cpu", "size": 1000}
+SWEEP = {**SUM, "seed": "1..8 +1", "max_seconds": 0.3, "target_ci": 0}
+LAUNCHERS = ["srun --mpi=pmix", "mpirun"]
+
+
+@pytest.fixture(scope="module")
+def running_slurm():
+    with local_slurm() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def slurm(running_slurm):
+    yield running_slurm
+    running_slurm.ask("scancel", "--me")
+    running_slurm.drain()
+
+
+class Study:
+    def __init__(self, slurm, bench, name="study"):
+        self.slurm, self.bench, self.folder = slurm, bench, bench.folder / name
+
+    def submit(self, config, nodes, *flags, site="", with_report=False, fault=None):
+        """Without a report, its job is refused by Slurm, as on a site that allows none."""
+        no_report = "" if with_report else "report_options = --partition=none\n"
+        site += f"\nenvironment = RANKBENCH_FAULT={fault}" if fault else ""
+        (self.bench.folder / "site.ini").write_text(f"gpus_per_node = 2\n{no_report}{site}\n")
+        flags = ["--nodes", nodes, "--out", self.folder, "--site", "site.ini", *flags]
+        program = FAULTY_BINARY if fault else BINARY
+        return self.slurm.ask(program, "submit", config, *flags, folder=self.bench.folder)
+
+    def job(self, nodes):
+        return json.loads((self.folder / "study.json").read_text())["nodes"][str(nodes)]["job"]
+
+    def log(self, nodes):
+        return (self.folder / f"nodes-{nodes}.log").read_text()
+
+    def rows(self, nodes):
+        table = self.folder / f"nodes-{nodes}" / "results.csv"
+        return read_csv(table) if table.exists() else []
+
+    def await_rows(self, nodes, count):
+        self.slurm.wait_for(lambda: len(self.rows(nodes)) >= count)
+
+    def whole_rows(self, nodes):
+        """The rows of a job that ended well, with each planned case once."""
+        rows = self.rows(nodes)
+        assert self.slurm.field(self.job(nodes), "State") == "COMPLETED", self.log(nodes)
+        manifest = yaml.safe_load((self.folder / f"nodes-{nodes}" / "run.yaml").read_text())
+        assert len({row["case"] for row in rows}) == len(rows) == manifest["planned_cases"]
+        assert {row["status"] for row in rows} == {"ok"}
+        return rows
+
+
+@pytest.fixture
+def study(slurm, bench):
+    return Study(slurm, bench)
+
+
+@pytest.mark.parametrize(
+    ("scaling", "launcher"), list(zip(["strong", "weak"], LAUNCHERS, strict=True))
+)
+def test_a_shipped_study_from_submit_to_report(slurm, study, scaling, launcher):
+    small = ["variant=cpu", "size=64", "max_iters=4", "min_samples=2", "max_seconds=0", "cache=hot"]
+    printed = study.submit(
+        ROOT / f"configs/{scaling}.yaml",
+        "1,2",
+        *(f"--set={text}" for text in small),
+        site=f"launcher = {launcher}\ncores_per_node = 4",
+        with_report=scaling == "strong",
+    )
+    assert f"submitted as job {study.job(2)}" in printed
+    assert "node-hours" in printed
+    slurm.drain()
+    one, two = study.whole_rows(1), study.whole_rows(2)
+    assert {(row["ranks"], row["nodes"]) for row in one} == {("1", "1"), ("2", "1")}
+    assert {(row["ranks"], row["nodes"]) for row in two} == {("4", "2")}
+    unknowns = [int(row["global_size"]) for row in one + two if row["workload"] == "jacobi2d"]
+    assert unknowns == {"strong": [64**2] * 3, "weak": [64**2, 91**2, 128**2]}[scaling]
+    if scaling == "strong":
+        assert "jacobi2d" in (study.folder / "report/index.html").read_text()
+
+
+@pytest.mark.parametrize(("script", "nodes"), [("one-node", "1"), ("multi-node", "2")])
+def test_a_script_through_plain_sbatch(slurm, bench, script, nodes):
+    def sbatch(*arguments):
+        job = slurm.ask(
+            *("sbatch", "--parsable", ROOT / f"slurm/{script}.sbatch", *arguments),
+            folder=bench.folder,
+            env={"RANKBENCH": str(program)},
+        )
+        slurm.drain()
+        return job, (bench.folder / f"slurm-{job}.out").read_text()
+
+    program = bench.folder / "bin/rankbench"  # laid out as it is installed
+    shutil.copytree(ROOT / "slurm", bench.folder / "share/rankbench/slurm")
+    program.parent.mkdir()
+    shutil.copy(BINARY, program)
+    job, log = sbatch(bench.config(SUM), "--set", "op=min,max")
+    assert slurm.field(job, "State") == "COMPLETED", log
+    rows = read_csv(bench.folder / f"results/rankbench-{job}/results.csv")
+    assert [(row["op"], row["status"], row["nodes"]) for row in rows] == [
+        (op, "ok", nodes) for op in ("min", "max")
+    ]
+    if nodes == "1":  # the GPUs are stand-ins, which CUDA does not find
+        job, log = sbatch("config.yaml", "--set=variant=all", "--out", "on gpus")
+        assert slurm.field(job, "State") == "FAILED"
+        assert "no GPU, and --require-gpu was given" in log
+
+
+@pytest.mark.parametrize("profile", sorted(path.stem for path in ROOT.glob("slurm/sites/*.ini")))
+def test_slurm_takes_a_shipped_profile(slurm, bench, profile):
+    flags = ["--nodes=2", "--out=study", "--dry-run", f"--site={profile}"]
+    flags += [] if profile == "cpu" else ["--gpus-per-node=2"]
+    slurm.ask(BINARY, "submit", bench.config(SUM), *flags, folder=bench.folder)
+    assert not slurm.ask("squeue", "-h")
+    for script in ("nodes-2", "report"):
+        slurm.ask("sbatch", "--test-only", bench.folder / f"study/{script}.sbatch")
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_signalled_job_requeues_and_runs_each_case_once(slurm, bench, study, launcher):
+    study.submit(bench.config(SWEEP), "2", site=f"launcher = {launcher}")
+    study.await_rows(2, 2)
+    slurm.ask("scancel", "--batch", "--signal=USR1", study.job(2))
+    slurm.drain()
+    rows = study.whole_rows(2)
+    assert [row["seed"] for row in rows] == list("12345678")
+    assert (rows[1]["attempt"], rows[-1]["attempt"]) == ("0", "1")
+    assert "stopped by a signal" in study.log(2)
+    assert slurm.field(study.job(2), "RestartCnt") == "1"
+
+
+def test_requeues_are_bounded_and_a_new_submission_runs_the_rest(slurm, bench, study):
+    config, site = bench.config(SWEEP), "launcher = srun --mpi=pmix\nmax_requeues = 0"
+    study.submit(config, "1", site=site)
+    first = study.job(1)
+    assert f"still queued as job {first}" in study.submit(config, "1", site=site)
+    study.await_rows(1, 1)
+    slurm.ask("scancel", "--signal=USR1", first)  # to the ranks, not to the script
+    slurm.drain()
+    before = study.rows(1)
+    assert len(before) < 8
+    assert "not requeued" in study.log(1)
+    assert slurm.field(first, "RestartCnt") == "0"
+
+    study.submit(study.folder / "config.yaml", "1", site=site)
+    slurm.drain()
+    assert study.whole_rows(1)[: len(before)] == before
+    printed = study.submit(config, "1", site=site)
+    assert "complete" in printed
+    assert not slurm.ask("squeue", "-h")
+
+
+def test_a_cancelled_job_stays_cancelled(slurm, bench, study):
+    study.submit(bench.config(SWEEP), "1", site="launcher = srun --mpi=pmix")
+    study.await_rows(1, 1)
+    slurm.ask("scancel", study.job(1))
+    slurm.drain()
+    assert slurm.field(study.job(1), "State") == "CANCELLED"
+    assert len(study.rows(1)) < 8
+
+
+@pytest.mark.parametrize(
+    ("fault", "launcher"), list(zip(["crash@1", "hang@1"], LAUNCHERS, strict=True))
+)
+def test_a_crash_or_hang_costs_one_case_and_no_requeue(slurm, bench, study, fault, launcher):
+    config = bench.config({**SUM, "seed": [13, 14], "case_timeout": 4})
+    study.submit(config, "1", site=f"launcher = {launcher}", fault=fault)
+    slurm.drain()
+    assert [row["status"] for row in study.rows(1)] == ["failed", "ok"], study.log(1)
+    assert slurm.field(study.job(1), "State") == "FAILED"
+    assert slurm.field(study.job(1), "RestartCnt") == "0"
+
+
+def test_a_case_that_does_not_stop_cannot_hold_the_job(slurm, bench, study):
+    config = bench.config({**SUM, "seed": [12, 13], "case_timeout": 0})
+    study.submit(config, "1", site="signal_seconds = 2\nmax_requeues = 0", fault="hang@1")
+    journal = study.folder / "nodes-1/journal.txt"
+    slurm.wait_for(lambda: journal.exists() and journal.read_text().count("start") == 2)
+    time.sleep(1)  # for the case to reach its hang
+    slurm.ask("scancel", "--batch", "--signal=USR1", study.job(1))
+    slurm.drain()
+    assert "does not stop" in study.log(1)
+    assert "not requeued" in study.log(1)
+    assert [row["status"] for row in study.rows(1)] == ["ok"]
+
+
+def test_nothing_is_submitted_if_slurm_refuses_one_job(slurm, bench):
+    flags = ["--nodes=1,3", "--out=study"]
+    refused = slurm.call(BINARY, "submit", bench.config(SUM), *flags, folder=bench.folder)
+    assert refused.returncode == 2
+    assert "nodes-3.sbatch, so nothing was submitted" in refused.stderr
+    assert not slurm.ask("squeue", "-h")
+
+
+def test_paths_and_names_reach_the_job_as_text(slurm, bench):
+    odd = """a 'b' "c" $(touch x) `touch x` %j \\ #é"""
+    name = odd + "\ntouch x"
+    matrix = bench.folder / f"{odd}.mtx"
+    matrix.write_text("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 7\n")
+    benchmark = {"name": name, "workload": "spmv", "variant": "cpu", "matrix": matrix.name}
+    config = bench.config(benchmark, SUM).rename(bench.folder / f"{name}.yaml")
+    study = Study(slurm, bench, name)
+    site = "environment = UCX_NOTE='$(touch x) \"c\"'"
+    study.submit(config, "1", "--only", name, "--", f"--comment={odd}", site=site)
+    config.write_text("a later edit")
+    slurm.drain()
+    (row,) = study.whole_rows(1)
+    assert (row["benchmark"], row["matrix"], row["value"]) == (name, matrix.name, "7")
+    assert slurm.field(study.job(1), "Comment") == odd
+    assert slurm.field(study.job(1), "Name") == f"{odd}_touch x-nodes-1"
+    manifest = yaml.safe_load((study.folder / "nodes-1/run.yaml").read_text())
+    assert manifest["environment"]["UCX_NOTE"] == '$(touch x) "c"'
+    assert "\ntouch" not in (study.folder / "nodes-1.sbatch").read_text()
+    assert not list(bench.folder.rglob("x"))
