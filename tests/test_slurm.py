@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from cluster import local_slurm
-from harness import BINARY, FAULTY_BINARY, ROOT, read_csv
+from harness import BINARY, FAULTY_BINARY, ROOT, has_gpu, read_csv
 
 SUM = {"workload": "reduce", "variant": "cpu", "size": 1000}
 SWEEP = {**SUM, "seed": "1..8 +1", "max_seconds": 0.3, "target_ci": 0}
@@ -114,7 +114,7 @@ def test_a_script_through_plain_sbatch(slurm, bench, script, nodes):
     assert [(row["op"], row["status"], row["nodes"]) for row in rows] == [
         (op, "ok", nodes) for op in ("min", "max")
     ]
-    if nodes == "1":  # the GPUs are stand-ins, which CUDA does not find
+    if nodes == "1" and not has_gpu():  # CUDA does not find the stand-ins
         job, log = sbatch("config.yaml", "--set=variant=all", "--out", "on gpus")
         assert slurm.field(job, "State") == "FAILED"
         assert "no GPU, and --require-gpu was given" in log
