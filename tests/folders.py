@@ -35,7 +35,7 @@ def case(variant, median_us, size=2**20, ranks=1, workload="reduce", **columns):
     identity = repr([row.get(name) for name in ("benchmark", "workload", *PARAMETERS)])
     row.setdefault("case", hashlib.sha256(identity.encode()).hexdigest()[:16])
     row["median_us"] = median_us
-    if median_us:
+    if median_us is not None:
         row.setdefault("times", [median_us * (1 + row["spread"] * step) for step in OFFSETS])
         row |= {"ci95_low_us": min(row["times"]), "ci95_high_us": max(row["times"])}
     if "bytes" in row:

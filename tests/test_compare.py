@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from folders import case, write_run
+from folders import case, tool, write_run
 from harness import read_csv
 from rankbench.compare import main
 from rankbench.compare.significance import chance_of_excess
@@ -130,6 +130,12 @@ def test_studies_are_compared_whole(tmp_path, capsys):
             write_run(tmp_path / study / f"ranks-{ranks}", [case("tuned", time, ranks=ranks)])
     assert main([str(tmp_path / "old"), str(tmp_path / "new")]) == 1
     assert "tuned ranks=8   +50.0%" in capsys.readouterr().out
+
+
+def test_a_terminal_without_a_micro_sign_gets_the_verdict(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    folder = write_run(tmp_path / "run", [case("tuned", 10)])
+    assert tool("compare", folder, folder).stdout.endswith("PASS: no regression.\n")
 
 
 def test_one_side_may_not_mix_machines(tmp_path, capsys):

@@ -10,13 +10,14 @@ from xml.etree import ElementTree
 import pytest
 
 from folders import Analysis, case, tool, write_run
-from harness import read_csv
+from harness import ROOT, read_csv
 from rankbench.report import main
 from rankbench.report.figures import gallery
 from rankbench.report.figures.style import VARIANTS
 
 NAME = '<b>=1+1, "x" $a_b$'
 FORMULA = "=1+1"
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
 # Appended to a copy of the page, this reports what the browser has made of it.
 PROBE = """<script>addEventListener("load", () => {
   const all = selector => [...document.querySelectorAll(selector)];
@@ -159,6 +160,12 @@ def test_a_run_without_a_finished_case_still_gets_a_page(tmp_path):
     )
 
 
+def test_a_clock_that_read_zero_is_drawn(tmp_path):
+    cases = [case("cub", 2, times=[0, 2, 3]), case("tuned", 0)]
+    assert main([str(write_run(tmp_path / "run", cases))]) == 0
+    assert read_csv(tmp_path / "run/report/tables/winners.csv")[0]["tied"] == "tuned cub"
+
+
 def test_only_picks_a_benchmark(tmp_path, capsys):
     failed = [case("tuned", None, benchmark=name, status="failed") for name in ("one", "two")]
     folder = write_run(tmp_path / "run", failed)
@@ -166,6 +173,28 @@ def test_only_picks_a_benchmark(tmp_path, capsys):
     assert [row["benchmark"] for row in read_csv(folder / "report/tables/troubles.csv")] == ["two"]
     assert main([str(folder), "--only", "three"]) == 2
     assert "there are one and two" in capsys.readouterr().err
+
+
+def test_a_new_report_replaces_the_old_one_and_nothing_else(tmp_path):
+    tables = tmp_path / "out" / "tables"
+    failed = write_run(tmp_path / "failed", [case("tuned", None, status="failed")])
+    assert main([str(failed), "--out", str(tables.parent)]) == 0
+    (tables / "mine.csv").touch()
+    assert (
+        main([str(write_run(tmp_path / "ok", [case("tuned", 1)])), "--out", str(tables.parent)])
+        == 0
+    )
+    assert {path.name for path in tables.iterdir()} == {"cases.csv", "mine.csv"}
+
+
+def test_the_health_config_gives_each_rank_the_same_work(bench):
+    small = ["--set", "variant=cpu", "--set", "size=2^17", "--set", "max_seconds=0"]
+    done = bench.call("run", ROOT / "configs/health.yaml", "--out", "health", *small, ranks=2)
+    assert done.returncode == 0, done.stderr
+    found = Analysis(bench.folder / "health")
+    assert {each.global_size for each in found.findings.cases} == {2**18}
+    if not any(each.shared for each in found.findings.cases):
+        assert found.column("health", "cases", workload="pi-mc") == [1, 1]
 
 
 def test_another_index_page_is_not_overwritten(tmp_path):
@@ -186,3 +215,20 @@ def test_real_runs_at_several_rank_counts_join(bench):
     efficiencies = [float(row["efficiency"]) for row in curve if row["efficiency"]]
     expected = [float(own[0]["median_us"]) / float(row["median_us"]) for row in own]
     assert efficiencies == pytest.approx(expected if len(own) > 1 else [])
+
+
+def test_the_format_1_folder_opens_whole_in_both_commands(bench):
+    (results,) = FORMAT_1.rglob("results.csv")
+    rows = read_csv(results)
+    done = bench.call("report", FORMAT_1, "--out", "out")
+    assert (done.returncode, done.stderr) == (0, "")
+    listed = [
+        row
+        for name in ("cases", "troubles")
+        for row in read_csv(bench.folder / "out" / "tables" / f"{name}.csv")
+    ]
+    assert sorted(row["case"] for row in listed) == sorted(row["case"] for row in rows)
+    done = bench.call("compare", FORMAT_1, FORMAT_1, "--csv", "changes.csv")
+    assert done.returncode == 0, done.stderr
+    tested = [row for row in read_csv(bench.folder / "changes.csv") if row["p_value"]]
+    assert len(tested) == sum(row["status"] == "ok" for row in rows)

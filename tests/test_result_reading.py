@@ -70,6 +70,7 @@ def test_text_and_ids_stay_text(folder):
         {"quoting": csv.QUOTE_ALL},
         {"cell": decimal_comma, "delimiter": ";"},
         {"cell": decimal_comma},
+        {"cell": decimal_comma, "rows": lambda rows: [row | {"error": "2.4e-05"} for row in rows]},
         {"cell": replacing("shared_gpu", "TRUE")},
         {"cell": replacing("tolerance", "1.00E-08")},
         {"cell": replacing("tolerance", "0.00000001")},
@@ -97,6 +98,7 @@ def test_a_spreadsheet_may_save_the_results_again(folder, form):
         lambda data: b"sep=,\r\n" + data,
         lambda data: b"My results,,\r\n\r\n" + data,
         lambda data: data.rstrip(),
+        lambda data: data + b"  \r\nmeasured on Monday\r\n",
         lambda data: data + b"\0" * 100,
     ],
 )

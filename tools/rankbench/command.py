@@ -1,6 +1,7 @@
 """What the command lines of `report` and `compare` share."""
 
 import argparse
+import io
 import math
 import signal
 import sys
@@ -27,6 +28,8 @@ def percentage(text: str) -> float:
 def execute(
     parser: argparse.ArgumentParser, argv: list[str], action: Callable[[argparse.Namespace], int]
 ) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every locale has a µ
     try:
         return action(parser.parse_args(argv))
     except BrokenPipeError:

@@ -8,7 +8,7 @@ from enum import Enum
 import numpy as np
 
 from rankbench.compare.significance import SIGNIFICANCE, Samples, can_tell, chance_of_excess
-from rankbench.results.cases import Case
+from rankbench.results.cases import RESOLUTION_US, Case
 from rankbench.results.details import read_details
 
 
@@ -52,7 +52,7 @@ class Change:
 
 def find_changes(old: list[Case], new: list[Case], tolerance: Tolerance) -> list[Change]:
     samples = {
-        case: rows["time_us"] / case.sweeps
+        case: np.fmax(rows["time_us"], RESOLUTION_US) / case.sweeps
         for case, rows in read_details(old + new, "samples.csv", ["time_us"]).items()
     }
     unmatched = {case.identity: case for case in new}

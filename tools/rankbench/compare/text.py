@@ -12,11 +12,7 @@ from rankbench.results.table import Cell
 from rankbench.wording import assignments, duration, listing, one_line, plural
 
 # These change from job to job, and say nothing of the machine or the build.
-INCIDENTAL_FACTS = (
-    "slurm.",
-    "attempts",
-    *(f"environment.OMPI_MCA_{part}" for part in ("orte_", "ess", "pmix", "initial_wdir")),
-)
+INCIDENTAL_FACTS = ("attempts", "slurm.job_id", "slurm.job_name", "slurm.node_list")
 
 
 def describe(
@@ -67,7 +63,7 @@ def _differences(old: list[Run], new: list[Run]) -> list[str]:
             " | ".join(sorted({run.facts.get(key) or "(none)" for run in runs}))
             for runs in (old, new)
         )
-        if before != after and not key.startswith(INCIDENTAL_FACTS):
+        if before != after and key not in INCIDENTAL_FACTS:
             before, after = (
                 listing(text.split(", ")) if key == "hosts" else text for text in (before, after)
             )

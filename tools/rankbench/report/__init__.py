@@ -1,6 +1,7 @@
 """rankbench report: from result folders to a page of answers, figures and tables."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -53,8 +54,8 @@ def _report(options: argparse.Namespace) -> int:
     findings = analyse(runs, _selected(read_cases(runs), options.only), options.slow_threshold)
     out = options.out or (options.folders[0] if len(options.folders) == 1 else Path()) / "report"
     page = out / "index.html"
-    if page.exists() and GENERATOR.encode() not in page.read_bytes():
-        raise InputError(f"{page}: is not a report, and would be lost; choose another --out")
+    if page.exists():
+        _remove_files_of(page)
     for folder in ("figures", "tables"):
         (out / folder).mkdir(parents=True, exist_ok=True)
 
@@ -72,6 +73,15 @@ def _report(options: argparse.Namespace) -> int:
     _print_block("Slow ranks", health_verdict(findings))
     print(f"Report: {page}")
     return 0
+
+
+def _remove_files_of(page: Path) -> None:
+    """An earlier report's tables and figures must not pass for this one's."""
+    text = page.read_text(encoding="utf-8", errors="replace")
+    if f'content="{GENERATOR}"' not in text:
+        raise InputError(f"{page}: is not a report, and would be lost; choose another --out")
+    for name in re.findall(r'<a href="((?:figures|tables)/[\w-]+\.\w+)"', text):
+        (page.parent / name).unlink(missing_ok=True)
 
 
 def _selected(cases: list[Case], only: list[str] | None) -> list[Case]:

@@ -56,14 +56,17 @@ def _leads(section: Section) -> Iterator[str]:
     if section.contests:
         yield from describe_leads(benchmark, section.contests, most=3)
     elif benchmark.cases and not section.speedups:
-        entrants = group_by(benchmark.cases, benchmark.entrant)
-        times = sorted(case.time_us for case in benchmark.best)
-        took = span(duration(times[0]), duration(times[-1]))
-        took += " a sweep" if benchmark.is_solver else ""
-        if len(entrants) == 1:
-            yield f"Only {listing(entrants)} is measured, so there is no ranking. It takes {took}."
-        else:
-            yield f"{listing(entrants)} share no problem and timer, so there is no ranking."
+        entrants = group_by(benchmark.best, benchmark.entrant)
+        why = "they differ in problem or timer" if len(entrants) > 1 else "nothing else ran"
+        times = [f"{name} takes {_times(own)}" for name, own in entrants.items()]
+        yield f"{listing(times)}. There is no ranking, as {why}."
+
+
+def _times(cases: list[Case]) -> str:
+    times = sorted(case.time_us for case in cases)
+    return span(duration(times[0]), duration(times[-1])) + (
+        " a sweep" if cases[0].iterations else ""
+    )
 
 
 def _baseline(section: Section) -> Iterator[str]:
@@ -147,9 +150,10 @@ def _rate(section: Section) -> Iterator[str]:
             yield f"The top rate is {rate} G {unit}/s, by {_naming(section, top)}."
     elif moving := [case for case in benchmark.cases if case.pct_of_peak > 0 and not case.shared]:
         top = max(moving, key=lambda case: case.gb_per_s)
+        beyond = ", which caches and saved traffic can pass" if top.pct_of_peak > 105 else ""
         yield (
-            f"The top bandwidth is {digits(top.gb_per_s)} GB/s, {top.pct_of_peak:.0f}% of the "
-            f"measured ceiling, by {_naming(section, top)}."
+            f"The top bandwidth is {digits(top.gb_per_s)} GB/s, by {_naming(section, top)}: "
+            f"{top.pct_of_peak:.0f}% of the measured ceiling{beyond}."
         )
 
 

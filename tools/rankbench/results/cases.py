@@ -12,6 +12,7 @@ from rankbench.results.table import Table
 
 STATUSES = ("ok", "wrong", "failed", "unconverged", "skipped")
 REQUIRED = ("case", "benchmark", "workload", "variant", "ranks", "status", "timer", "median_us")
+RESOLUTION_US = 0.001  # a clock that reads 0 has not ticked, and ratios need a time
 ALWAYS_SETTINGS = ("variant", "ranks", "timer")
 
 Identity = tuple[str, str, frozenset[tuple[str, str]]]
@@ -65,7 +66,7 @@ class Case:
     def size(self) -> int:
         """As the config gave it; for a matrix file, the file's own."""
         size = self.setting("size")
-        return int(size) if size.isdecimal() else self.global_size
+        return int(size) if size.isdecimal() else max(self.global_size, 1)
 
     @property
     def sweeps(self) -> int:
@@ -74,14 +75,15 @@ class Case:
     @property
     def time_us(self) -> float:
         """What ratios are formed from: the median, and for a solver that of one sweep."""
-        return self.median_us / self.sweeps
+        return max(self.median_us, RESOLUTION_US) / self.sweeps
 
     @property
     def interval_us(self) -> tuple[float, float]:
         """The 95% interval of time_us."""
         if math.isnan(self.ci95_low_us + self.ci95_high_us):
             return self.time_us, self.time_us
-        return self.ci95_low_us / self.sweeps, self.ci95_high_us / self.sweeps
+        low, high = (max(end, RESOLUTION_US) for end in (self.ci95_low_us, self.ci95_high_us))
+        return low / self.sweeps, high / self.sweeps
 
     def setting(self, name: str) -> str:
         return self.settings.get(name, "")
@@ -168,8 +170,8 @@ def _read_results(run: Run) -> list[Case]:
 def _flaw(case: Case) -> str:
     if case.status not in STATUSES:
         return f"status is {case.status!r}, which is none of {', '.join(STATUSES)}"
-    if case.ok and not (0 < case.median_us < math.inf and case.ranks > 0):
-        return "the case is ok, but its median_us or ranks is not a positive number"
+    if case.ok and not (0 <= case.median_us < math.inf and case.ranks > 0):
+        return "the case is ok, but its median_us or ranks is missing or out of range"
     if case.ci95_low_us > case.median_us or case.median_us > case.ci95_high_us:
         return "median_us lies outside its interval; a spreadsheet may have moved a decimal mark"
     return ""

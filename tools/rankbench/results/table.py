@@ -21,6 +21,7 @@ LONGEST_ROW = 1 << 16
 FORMULA_STARTS = tuple("=+-@'\t\r")
 FLAGS = {"true": True, "false": False, "1": True, "0": False, "": False}
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+SWAP_MARKS = str.maketrans(",.", ".,")
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 # A spreadsheet shortens a long whole number to six digits, as in 1.09951E+12.
 SHORTENED = re.compile(r"\d\.\d{2,5}E\+0?(1[1-9])")
@@ -113,8 +114,10 @@ class Table:
         return self._cells[column].tolist() if self.has(column) else [""] * len(self)
 
     def _with_point(self, cell: str) -> str:
-        # Beside decimal commas a point groups thousands; swapped, it makes the number unreadable.
-        return cell.translate(str.maketrans(",.", ".,")) if self._decimal_comma else cell
+        if not self._decimal_comma:
+            return cell
+        # Without an exponent, a point may group thousands; swapped, it makes the number unreadable.
+        return cell.replace(",", ".") if "e" in cell.lower() else cell.translate(SWAP_MARKS)
 
     def _has_decimal_comma(self, numeric: Collection[str]) -> bool:
         commas = [cell for column in numeric for cell in self._raw(column) if "," in cell]
@@ -149,7 +152,8 @@ class Table:
             raise InputError(f"{self.path}: {str(error).split('error: ')[-1].strip()}") from None
         cells.columns = pd.Index(header)
         cells.index = pd.RangeIndex(above + 1, above + 1 + len(cells))
-        return cells.take(np.flatnonzero((cells.to_numpy() != "").any(axis=1))[1:])
+        filled = (cells[list(required)].to_numpy() != "").sum(axis=1)
+        return cells.take(np.flatnonzero(filled > 1)[1:])  # without blank rows and lone remarks
 
     def _split(self, text: str) -> list[list[str]]:
         return list(

@@ -1,6 +1,5 @@
 """Strong and weak scaling curves."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,7 +36,7 @@ class Curve:
 
 
 def communication_share(case: Case) -> float:
-    return case.comm_us / case.median_us if case.ok else math.nan
+    return case.comm_us / case.sweeps / case.time_us
 
 
 def curves(benchmark: Benchmark) -> list[Curve]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -19,7 +20,9 @@ from rankbench.results.details import Columns
 
 def error_charts(section: Section) -> Iterator[Chart]:
     benchmark = section.benchmark
-    cases = [case for case in benchmark.cases if case.error >= 0 and case.workload == "reduce"]
+    cases = [
+        case for case in benchmark.cases if math.isfinite(case.error) and case.workload == "reduce"
+    ]
     largest = max((case.size for case in cases), default=0)
     panels = split(benchmark, [case for case in cases if case.size == largest], [])
     panels = {heading: own for heading, own in panels.items() if any(case.error for case in own)}
@@ -70,7 +73,8 @@ def _draw_residuals(section: Section, panels: Panels) -> Figure:
             label = benchmark.entrant(case) + ("" if case.ok else f" ({case.status})")
             # Staggered markers show each of the lines that coincide.
             marks = (index * step // len(cases), step)
-            panel.plot(x, y, label=canvas.plain(label), markevery=marks, **line_style(case))
+            style: dict[str, Any] = line_style(case) | {"alpha": 1 if case.ok else 0.4}
+            panel.plot(x, y, label=canvas.plain(label), markevery=marks, **style)
         panel.locator_params(axis="x", nbins=5, integer=True)
         canvas.log_axis(panel.yaxis)
     canvas.label_edges(axes, "sweep", "residual")

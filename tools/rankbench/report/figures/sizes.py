@@ -42,7 +42,7 @@ def time_charts(section: Section) -> Iterator[Chart]:
     quantity = Quantity(
         time_label(benchmark), lambda case: (case.time_us, *case.interval_us), _finish_time
     )
-    caption = "Median time against size. Bars are 95% intervals; most are smaller than the marker."
+    caption = "Median time against size, with 95% intervals."
     return _charts(section, "time", caption, benchmark.best, quantity)
 
 
@@ -56,10 +56,7 @@ def rate_charts(section: Section) -> Iterator[Chart]:
         )
         return _charts(section, "rate", "Rate against size.", benchmark.best, quantity)
     quantity = Quantity("bandwidth (GB/s)", lambda case: _rate(case, case.gb_per_s), _finish_rate)
-    caption = (
-        "Bandwidth against size, over all ranks, from the bytes that the plain algorithm needs: "
-        "a kernel that saves traffic can pass the ceiling."
-    )
+    caption = "Bandwidth of all ranks against size, from the bytes that the plain algorithm needs."
     moving = [case for case in benchmark.best if case.gb_per_s > 0]
     return _charts(section, "bandwidth", caption, moving, quantity)
 
