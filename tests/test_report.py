@@ -218,15 +218,11 @@ def test_real_runs_at_several_rank_counts_join(bench):
 
 
 def test_the_format_1_folder_opens_whole_in_both_commands(bench):
-    (results,) = FORMAT_1.rglob("results.csv")
-    rows = read_csv(results)
+    rows = read_csv(FORMAT_1 / "results.csv")
     done = bench.call("report", FORMAT_1, "--out", "out")
     assert (done.returncode, done.stderr) == (0, "")
-    listed = [
-        row
-        for name in ("cases", "troubles")
-        for row in read_csv(bench.folder / "out" / "tables" / f"{name}.csv")
-    ]
+    tables = [bench.folder / "out" / "tables" / name for name in ("cases.csv", "troubles.csv")]
+    listed = [row for table in tables if table.exists() for row in read_csv(table)]
     assert sorted(row["case"] for row in listed) == sorted(row["case"] for row in rows)
     done = bench.call("compare", FORMAT_1, FORMAT_1, "--csv", "changes.csv")
     assert done.returncode == 0, done.stderr

@@ -54,13 +54,14 @@ def tally(names: Iterable[str]) -> str:
     return ", ".join(f"{number} × {name}" for name, number in Counter(names).items())
 
 
+def setting_text(name: str, value: str) -> str:
+    return count(int(value)) if name == "size" and value.isdecimal() else value
+
+
 def assignments(settings: Mapping[str, str], names: Iterable[str]) -> str:
     """Such as "dtype=f32 size=2^20"."""
-    values = {name: settings[name] for name in names if name in settings}
-    return " ".join(
-        f"{name}={count(int(value)) if name == 'size' and value.isdecimal() else value}"
-        for name, value in values.items()
-    )
+    present = (name for name in names if name in settings)
+    return " ".join(f"{name}={setting_text(name, settings[name])}" for name in present)
 
 
 def one_line(text: str) -> str:

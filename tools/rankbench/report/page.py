@@ -12,7 +12,7 @@ from rankbench.report.markup import Node, bullets, document, folded, long_table,
 from rankbench.report.sentences import answers, health_verdict
 from rankbench.results.cases import STATUSES, Case, count_statuses, parameters_of, varying
 from rankbench.results.run import PLACEMENT_COLUMNS, Run
-from rankbench.wording import assignments, count, factor, listing, plural
+from rankbench.wording import assignments, factor, listing, plural, setting_text
 
 ANSWERS_SHOWN = 12
 ROWS_SHOWN = 10
@@ -98,7 +98,7 @@ def _which(cases: list[Case], names: list[str], name_runs: bool) -> str:
     values = {}
     for name in dict.fromkeys(["variant", *names]):
         own = dict.fromkeys(case.setting(name) for case in cases if case.setting(name))
-        shown = [count(int(value)) if name == "size" else value for value in own]
+        shown = [setting_text(name, value) for value in own]
         values[name] = ",".join(shown if len(shown) <= 4 else [*shown[:2], "…", shown[-1]])
     said = " ".join(f"{name}={text}" for name, text in values.items() if text)
     runs = f" in {listing(dict.fromkeys(case.run.folder.name for case in cases), most=3)}"
