@@ -37,7 +37,7 @@ TEST_JOBS ?= 2
 test-end-to-end: all $(BUILD)/rankbench-faulty
 	$(call need_modules,test,pytest numpy scipy pandas matplotlib yaml)
 	RANKBENCH_BUILD=$(BUILD) $(PYTHON) -m pytest \
-		$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo -n $(TEST_JOBS) --dist loadfile) \
+		$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=$(TEST_JOBS) --dist=loadfile) \
 		$(PYTEST_FLAGS)
 
 c_files = $(shell find bench kernels tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
