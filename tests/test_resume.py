@@ -293,6 +293,7 @@ def test_resume_refuses_what_is_not_the_same_run(bench, attempts):
     header, first, *rest = attempts.read("results.csv").splitlines(keepends=True)
     for lines, message in [
         ([header.replace(b",", b";"), first], "results.csv:1: these are not the columns"),
+        ([header, first.replace(b",3.14", b",3;14")], "results.csv:2: value: '3;14"),
         ([header, first, first], "results.csv:3: case"),
         ([header, first[20:], *rest], "results.csv:2: a row has"),
         ([header, b'"' + first, *rest], "a quote is still open"),

@@ -65,10 +65,14 @@ static const char *text_in(const struct csv_reader *header, const struct csv_rea
 }
 
 static double real_in(const struct csv_reader *header, const struct csv_reader *row,
-                      const char *column)
+                      const char *column, struct error *error)
 {
     const char *text = text_in(header, row, column);
-    return *text ? strtod(text, NULL) : NAN;
+    char *end = NULL;
+    const double real = strtod(text, &end);
+    if (*end)
+        error_set(error, "%s: '%s' is no number", column, text);
+    return *text ? real : NAN;
 }
 
 int ledger_enter(struct ledger *ledger, const struct csv_reader *header,
@@ -77,7 +81,7 @@ int ledger_enter(struct ledger *ledger, const struct csv_reader *header,
     const char *id = text_in(header, row, "case"), *status = text_in(header, row, "status");
     struct standing *standing = ledger_find(ledger, id);
     if (!standing)
-        return error_set(error, "this job has no case %s", id);
+        return error_set(error, "this job has no case '%s'", id);
     if (standing->finished)
         return error_set(error, "case %s has a second row", id);
     if (status_of_name(status) < 0)
@@ -86,7 +90,7 @@ int ledger_enter(struct ledger *ledger, const struct csv_reader *header,
     standing->finished = true;
     standing->status = (enum status)status_of_name(status);
     standing->reason = must(strdup(text_in(header, row, "reason")));
-#define ENTER(column) standing->column = real_in(header, row, #column)
+#define ENTER(column) standing->column = real_in(header, row, #column, error)
     ENTER(value);
     ENTER(iterations);
     ENTER(median_us);
@@ -96,5 +100,5 @@ int ledger_enter(struct ledger *ledger, const struct csv_reader *header,
     ENTER(gb_per_s);
     ENTER(pct_of_peak);
     ENTER(throttled_samples);
-    return 0;
+    return error_status(error);
 }
