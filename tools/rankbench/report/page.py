@@ -47,9 +47,14 @@ def _summary(findings: Findings) -> Iterator[Element]:
     counted = f"{plural(len(cases), 'case')} from {plural(len(runs), 'run')} on {machines}"
     yield tag("p", f"{counted}: {count_statuses(cases) or 'none has finished'}.")
     if bad := [case for case in findings.troubles if case.status != "skipped"]:
+        names = listing(dict.fromkeys(case.benchmark for case in bad))
         link = tag("a", count_statuses(bad), href="#cases-that-are-not-ok")
         yield tag(
-            "p", "Not all cases are right: ", link, ". They enter no ranking.", class_="alert"
+            "p",
+            "Not all cases are right: ",
+            link,
+            f", in {names}. They enter no ranking.",
+            class_="alert",
         )
     if slow := dict.fromkeys(str(health.device) for health in findings.slow):
         link = tag("a", listing(slow, most=3, separator="; "), href="#slow-ranks")

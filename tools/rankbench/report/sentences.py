@@ -128,11 +128,11 @@ def _setup(section: Section) -> Iterator[str]:
         if mean.speedups[0].case.variant != "tuned":
             continue
         products = sorted(speedup.runs_to_repay for speedup in mean.speedups)
-        if repaid := [f"{number:,}" for number in products if number < math.inf]:
+        if repaid := [f"{max(number, 1):,}" for number in products if number < math.inf]:
             never = len(products) - len(repaid)
             yield (
                 f"{mean.entrant} repays its set-up against {mean.baseline} after "
-                f"{span(repaid[0], repaid[-1])} products"
+                f"{span(repaid[0], repaid[-1])} product{'' if repaid[-1] == '1' else 's'}"
                 + (
                     f"; in {plural(never, 'case')} it is no faster, and never does."
                     if never
