@@ -5,7 +5,28 @@ from pathlib import Path
 
 import pytest
 
-from harness import Harness, has_gpu
+from gpu_sharing import start_mps
+from harness import BINARY, Harness, has_gpu
+from oracles import GPU_VARIANTS
+
+FEWEST_CORES_FOR_A_WORKER = 4
+
+
+def pytest_configure(config):
+    worker = getattr(config, "workerinput", None)
+    if worker:
+        keep_to_own_cores(int(worker["workerid"].removeprefix("gw")), worker["workercount"])
+    elif BINARY.exists() and has_gpu():
+        config.add_cleanup(start_mps())
+
+
+def keep_to_own_cores(worker, workers):
+    """Parallel tests would otherwise all pin their ranks to the machine's first cores."""
+    cores = sorted(os.sched_getaffinity(0))
+    each = len(cores) // workers
+    if each >= FEWEST_CORES_FOR_A_WORKER:
+        os.sched_setaffinity(0, cores[worker * each : (worker + 1) * each])
+        os.environ["OMPI_MCA_hwloc_base_binding_policy"] = "none"
 
 
 def pytest_collection_modifyitems(items):
@@ -26,3 +47,14 @@ def data():
     if not os.environ.get("RANKBENCH_TEST_DATA"):
         pytest.skip("RANKBENCH_TEST_DATA does not name the public test files")
     return Path(os.environ["RANKBENCH_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def case(request):
+    """Makes a benchmark of a workload's `cpu` variant, and in a second test of its GPU variants."""
+
+    def make(workload, **keys):
+        variants = GPU_VARIANTS[workload] if request.param == "gpu" else ["cpu"]
+        return {"workload": workload, "variant": variants, "min_samples": 1, **keys}
+
+    return make

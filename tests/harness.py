@@ -73,17 +73,17 @@ class Harness:
         self.folder = folder
         self.runs = 0
 
-    def command(self, *arguments, ranks=1, fault=None):
+    def command(self, *arguments, ranks=1, fault=None, through=()):
         launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
-        return [*launcher, str(FAULTY_BINARY if fault else BINARY), *map(str, arguments)]
+        return [*launcher, *through, str(FAULTY_BINARY if fault else BINARY), *map(str, arguments)]
 
     def environment(self, fault=None, env=None):
         planted = {"RANKBENCH_FAULT": fault} if fault else {}
         return {**os.environ, **MPI_ENVIRONMENT, **planted, **(env or {})}
 
-    def call(self, *arguments, ranks=1, fault=None, env=None, timeout=300):
+    def call(self, *arguments, ranks=1, fault=None, env=None, through=(), timeout=300):
         return subprocess.run(
-            self.command(*arguments, ranks=ranks, fault=fault),
+            self.command(*arguments, ranks=ranks, fault=fault, through=through),
             env=self.environment(fault, env),
             cwd=self.folder,
             capture_output=True,

@@ -51,8 +51,8 @@ struct Extreme {
         return Largest ? -far : far;
     }
 
-    template <class T>
-    __device__ T operator()(T a, T b) const
+    template <class A, class B>
+    __device__ std::common_type_t<A, B> operator()(A a, B b) const
     {
         return (Largest ? b > a : b < a) || b != b ? b : a;
     }

@@ -1,0 +1,51 @@
+"""Lets several ranks use one GPU, on a machine that has fewer GPUs than a test has ranks."""
+
+import csv
+import functools
+import os
+import shutil
+import subprocess
+import tempfile
+
+from harness import ROOT, Harness
+
+MPS_CONTROL = "nvidia-cuda-mps-control"
+
+
+@functools.cache
+def gpus_for(ranks):
+    placed = Harness(ROOT).call("topo", "--csv", ranks=ranks)
+    return len({row["gpu_bus_id"] for row in csv.DictReader(placed.stdout.splitlines())})
+
+
+def start_mps():
+    """Starts a private MPS, without which ranks on one GPU take turns. Returns how to stop it."""
+    if not shutil.which(MPS_CONTROL) or "CUDA_MPS_PIPE_DIRECTORY" in os.environ:
+        return lambda: None
+    folder = tempfile.mkdtemp(prefix="mps")
+    os.environ.update(CUDA_MPS_PIPE_DIRECTORY=folder, CUDA_MPS_LOG_DIRECTORY=folder)
+    subprocess.run([MPS_CONTROL, "-d"], check=True)
+
+    def stop():
+        subprocess.run([MPS_CONTROL], input="quit\n", text=True, timeout=60, check=False)
+        shutil.rmtree(folder, ignore_errors=True)
+
+    return stop
+
+
+def without_mps(folder):
+    return {"CUDA_MPS_PIPE_DIRECTORY": str(folder / "no-mps")}
+
+
+def options_for(comm, ranks):
+    """The harness's options under which a transport runs on this many ranks here."""
+    env = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NVSHMEM_REMOTE_TRANSPORT": "none"}
+    options = {"ranks": ranks, "env": env}
+    if comm == "mpi-gpu":
+        env.update(OMPI_MCA_opal_cuda_support="true", OMPI_MCA_btl="self,vader,smcuda")
+    if comm == "nvshmem" and gpus_for(ranks) < ranks:
+        env["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = str(100 // -(-ranks // gpus_for(ranks)))
+    if comm == "nccl" and gpus_for(ranks) < ranks:
+        # Ranks that seem to be on different hosts may share a GPU, and talk over loopback.
+        options["through"] = ["sh", "-c", 'NCCL_HOSTID="host$OMPI_COMM_WORLD_RANK" exec "$@"', "sh"]
+    return options

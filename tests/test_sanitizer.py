@@ -1,0 +1,55 @@
+"""Every kernel under compute-sanitizer, at sizes that leave ragged warps, blocks and tiles."""
+
+import shutil
+
+import pytest
+
+from gpu_sharing import without_mps
+from oracles import GPU_VARIANTS
+
+FEW_SWEEPS = {"tolerance": 0, "max_iters": 3}
+TYPES = ["f32", "f64"]
+STORAGES = ["diagonals", "slices", "tiles", "sorted"]
+BENCHMARKS = [
+    {"workload": "stream", "size": 4099, "op": ["read", "triad"], "dtype": "f32"},
+    {"workload": "reduce", "size": [33, 70001], "op": "dot", "dtype": TYPES, "data": "wide"},
+    {
+        "workload": "reduce",
+        "size": 1001,
+        "op": "min",
+        "variant": ["shared", "shuffle"],
+        "block_size": [7, 100],
+    },
+    {"workload": "spmv", "size": 33},
+    {
+        "workload": "spmv",
+        "matrix": ["laplace2d", "powerlaw"],
+        "size": 3001,
+        "variant": "tuned",
+        "storage": STORAGES,
+    },
+    {"workload": "jacobi1d", "size": 1503, "dtype": TYPES, **FEW_SWEEPS},
+    {"workload": "jacobi2d", "size": 37, **FEW_SWEEPS},
+    {"workload": "jacobi2d", "size": 251, "dtype": TYPES, "variant": "tuned", **FEW_SWEEPS},
+    {"workload": "jor", "size": 400, **FEW_SWEEPS},
+    {"workload": "jor", "size": 400, "variant": "tuned", "storage": STORAGES, **FEW_SWEEPS},
+    {"workload": "pi-quad", "size": 20001},
+    {"workload": "pi-mc", "size": 5001},
+]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("tool", "ranks"), [("memcheck", 1), ("memcheck", 2), ("racecheck", 1)])
+def test_compute_sanitizer_is_clean(bench, tool, ranks):
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("needs compute-sanitizer")
+    benchmarks = [
+        {"variant": GPU_VARIANTS[keys["workload"]], "min_samples": 1, "timer": "wall", **keys}
+        for keys in BENCHMARKS
+    ]
+    through = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "99"]
+    run = bench.run(*benchmarks, ranks=ranks, through=through, env=without_mps(bench.folder))
+    report = "\n".join(line for line in run.process.stdout.splitlines() if line.startswith("====="))
+    assert report.count("SUMMARY: 0 ") == ranks, report[:6000] + run.stderr
+    assert all(row["status"] == "ok" or "not suit" in row["reason"] for row in run.rows)
+    assert run.code == 0

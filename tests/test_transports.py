@@ -1,0 +1,126 @@
+"""Every workload over every transport, and the set-ups that are refused."""
+
+import pytest
+
+import oracles
+from gpu_sharing import gpus_for, options_for, without_mps
+from oracles import GPU_VARIANTS
+
+TRANSPORTS = ["mpi", "mpi-gpu", "nccl", "nvshmem"]
+WORKLOADS = {
+    "reduce": {"size": [2, 100003], "op": ["sum", "min", "max"], "dtype": ["f32", "i32"]},
+    "spmv": {"matrix": ["laplace2d", "random"], "size": 2500},
+    "jacobi1d": {"size": [2, 20, 5003], "init": "random", "tolerance": 0.011},
+    "jacobi2d": {"size": [2, 150], "init": "random", "tolerance": 0.5},
+    "jor": {"size": [1, 36], "tolerance": 1e-3},
+    "pi-quad": {"size": 1001},
+    "pi-mc": {"size": 1001},
+    "collective": {"size": [1, 1000003], "op": ["allreduce", "halo"], "dtype": ["f32", "f64"]},
+}
+SMALL = {"workload": "reduce", "variant": "tuned", "size": 100}
+
+
+def over(comm, workload, **keys):
+    variants = {"variant": GPU_VARIANTS[workload], "comm": comm, "min_samples": 1}
+    return {"workload": workload, **variants, **WORKLOADS[workload], **keys}
+
+
+def run_over(bench, comm, ranks, *benchmarks, **options):
+    options = {**options_for(comm, ranks), **options}
+    run = bench.run(*benchmarks, **options)
+    for lack in ("this build has no", "not CUDA-aware", "without MPS"):
+        if run.code == 2 and lack in run.stderr:
+            pytest.skip(f"{comm}: {lack}")
+    return run
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_collective(bench, case, ranks):
+    benchmark = case("collective", **WORKLOADS["collective"])
+    for row in bench.run(benchmark, ranks=ranks).ok_rows():
+        message = int(row["size"]) * int(row["dtype"][1:]) // 8
+        assert float(row["bytes"]) == 2 * (ranks - 1) * message
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("comm", TRANSPORTS)
+def test_every_workload_agrees_with_one_rank(bench, comm):
+    """In one job, so that the smaller counts also leave ranks idle."""
+    counts = [1, 2, 3, 4] if comm == "nvshmem" else [1, 2, 3]
+    benchmarks = [over(comm, workload, ranks=counts) for workload in WORKLOADS]
+    benchmarks.append(over(comm, "collective", size="2^25", dtype="f64", ranks=2))
+    run = run_over(bench, comm, counts[-1], *benchmarks)
+    rows = [row for row in run.rows if "padding" not in row["reason"]]
+    assert [row for row in rows if row["status"] != "ok"] == [], run.stderr
+    assert {row["comm"] for row in rows} == {comm}
+
+    alone = {}
+    for row in (row for row in rows if row["workload"] != "collective"):
+        key = tuple(row[name] for name in ("workload", "variant", "size", "op", "dtype", "matrix"))
+        first = alone.setdefault(key, row)
+        assert row["iterations"] == first["iterations"], row
+        closeness = 1e-4 if row["dtype"] == "f32" else 1e-11
+        assert float(row["value"]) == pytest.approx(float(first["value"]), rel=closeness), row
+        shared = int(row["ranks"]) > gpus_for(counts[-1])
+        assert row["shared_gpu"] == str(shared).lower()
+    stopped = alone["jacobi1d", "tuned", "5003", "", "f64", ""]
+    assert int(stopped["iterations"]) == oracles.jacobi1d(5003, 0.011, 1000, seed=1)[1]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("comm", TRANSPORTS[1:])
+def test_a_nan_on_one_rank_stops_every_solver(bench, comm):
+    keys = {"variant": ["textbook", "shuffle", "tuned"], "seed": 13, "size": 36}
+    benchmarks = [over(comm, workload, **keys) for workload in ("jacobi1d", "jor")]
+    run = run_over(bench, comm, 3, *benchmarks, fault="nan@2")
+    assert [(row["status"], row["iterations"]) for row in run.rows] == [("wrong", "1")] * 6
+
+
+def assert_refused(run, *words):
+    assert run.code == 2, run.stderr
+    assert all(word in run.stderr for word in words), run.stderr
+    assert "signal" not in run.stderr.lower()
+
+
+def need_transport(bench, comm):
+    if run_over(bench, comm, 1, {**SMALL, "comm": comm}).code:
+        pytest.fail(f"{comm} does not run on one rank")
+
+
+@pytest.mark.gpu
+def test_an_mpi_that_is_not_cuda_aware_is_refused(bench):
+    options = {"ranks": 2, "env": {"OMPI_MCA_opal_cuda_support": "false"}}
+    run = bench.run({**SMALL, "comm": "mpi-gpu"}, **options)
+    if run.code == 0:
+        pytest.skip("this MPI is CUDA-aware")
+    assert_refused(run, "not CUDA-aware", "comm: mpi")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("comm", "remedy"), [("nccl", "one rank for each GPU"), ("nvshmem", "MPS")]
+)
+def test_a_shared_gpu_is_refused(bench, comm, remedy):
+    need_transport(bench, comm)
+    env = {**options_for("mpi", 2)["env"], **without_mps(bench.folder), "CUDA_VISIBLE_DEVICES": "0"}
+    assert_refused(bench.run({**SMALL, "comm": comm}, ranks=2, env=env), "share a GPU", remedy)
+
+
+@pytest.mark.gpu
+def test_hidden_peers_are_refused(bench):
+    if gpus_for(2) < 2:
+        pytest.skip("needs two GPUs")
+    need_transport(bench, "nccl")
+    binding = ["sh", "-c", 'CUDA_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
+    run = bench.run({**SMALL, "comm": "nccl"}, ranks=2, through=binding)
+    assert_refused(run, "cannot see the GPU", "--gpus-per-node")
+
+
+@pytest.mark.gpu
+def test_a_symmetric_heap_that_is_too_small_is_named(bench):
+    heap = {"NVSHMEM_DISABLE_CUDA_VMM": "1", "NVSHMEM_SYMMETRIC_SIZE": "16M"}
+    benchmark = over("nvshmem", "collective", size=["2^24", 8], op="halo", dtype="f64")
+    env = {**options_for("nvshmem", 2)["env"], **heap}
+    large, small = run_over(bench, "nvshmem", 2, benchmark, env=env).rows
+    assert (large["status"], small["status"]) == ("skipped", "ok")
+    assert "raise NVSHMEM_SYMMETRIC_SIZE" in large["reason"]

@@ -1,0 +1,48 @@
+/* The rules of the transports that need no second rank. */
+#include <math.h>
+
+#include "kernels/lib/comm/keys.h"
+#include "kernels/lib/comm/survey.h"
+#include "tests/unit/seeded.h"
+
+static double combined(enum combine combine, double a, double b)
+{
+    double values[] = {a, b}, total = 0;
+    const struct reduction reduction = {values, &total, 2, DTYPE_F64, combine};
+    key_decode(&reduction, 0, max_i64(key_encode(&reduction, 0), key_encode(&reduction, 1)));
+    return total;
+}
+
+static void keys_order_like_their_values_and_keep_a_nan(void **state)
+{
+    (void)state;
+    const double rising[] = {-INFINITY, -1e300, -2, -1e-310, 0, 1e-310, 3, INFINITY};
+    for (size_t i = 0; i < COUNT_OF(rising); i++) {
+        for (size_t j = i; j < COUNT_OF(rising); j++) {
+            assert_true(combined(COMBINE_MAX, rising[i], rising[j]) == rising[j]);
+            assert_true(combined(COMBINE_MIN, rising[j], rising[i]) == rising[i]);
+        }
+        assert_true(isnan(combined(COMBINE_MAX, rising[i], -NAN)));
+        assert_true(isnan(combined(COMBINE_MIN, NAN, rising[i])));
+    }
+}
+
+static void a_peer_is_hidden_when_its_gpu_on_this_host_is_not_visible(void **state)
+{
+    (void)state;
+    const struct seat seats[] = {{"a", "GPU-0"}, {"a", "GPU-1"}, {"b", "GPU-2"}};
+    assert_int_equal(survey_hidden_peer(seats, 3, 0, seats, 2), -1);
+    assert_int_equal(survey_hidden_peer(seats, 3, 0, seats, 1), 1);
+    assert_int_equal(survey_hidden_peer(seats, 3, 2, seats + 2, 1), -1);
+    assert_int_equal(survey_hidden_peer(seats, 1, 0, seats, 1), -1);
+    assert_int_equal(survey_hidden_peer(seats, 1, 1, seats + 1, 1), -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keys_order_like_their_values_and_keep_a_nan),
+        cmocka_unit_test(a_peer_is_hidden_when_its_gpu_on_this_host_is_not_visible),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
