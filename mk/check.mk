@@ -34,7 +34,7 @@ test-unit: $(unit_tests)
 # With pytest-xdist, this many tests run at once. Most start several ranks themselves.
 TEST_JOBS ?= 2
 
-test-end-to-end: all $(BUILD)/rankbench-faulty
+test-end-to-end: all $(BUILD)/rankbench-faulty $(BUILD)/tests/unit/test_split
 	$(call need_modules,test,pytest numpy scipy pandas matplotlib yaml)
 	RANKBENCH_BUILD=$(BUILD) $(PYTHON) -m pytest \
 		$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=$(TEST_JOBS) --dist=loadfile) \

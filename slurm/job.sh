@@ -45,7 +45,10 @@ launch() {
     deadline=$((SECONDS + grace_seconds))
     while kill -0 "$launcher_pid" 2>/dev/null; do
         if ((SECONDS > deadline)); then
-            say "the running case does not stop, and is left to Slurm to kill"
+            # Without cgroups, Slurm loses track of ranks whose batch script has ended.
+            say "the running case does not stop, so its ranks are killed"
+            kill -TERM "$launcher_pid" 2>/dev/null || true
+            wait "$launcher_pid" || true
             return "$EXIT_STOPPED"
         fi
         sleep 0.2

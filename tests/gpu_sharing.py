@@ -42,7 +42,7 @@ def options_for(comm, ranks):
     env = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NVSHMEM_REMOTE_TRANSPORT": "none"}
     options = {"ranks": ranks, "env": env}
     if comm == "mpi-gpu":
-        env.update(OMPI_MCA_opal_cuda_support="true", OMPI_MCA_btl="self,vader,smcuda")
+        env["OMPI_MCA_btl"] = "^tcp,openib,ofi,uct"  # which leaves smcuda, where there is one
     if comm == "nvshmem" and gpus_for(ranks) < ranks:
         env["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = str(100 // -(-ranks // gpus_for(ranks)))
     if comm == "nccl" and gpus_for(ranks) < ranks:

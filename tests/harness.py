@@ -4,6 +4,7 @@ import csv
 import functools
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,8 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_ess_singleton_isolated": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMP_WAIT_POLICY": "passive",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 FEW_SAMPLES = {"min_samples": 2, "max_seconds": 0, "cache": "hot"}
@@ -79,7 +82,7 @@ class Harness:
 
     def environment(self, fault=None, env=None):
         planted = {"RANKBENCH_FAULT": fault} if fault else {}
-        return {**os.environ, **MPI_ENVIRONMENT, **planted, **(env or {})}
+        return {**os.environ, **MPI_ENVIRONMENT, "RANKBENCH_PYTHON": sys.executable, **planted, **(env or {})}
 
     def call(self, *arguments, ranks=1, fault=None, env=None, through=(), timeout=300):
         return subprocess.run(

@@ -110,4 +110,4 @@ def philox_hits(seed, points):
             first & mask,
         )
     x, y = (np.stack(pair, axis=1).ravel()[:points] for pair in ((a, c), (b, d)))
-    return int(np.sum(x * x <= ~(y * y)))
+    return int(np.sum((x / 2.0**32) ** 2 + (y / 2.0**32) ** 2 < 1))

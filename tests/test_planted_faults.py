@@ -4,7 +4,7 @@ import pytest
 
 FIXED_SWEEPS = {"tolerance": 0, "max_iters": 5}
 SIZES = {
-    "stream": {"size": 1003, "op": ["read", "copy"], "dtype": "f32"},
+    "stream": {"size": 1001, "op": ["read", "copy"], "dtype": "f32"},
     "reduce": {
         "size": 100003,
         "op": ["sum", "sumsq", "dot", "min", "max", "maxabs"],

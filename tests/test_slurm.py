@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -194,6 +195,8 @@ def test_a_case_that_does_not_stop_cannot_hold_the_job(slurm, bench, study):
     slurm.ask("scancel", "--batch", "--signal=USR1", study.job(1))
     slurm.drain()
     assert "does not stop" in study.log(1)
+    survivors = subprocess.run(["pgrep", "-f", f"out {study.folder}/"], capture_output=True)
+    assert not survivors.stdout
     assert "not requeued" in study.log(1)
     assert [row["status"] for row in study.rows(1)] == ["ok"]
 

@@ -12,6 +12,12 @@
 constexpr int ROD_WARPS = 4, ROD_POINTS = JACOBI1D_DEPTH;
 constexpr int ROD_USEFUL = (WARP - 2) * ROD_POINTS;
 
+/* The rod without its ends, in the slab's indices. */
+__device__ inline span inner_points(const grid &grid)
+{
+    return {1 - grid.rows.first, grid.total_rows - 2};
+}
+
 /* A lane's points. `Ragged` is for a warp at the end of the rod or of the rows to be written. */
 template <class T, bool Ragged>
 __device__ inline void sweep_segment(const stencil_launch &launch, span part, int64_t first,
@@ -27,13 +33,12 @@ __device__ inline void sweep_segment(const stencil_launch &launch, span part, in
     } points;
     unsigned owned = 0, fixed = 0; /* a bit for each point */
     if constexpr (Ragged) {
+        const int stored = int(min_i64(launch.grid.rows.count + HALO_ROWS - first, ROD_POINTS));
 #pragma unroll
-        for (int i = 0; i < ROD_POINTS; i++) {
-            points.at[i] =
-                first + i < launch.grid.rows.count + HALO_ROWS ? fields.in[first + i] : 0;
-            owned |= unsigned(is_inner && span_holds(part, first + i)) << i;
-            fixed |= unsigned(grid_is_end(&launch.grid, launch.grid.rows.first + first + i)) << i;
-        }
+        for (int i = 0; i < ROD_POINTS; i++)
+            points.at[i] = i < stored ? fields.in[first + i] : 0;
+        owned = is_inner ? bits_within(part, first, ROD_POINTS) : 0;
+        fixed = ~bits_within(inner_points(launch.grid), first, ROD_POINTS);
     } else {
 #pragma unroll
         for (int i = 0; i < PACKS; i++)
@@ -70,13 +75,13 @@ __device__ inline void sweep_segment(const stencil_launch &launch, span part, in
 }
 
 template <class T, class Neighbours>
-__global__ void __launch_bounds__(ROD_WARPS *WARP)
+__global__ void __launch_bounds__(ROD_WARPS *WARP, Neighbours::REACHES_OUT ? 1 : 32 / sizeof(T))
     sweep_rod(const __grid_constant__ stencil_launch launch)
 {
     if (!ledger_begin(launch.pass.turn))
         return;
     const span part = launch.parts[blockIdx.y];
-    const span inside = {1 - launch.grid.rows.first, launch.grid.total_rows - 2};
+    const span inside = inner_points(launch.grid);
     SweepNorms<ROD_WARPS> norms;
     for (int64_t first = part.first / ROD_POINTS * ROD_POINTS + thread_index() / WARP * ROD_USEFUL;
          first < span_end(part); first += thread_count() / WARP * ROD_USEFUL) {

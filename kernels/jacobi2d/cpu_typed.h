@@ -6,7 +6,7 @@ static double TYPED(sweep_run)(const struct grid *grid, int from, struct span ru
     real squares = 0;
 #pragma omp simd reduction(+ : squares)
     for (int64_t i = run.first; i < span_end(run); i++) {
-        out[i] = (source[i] + in[i - pitch] + in[i + pitch] + in[i - 1] + in[i + 1]) / 4;
+        out[i] = ((in[i - pitch] + in[i - 1]) + (in[i + pitch] + in[i + 1]) + source[i]) / 4;
         squares += (out[i] - in[i]) * (out[i] - in[i]);
     }
     return squares;

@@ -36,8 +36,8 @@ struct Plate {
     __device__ T relaxed(int64_t at) const
     {
         const T *in = fields.in + at;
-        return (__ldg(source + at) + __ldg(in - pitch) + __ldg(in + pitch) + __ldg(in - 1) +
-                __ldg(in + 1)) *
+        return ((__ldg(in - pitch) + __ldg(in - 1)) + (__ldg(in + pitch) + __ldg(in + 1)) +
+                __ldg(source + at)) *
                T(0.25);
     }
 };

@@ -4,5 +4,6 @@
 
 extern "C" void jacobi2d_tuned_nvshmem(const stencil_launch *launch)
 {
-    launch_tuned_plate<SymmetricHeap>(*launch);
+    with_real(launch->grid.dtype,
+              [&](auto real) { launch_tiles<SmallTile<decltype(real)>, SymmetricHeap>(*launch); });
 }

@@ -32,7 +32,7 @@ struct FusedUpdate {
     {
         if (!norm)
             return;
-        const T of_block = shuffle_reduce<Max>(largest);
+        const T of_block = block_reduce<Max>(largest);
         if (threadIdx.x == 0)
             Max::atomic(norm, double(of_block));
     }

@@ -17,10 +17,26 @@ HOST_DEVICE struct philox philox_round(struct philox in, uint32_t key_low, uint3
     return out;
 }
 
-HOST_DEVICE struct philox philox_encrypt(struct philox counter, uint64_t key)
+enum { PHILOX_ROUNDS = 10 };
+
+/* The key of each round, worked out once. */
+struct philox_keys {
+    uint32_t low[PHILOX_ROUNDS], high[PHILOX_ROUNDS];
+};
+
+HOST_DEVICE struct philox_keys philox_schedule(uint64_t key)
 {
-    for (uint32_t round = 0; round < 10; round++)
-        counter = philox_round(counter, (uint32_t)key + round * 0x9E3779B9U,
-                               (uint32_t)(key >> 32) + round * 0xBB67AE85U);
+    struct philox_keys keys;
+    for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
+        keys.low[round] = (uint32_t)key + round * 0x9E3779B9U;
+        keys.high[round] = (uint32_t)(key >> 32) + round * 0xBB67AE85U;
+    }
+    return keys;
+}
+
+HOST_DEVICE struct philox philox_encrypt(struct philox counter, const struct philox_keys *keys)
+{
+    for (int round = 0; round < PHILOX_ROUNDS; round++)
+        counter = philox_round(counter, keys->low[round], keys->high[round]);
     return counter;
 }

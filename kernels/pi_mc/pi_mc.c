@@ -44,14 +44,15 @@ static int prepare_cpu(struct trial *trial)
 /* With its own loop and circle test: only the generator, which has published answers, is shared. */
 static int64_t count_on_host(uint64_t seed, struct span points)
 {
+    const struct philox_keys keys = philox_schedule(seed);
     int64_t hits = 0;
 #pragma omp parallel for schedule(static) reduction(+ : hits)
     for (int64_t counter = points.first / 2; counter <= span_end(points) / 2; counter++) {
         const struct philox pair =
-            philox_encrypt((struct philox){{(uint32_t)counter, (uint32_t)(counter >> 32)}}, seed);
+            philox_encrypt((struct philox){{(uint32_t)counter, (uint32_t)(counter >> 32)}}, &keys);
         for (int64_t half = 0; half < 2; half++) {
-            const unsigned __int128 x = pair.word[2 * half], y = pair.word[2 * half + 1];
-            hits += span_holds(points, 2 * counter + half) & ((x * x + y * y) >> 64 == 0);
+            const double x = pair.word[2 * half] * 0x1p-32, y = pair.word[2 * half + 1] * 0x1p-32;
+            hits += span_holds(points, 2 * counter + half) & (x * x + y * y < 1);
         }
     }
     return hits;

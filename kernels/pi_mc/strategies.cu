@@ -2,17 +2,17 @@
 #include "kernels/pi_mc/kernels.h"
 
 struct Hits {
-    uint64_t seed;
+    philox_keys keys;
     span points;
 
     __host__ __device__ int64_t operator()(int64_t i) const
     {
-        return mc_hits(seed, points.first / 2 + i, points);
+        return mc_hits(&keys, points.first / 2 + i, points);
     }
 };
 
 void mc_strategy(tally_task *task)
 {
-    strategy_reduce<Sum>(task->strategy, Hits{task->seed, task->part},
+    strategy_reduce<Sum>(task->strategy, Hits{philox_schedule(task->seed), task->part},
                          mc_counters(task->part).count, static_cast<int64_t *>(task->sum));
 }

@@ -10,7 +10,7 @@ constexpr int THREADS = 256;
 constexpr int64_t LAP = int64_t(1) << 30;
 
 __global__ static void __launch_bounds__(THREADS)
-    count_hits(span points, uint64_t seed, relay relay, int64_t *result)
+    count_hits(span points, philox_keys keys, relay relay, int64_t *result)
 {
     relay_warm<int64_t>(relay);
     const int64_t first = divide_up(points.first, 2), end = span_end(points) / 2; /* whole pairs */
@@ -21,21 +21,22 @@ __global__ static void __launch_bounds__(THREADS)
         unsigned in_lap = 0;
 #pragma unroll 4
         for (int i = int(thread_index()); i < int(counters.count); i += int(thread_count())) {
-            const philox pair = mc_pair(seed, high, low + i);
+            const philox pair = mc_pair(&keys, high, low + i);
             in_lap += mc_is_hit(pair.word[0], pair.word[1]) + mc_is_hit(pair.word[2], pair.word[3]);
         }
         hits += in_lap;
     }
     /* Pairs that this rank shares with its neighbours. */
     if (thread_index() == 0 && points.first % 2)
-        hits += mc_hits(seed, first - 1, points);
+        hits += mc_hits(&keys, first - 1, points);
     if (thread_index() == 1 && end >= first)
-        hits += mc_hits(seed, end, points);
+        hits += mc_hits(&keys, end, points);
     relay_reduce<Sum>(relay, hits, result);
 }
 
 void mc_tuned(tally_task *task)
 {
     launch(count_hits, grid_resident<count_hits>(divide_up(task->part.count, 8 * THREADS), THREADS),
-           task->part, task->seed, relay_advance(&task->relay), static_cast<int64_t *>(task->sum));
+           task->part, philox_schedule(task->seed), relay_advance(&task->relay),
+           static_cast<int64_t *>(task->sum));
 }

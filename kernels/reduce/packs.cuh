@@ -3,41 +3,59 @@
 
 #include "kernels/reduce/terms.cuh"
 
-constexpr int LOADS_IN_FLIGHT = 4;
+constexpr int MOST_LOADS_IN_FLIGHT = 4;
 
-inline int64_t tiles_of(const reduce_task *task, int threads)
+inline int64_t packs_of(const reduce_task *task)
 {
-    return divide_up(task->count * int64_t(dtype_size(task->dtype)),
-                     int64_t(sizeof(Pack<char>)) * LOADS_IN_FLIGHT * threads);
+    return divide_up(task->count * int64_t(dtype_size(task->dtype)), sizeof(Pack<char>));
 }
 
-/* Calls take(lane, term) for this thread's terms; `lane` is the place within the pack. */
-template <class Terms, class Take>
-__device__ inline void for_each_term(Terms terms, int64_t count, Take take)
+/* Past the end it is filled with data that changes no result, so that no use of it needs a test:
+ * a test would keep the next load from starting. */
+template <class Terms, class T = typename Terms::Data>
+__device__ inline Pack<T> load_or_fill(const T *data, int64_t pack, int64_t packs)
+{
+    Pack<T> loaded;
+    for (T &element : loaded.at)
+        element = Terms::IS_PLAIN ? Terms::Op::template identity<T>() : 0;
+    if (pack < packs)
+        loaded = load_once(reinterpret_cast<const Pack<T> *>(data) + pack);
+    return loaded;
+}
+
+/* Calls take(batch) with arrays of this thread's terms. A `Single` block takes all in one trip. */
+template <int Loads, bool Single = false, class Terms, class Take>
+__device__ inline void for_each_batch(Terms terms, int64_t count, Take take)
 {
     using Data = Pack<typename Terms::Data>;
-    const auto *x = reinterpret_cast<const Data *>(terms.x);
-    const auto *y = reinterpret_cast<const Data *>(terms.y);
-    const int64_t packs = count / Data::SIZE, tile = int64_t(blockDim.x) * LOADS_IN_FLIGHT;
-    for (int64_t first = blockIdx.x * tile + threadIdx.x; first < packs;
+    const int64_t packs = uint64_t(count) / Data::SIZE, tile = int64_t(blockDim.x) * Loads;
+    for (int64_t first = (Single ? 0 : blockIdx.x * tile) + threadIdx.x; Single || first < packs;
          first += gridDim.x * tile) {
-        Data xs[LOADS_IN_FLIGHT], ys[LOADS_IN_FLIGHT];
+        Data xs[Loads], ys[Loads] = {};
 #pragma unroll
-        for (int i = 0; i < LOADS_IN_FLIGHT; i++)
-            if (first + i * blockDim.x < packs) {
-                xs[i] = load_once(x + first + i * blockDim.x);
-                if constexpr (Terms::HAS_Y)
-                    ys[i] = load_once(y + first + i * blockDim.x);
-            }
+        for (int i = 0; i < Loads; i++) {
+            xs[i] = load_or_fill<Terms>(terms.x, first + i * blockDim.x, packs);
+            if constexpr (Terms::HAS_Y)
+                ys[i] = load_or_fill<Terms>(terms.y, first + i * blockDim.x, packs);
+        }
+        typename Terms::Term batch[Loads * Data::SIZE];
 #pragma unroll
-        for (int i = 0; i < LOADS_IN_FLIGHT; i++)
-            if (first + i * blockDim.x < packs)
-#pragma unroll
-                for (int lane = 0; lane < Data::SIZE; lane++)
-                    take(lane, Terms::of(xs[i].at[lane], Terms::HAS_Y ? ys[i].at[lane] : 0));
+        for (int i = 0; i < Loads * Data::SIZE; i++)
+            batch[i] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
+                                 ys[i / Data::SIZE].at[i % Data::SIZE]);
+        take(batch);
+        if (Single)
+            break;
     }
-    /* The last thread has the least other work, so its wait for memory adds least. */
-    const int64_t leftover = packs * Data::SIZE + (thread_count() - 1 - thread_index());
-    if (leftover < count)
-        take(0, terms(leftover));
+}
+
+/* This thread's term from beyond the last whole pack, or the identity. Call it first, so that its
+ * load is in flight with the others. */
+template <class Terms>
+__device__ inline auto leftover_term(Terms terms, int64_t count)
+{
+    const unsigned leftovers = uint64_t(count) % Pack<typename Terms::Data>::SIZE;
+    return blockIdx.x == 0 && threadIdx.x < leftovers
+               ? terms(count - 1 - threadIdx.x)
+               : Terms::Op::template identity<typename Terms::Term>();
 }

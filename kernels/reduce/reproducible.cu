@@ -17,26 +17,43 @@ __device__ __noinline__ static void deposit(int64_t *words, double term)
             Sum::atomic(words + digits.first + i, digits.digit[i]);
 }
 
+/* Sums of terms below 2^960 cannot overflow. This is the high word of that double. */
+constexpr unsigned HUGE_HIGH_WORD = (1023U + 960) << 20, ALL_BUT_SIGN = 0x7fffffff;
+
 struct Cascade {
     double level[LEVELS];
 
-    /* The intrinsics keep the compiler from fusing a term's product into the sum. */
-    __device__ void add(double term, int64_t *words)
+    /* A level takes the whole batch, so that its additions need not wait for tests. The intrinsics
+     * keep the compiler from fusing a term's product into the sum. */
+    template <int Size, class Term>
+    __device__ void add(const Term (&batch)[Size], int64_t *words)
     {
+        double terms[Size];
+        unsigned largest = 0;
+#pragma unroll
+        for (int i = 0; i < Size; i++) {
+            terms[i] = batch[i];
+            largest = max(largest, __double2hiint(terms[i]) & ALL_BUT_SIGN);
+        }
 #pragma unroll
         for (double &held : level) {
-            const double sum = __dadd_rn(held, term), taken = sum - held;
-            const double lost = (held - (sum - taken)) + __dsub_rn(term, taken);
-            if (lost == 0) {
-                held = sum;
-                return;
-            }
-            if (lost != lost) /* the term is not finite, or the sum would not be */
+            if (largest >= HUGE_HIGH_WORD)
                 break;
-            held = sum;
-            term = lost;
+            unsigned lost_bits = 0;
+#pragma unroll
+            for (double &term : terms) {
+                const double sum = __dadd_rn(held, term), taken = sum - held;
+                term = (held - (sum - taken)) + __dsub_rn(term, taken);
+                held = sum;
+                lost_bits |= (__double2hiint(term) & ALL_BUT_SIGN) | __double2loint(term);
+            }
+            if (!lost_bits)
+                return;
         }
-        deposit(words, term);
+#pragma unroll
+        for (const double term : terms)
+            if (term != 0)
+                deposit(words, term);
     }
 
     /* Into the first lane. */
@@ -48,8 +65,7 @@ struct Cascade {
             for (int i = 0; i < LEVELS; i++)
                 other.level[i] = __shfl_down_sync(ALL_LANES, level[i], distance);
             if (int(threadIdx.x % WARP) < distance)
-                for (const double term : other.level)
-                    add(term, words);
+                add(other.level, words);
         }
     }
 };
@@ -59,7 +75,11 @@ __global__ static void __launch_bounds__(MOST_THREADS)
     sum_exactly(Terms terms, int64_t count, int64_t *words)
 {
     Cascade sum = {};
-    for_each_term(terms, count, [&](int, double term) { sum.add(term, words); });
+    const double leftover = leftover_term(terms, count);
+    for_each_batch<MOST_LOADS_IN_FLIGHT>(terms, count,
+                                         [&](const auto &batch) { sum.add(batch, words); });
+    if (leftover != 0)
+        deposit(words, leftover);
 
     __shared__ Cascade of_warp[MOST_THREADS / WARP];
     sum.gather_warp(words);
@@ -97,7 +117,8 @@ void reduce_exactly(const reduce_task *task, int64_t *words, int block_size, int
                       std::is_same_v<typename Terms::Op, Sum>)
             launch(sum_exactly<Terms>,
                    blocks ? Grid{unsigned(blocks), unsigned(threads)}
-                          : grid_resident<sum_exactly<Terms>>(tiles_of(task, threads), threads),
+                          : grid_resident<sum_exactly<Terms>>(
+                                divide_up(packs_of(task), MOST_LOADS_IN_FLIGHT * threads), threads),
                    terms, task->count, words);
     });
 }

@@ -1,53 +1,75 @@
 /*
- * tuned: one launch and no accumulator to clear. Large sums are bound by memory (packs.cuh), and
- * small ones by the trips between blocks (relay.cuh), so what one block can load at once gets one.
+ * tuned: one launch and no accumulator to clear. Large sums are bound by memory (packs.cuh). Small
+ * ones are bound by latency: what one block can load at once gets one block, in a kernel with
+ * little code to fetch, and the rest take one more trip, between blocks (relay.cuh).
  */
 #include "kernels/lib/gpu/knob.h"
 #include "kernels/lib/reduction/relay.cuh"
 #include "kernels/reduce/packs.cuh"
 
-template <class Terms, class Acc>
+template <class Terms, class Acc, int Loads, bool Single>
 __global__ static void __launch_bounds__(MOST_THREADS)
     reduce_in_one_pass(Terms terms, int64_t count, relay relay, Acc *result)
 {
     using Op = typename Terms::Op;
     using Term = typename Terms::Term;
-    relay_warm<Acc>(relay);
-    Term even = Op::template identity<Term>(), odd = even;
-    for_each_term(terms, count, [&](int lane, Term term) {
-        Term &value = lane % 2 ? odd : even;
-        value = Op()(value, term);
+    if (!Single)
+        relay_warm<Acc>(relay);
+    const Term leftover = leftover_term(terms, count);
+    Term value = Op::template identity<Term>();
+    for_each_batch<Loads, Single>(terms, count, [&](auto &batch) {
+        constexpr int SIZE = sizeof batch / sizeof(Term);
+#pragma unroll
+        for (int step = 1; step < SIZE; step *= 2)
+#pragma unroll
+            for (int i = 0; i < SIZE; i += 2 * step)
+                batch[i] = Op()(batch[i], batch[i + step]);
+        value = Op()(value, batch[0]);
     });
-    relay_reduce<Op>(relay, Acc(Op()(even, odd)), result);
+    const Acc of_thread = Op()(value, leftover);
+    if (!Single)
+        return relay_reduce<Op>(relay, of_thread, result);
+    const Acc total = block_reduce<Op>(of_thread);
+    if (threadIdx.x == 0)
+        *result = total;
+}
+
+static int loads_for(const reduce_task *task)
+{
+    return packs_of(task) <= KNOB("K_L1", 256) ? 1 : MOST_LOADS_IN_FLIGHT;
 }
 
 static Grid shape_for(const reduce_task *task)
 {
     const gpu_info *gpu = gpu_current();
-    const int64_t warps = max_i64(1, tiles_of(task, WARP));
-    if (warps * WARP <= KNOB("K_ONE", 512))
-        return {1, unsigned(min_i64(warps * WARP * KNOB("K_WIDEN", 1), 1024))};
-    int threads = KNOB("K_MIN", 128);
-    while (threads < KNOB("K_MAX", 512) &&
-           tiles_of(task, threads) > min_i64(threads, KNOB("K_BLOCKS", 1000)))
+    const int64_t lanes = max_i64(1, divide_up(packs_of(task), loads_for(task)));
+    if (lanes <= KNOB("K_ONE", 1024))
+        return {1, unsigned(divide_up(lanes, WARP) * WARP)};
+    int threads = KNOB("K_MIN", 256);
+    while (threads < KNOB("K_MAX", 1024) && divide_up(lanes, threads) > KNOB("K_BLOCKS", 132))
         threads *= 2;
-    const int resident = gpu->multiprocessors * (KNOB("K_RES", 1024) / threads);
-    return {unsigned(min_i64(tiles_of(task, threads), resident)), unsigned(threads)};
+    const int resident = gpu->multiprocessors * (KNOB("K_RES", 2048) / threads);
+    return {unsigned(min_i64(divide_up(lanes, threads), resident)), unsigned(threads)};
 }
 
 void reduce_tuned(const reduce_task *task, relay *relay)
 {
     with_terms(task, [&](auto terms, auto *result) {
-        launch(reduce_in_one_pass<decltype(terms), std::remove_pointer_t<decltype(result)>>,
-               shape_for(task), terms, task->count, relay_advance(relay), result);
+        using Terms = decltype(terms);
+        using Acc = std::remove_pointer_t<decltype(result)>;
+        const Grid grid = shape_for(task);
+        launch(grid.blocks.x > 1      ? reduce_in_one_pass<Terms, Acc, MOST_LOADS_IN_FLIGHT, false>
+               : loads_for(task) == 1 ? reduce_in_one_pass<Terms, Acc, 1, true>
+                                      : reduce_in_one_pass<Terms, Acc, MOST_LOADS_IN_FLIGHT, true>,
+               grid, terms, task->count, relay_advance(relay), result);
     });
 }
 
 chain reduce_tuned_chain(const reduce_task *task)
 {
+    constexpr int BATCH_TREE = 4, BLOCK_TREE = 10;
     const Grid grid = shape_for(task);
-    const int64_t tiles_each = divide_up(tiles_of(task, int(grid.threads.x)), grid.blocks.x);
-    const int64_t two_trees = 20;
-    return {tiles_each * LOADS_IN_FLIGHT * 2 + 2,
-            two_trees + divide_up(grid.blocks.x, grid.threads.x)};
+    const int64_t threads = int64_t(grid.blocks.x) * grid.threads.x;
+    return {divide_up(packs_of(task), threads) + BATCH_TREE + 1,
+            2 * BLOCK_TREE + divide_up(grid.blocks.x, grid.threads.x)};
 }

@@ -1,7 +1,6 @@
 /* Sixteen bytes a load and several loads in flight for each thread: all that memory can give. */
 #include "kernels/stream/kernels.h"
 
-#include "kernels/lib/gpu/knob.h"
 #include "kernels/lib/reduction/block.cuh"
 
 constexpr int THREADS = 512, LOADS_IN_FLIGHT = 4;
@@ -25,7 +24,7 @@ __global__ static void __launch_bounds__(THREADS)
     }
     if (packs * Words::SIZE + thread_index() < count)
         sum += words[packs * Words::SIZE + thread_index()];
-    sum = shuffle_reduce<Sum>(sum);
+    sum = block_reduce<Sum>(sum);
     if (threadIdx.x == 0)
         atomicAdd(checksum, sum);
 }
@@ -52,9 +51,7 @@ void stream_tuned(const stream_task *task)
     const int64_t packs = divide_up(bytes, sizeof(Pack<char>));
     if (task->op == STREAM_READ) {
         const int64_t tiles = divide_up(packs, THREADS * LOADS_IN_FLIGHT);
-        launch(read_words,
-               KNOB("K_STREAM_FULL", 0) ? Grid{unsigned(tiles), THREADS}
-                                        : grid_resident<read_words>(tiles, THREADS),
+        launch(read_words, grid_over(tiles * THREADS, THREADS),
                static_cast<const uint32_t *>(task->a), bytes / 4, task->checksum);
         return;
     }

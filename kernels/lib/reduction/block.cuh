@@ -28,13 +28,14 @@ __device__ inline T ragged_warp_reduce(T value, int lanes)
     return value;
 }
 
-/* By shuffles, for a block of any size. Two calls need a barrier between them. */
-template <class Op, class T>
-__device__ inline T shuffle_reduce(T value)
+/* By shuffles, for a block of whole warps, or of any size if `Ragged`. Two calls need a barrier
+ * between them. */
+template <class Op, bool Ragged = false, class T>
+__device__ inline T block_reduce(T value)
 {
     __shared__ T of_warp[MOST_THREADS / WARP];
     const int warp = threadIdx.x / WARP, warps = (blockDim.x + WARP - 1) / WARP;
-    value = ragged_warp_reduce<Op>(value, blockDim.x - warp * WARP);
+    value = ragged_warp_reduce<Op>(value, Ragged ? blockDim.x - warp * WARP : WARP);
     if (warps == 1)
         return value;
     if (threadIdx.x % WARP == 0)

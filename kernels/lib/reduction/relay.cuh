@@ -16,19 +16,13 @@ inline relay relay_advance(relay *relay)
     return *relay;
 }
 
-__device__ inline bool relay_collects()
-{
-    return gridDim.x > 1 && blockIdx.x == gridDim.x - 1;
-}
-
-/* At the kernel's start: brings the words into L2, so that polling does not wait for memory. */
+/* At the kernel's start: brings the block's words into L2, so that polling does not wait for
+ * memory. */
 template <class T>
 __device__ inline void relay_warm(relay relay)
 {
-    constexpr unsigned WORDS_IN_SECTOR = 4;
-    const unsigned word = threadIdx.x * WORDS_IN_SECTOR;
-    if (relay_collects() && word < gridDim.x * (sizeof(T) / 4))
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(relay.words + word));
+    if (threadIdx.x == 0)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(relay.words + blockIdx.x * (sizeof(T) / 4)));
 }
 
 template <class T>
@@ -41,20 +35,22 @@ template <class T>
 __device__ inline void relay_post(relay relay, T value)
 {
     const auto halves = same_bits<Halves<T>>(value);
-    volatile uint64_t *words = relay.words + blockIdx.x * halves.COUNT;
+    uint64_t *words = relay.words + blockIdx.x * halves.COUNT;
     for (int i = 0; i < halves.COUNT; i++)
-        words[i] = uint64_t(relay.round) << 32 | halves.at[i];
+        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(words + i),
+                     "l"(uint64_t(relay.round) << 32 | halves.at[i]));
 }
 
 template <class T>
 __device__ inline T relay_await(relay relay, unsigned block)
 {
     Halves<T> halves;
-    const volatile uint64_t *words = relay.words + block * halves.COUNT;
+    const uint64_t *words = relay.words + block * halves.COUNT;
     for (bool ready = false; !ready;) {
         ready = true;
         for (int i = 0; i < halves.COUNT; i++) {
-            const uint64_t word = words[i];
+            uint64_t word;
+            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(words + i));
             halves.at[i] = uint32_t(word);
             ready &= word >> 32 == relay.round;
         }
@@ -66,10 +62,10 @@ __device__ inline T relay_await(relay relay, unsigned block)
 template <class Op, class T>
 __device__ inline void relay_reduce(relay relay, T value, T *result)
 {
-    if (relay_collects())
+    if (blockIdx.x == gridDim.x - 1)
         for (unsigned block = threadIdx.x; block < gridDim.x - 1; block += blockDim.x)
             value = Op()(value, relay_await<T>(relay, block));
-    value = shuffle_reduce<Op>(value);
+    value = block_reduce<Op>(value);
     if (threadIdx.x == 0 && blockIdx.x == gridDim.x - 1)
         *result = value;
     else if (threadIdx.x == 0)

@@ -67,7 +67,7 @@ template <class Op, class Acc, class Element>
 __global__ void __launch_bounds__(MOST_THREADS)
     shuffle_kernel(Element element, int64_t count, Acc *of_block, unsigned *arrivals, Acc *result)
 {
-    Acc value = shuffle_reduce<Op>(Acc(grid_stride_reduce<Op>(element, count)));
+    Acc value = block_reduce<Op, true>(Acc(grid_stride_reduce<Op>(element, count)));
     bool is_last = false;
     if (threadIdx.x == 0) {
         of_block[blockIdx.x] = value;
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(MOST_THREADS)
     }
     if (!__syncthreads_or(is_last))
         return;
-    value = shuffle_reduce<Op>(
+    value = block_reduce<Op, true>(
         thread_reduce<Op>(Partials<Acc>{of_block}, threadIdx.x, gridDim.x, blockDim.x));
     if (threadIdx.x == 0)
         *result = value;

@@ -43,3 +43,10 @@ struct Fields {
         return change * change;
     }
 };
+
+/* Bit i tells whether the span holds `first + i`, for `count` bits below 32. */
+__device__ inline unsigned bits_within(span span, int64_t first, int count)
+{
+    const auto held = span_overlap(span, {first, count});
+    return held.count ? ((1U << held.count) - 1) << (held.first - first) : 0;
+}

@@ -19,14 +19,14 @@ void product_multiply(const struct product *product, const void *x, void *y)
     const struct csr *matrix = product->matrix;
     if (matrix->rows == 0)
         return;
-    if (product->kind == PRODUCT_CPU)
+    if (product->kind == PRODUCT_CPU) {
         cpu_multiply(matrix, x, y);
-    else if (product->kind == PRODUCT_TUNED)
+    } else if (matrix->entries == 0) { /* cuSPARSE may leave y as it is */
+        if (!product->subtracts)
+            space_set(SPACE_GPU, y, 0, (size_t)matrix->rows * dtype_size(matrix->dtype));
+    } else if (product->kind == PRODUCT_TUNED) {
         tuned_multiply(product, x, y);
-    else if (!uses_cusparse(product))
-        csr_multiply(product, x, y);
-    else if (matrix->entries > 0)
-        cusparse_multiply(product, x, y);
-    else if (!product->subtracts) /* cuSPARSE may leave y as it is for an empty matrix */
-        space_set(SPACE_GPU, y, 0, (size_t)matrix->rows * dtype_size(matrix->dtype));
+    } else {
+        (uses_cusparse(product) ? cusparse_multiply : csr_multiply)(product, x, y);
+    }
 }

@@ -71,11 +71,9 @@ void choose_blocks(Sorted<T> *sorted)
 {
     const gpu_info *gpu = gpu_current();
     const int64_t groups = divide_up(int64_t(sorted->csr.rows) + sorted->pieces, WARP);
-    const int64_t most_sums = min_i64(int64_t(KNOB("K_SHARE", 70) / 70.0 * SHARED_MEMORY_SHARE *
-                                              double(gpu->shared_bytes_per_block) / sizeof(T)),
-                                      1 << SUM_INDEX_BITS);
-    const int64_t waves =
-        max_i64(KNOB("K_WAVES", 1), divide_up(groups, most_sums / WARP * gpu->multiprocessors));
+    const double usable_bytes = SHARED_MEMORY_SHARE * double(gpu->shared_bytes_per_block);
+    const int64_t most_sums = min_i64(int64_t(usable_bytes / sizeof(T)), 1 << SUM_INDEX_BITS);
+    const int64_t waves = divide_up(groups, most_sums / WARP * gpu->multiprocessors);
     sorted->blocks = int(waves * gpu->multiprocessors);
     sorted->sums_per_block = int(divide_up(groups, sorted->blocks) * WARP);
 }

@@ -9,10 +9,9 @@
  */
 #pragma once
 
-#include "kernels/lib/gpu/knob.h"
 #include "kernels/lib/sparse/product/csr.cuh"
 
-constexpr int SORTED_THREADS = 1024;
+constexpr int SORTED_THREADS = 1024, ENTRIES_IN_FLIGHT = 8;
 constexpr int LONGEST_PIECE = 256;
 
 template <class T>
@@ -38,7 +37,7 @@ bool sorted_build(Sorted<T> *sorted, Csr<T> matrix, scope *scope);
 template <class T>
 bool sorted_pays(Csr<T> matrix, scope *scope);
 
-template <class T, int InFlight, class Finish>
+template <class T, class Finish>
 __global__ void __launch_bounds__(SORTED_THREADS)
     multiply_sorted(Sorted<T> matrix, const T *__restrict__ x, Finish finish)
 {
@@ -53,11 +52,11 @@ __global__ void __launch_bounds__(SORTED_THREADS)
 
     /* From a warp's boundary, so that loads are aligned. */
     for (int first = begin / WARP * WARP + threadIdx.x; first < end;
-         first += InFlight * SORTED_THREADS) {
-        int column[InFlight], sum_index[InFlight];
-        T value[InFlight];
+         first += ENTRIES_IN_FLIGHT * SORTED_THREADS) {
+        int column[ENTRIES_IN_FLIGHT], sum_index[ENTRIES_IN_FLIGHT];
+        T value[ENTRIES_IN_FLIGHT];
 #pragma unroll
-        for (int i = 0; i < InFlight; i++) {
+        for (int i = 0; i < ENTRIES_IN_FLIGHT; i++) {
             const int entry = first + i * SORTED_THREADS;
             const bool exists = entry >= begin && entry < end;
             column[i] = exists ? __ldcs(matrix.column + entry) : -1;
@@ -65,10 +64,10 @@ __global__ void __launch_bounds__(SORTED_THREADS)
             sum_index[i] = exists ? __ldcs(matrix.sum_index + entry) : -1;
         }
 #pragma unroll
-        for (int i = 0; i < InFlight; i++)
+        for (int i = 0; i < ENTRIES_IN_FLIGHT; i++)
             value[i] *= column[i] < 0 ? 0 : x[column[i]];
 #pragma unroll
-        for (int i = 0; i < InFlight; i++)
+        for (int i = 0; i < ENTRIES_IN_FLIGHT; i++)
             if (sum_index[i] >= 0)
                 atomicAdd(sums + sum_index[i], value[i]);
     }
@@ -108,9 +107,7 @@ __global__ void join_pieces(Sorted<T> matrix, Finish finish)
 template <class T, class Finish>
 void launch_sorted(const Sorted<T> &matrix, const T *x, Finish finish)
 {
-    const auto kernel = KNOB("K_SFLIGHT", 4) == 4   ? multiply_sorted<T, 4, Finish>
-                        : KNOB("K_SFLIGHT", 4) == 2 ? multiply_sorted<T, 2, Finish>
-                                                    : multiply_sorted<T, 8, Finish>;
+    const auto kernel = multiply_sorted<T, Finish>;
     const size_t bytes = matrix.sums_per_block * sizeof(T);
     GPU_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes)));
     launch(kernel, {unsigned(matrix.blocks), SORTED_THREADS, bytes}, matrix, x, finish);

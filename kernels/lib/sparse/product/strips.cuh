@@ -9,7 +9,6 @@
  */
 #pragma once
 
-#include "kernels/lib/gpu/knob.h"
 #include "kernels/lib/sparse/product/csr.cuh"
 
 struct alignas(8) Strip {
@@ -31,9 +30,9 @@ struct Strips {
 template <class T>
 bool strips_build(Strips<T> *strips, Csr<T> matrix, bool diagonal, double most_bytes, scope *scope);
 
-constexpr int STRIP_THREADS = 256;
+constexpr int STRIP_THREADS = 256, STRIPS_IN_FLIGHT = 8;
 
-template <class T, bool Diagonal, int InFlight, class Finish>
+template <class T, bool Diagonal, class Finish>
 __global__ void __launch_bounds__(STRIP_THREADS)
     multiply_strips(Strips<T> matrix, const T *__restrict__ x, Finish finish)
 {
@@ -47,26 +46,27 @@ __global__ void __launch_bounds__(STRIP_THREADS)
         int64_t at = first * WARP + lane;
         T sum = 0;
         for (int left = matrix.width ? matrix.width : int(matrix.start[slice + 1] - first);
-             left > 0; left -= InFlight, strip += InFlight, at += InFlight * WARP) {
-            const Strip mine = lane < min(left, InFlight) ? strip[lane] : Strip{};
-            T value[InFlight];
-            int distance[InFlight];
+             left > 0;
+             left -= STRIPS_IN_FLIGHT, strip += STRIPS_IN_FLIGHT, at += STRIPS_IN_FLIGHT * WARP) {
+            const Strip mine = lane < min(left, STRIPS_IN_FLIGHT) ? strip[lane] : Strip{};
+            T value[STRIPS_IN_FLIGHT];
+            int distance[STRIPS_IN_FLIGHT];
 #pragma unroll
-            for (int i = 0; i < InFlight; i++) {
+            for (int i = 0; i < STRIPS_IN_FLIGHT; i++) {
                 value[i] = i < left ? __ldcs(matrix.value + at + i * WARP) : 0;
                 if constexpr (Diagonal)
                     distance[i] = int(row);
                 else
                     distance[i] = i < left ? __ldcs(matrix.distance + at + i * WARP) : 0;
             }
-            T factor[InFlight];
+            T factor[STRIPS_IN_FLIGHT];
 #pragma unroll
-            for (int i = 0; i < InFlight; i++) {
+            for (int i = 0; i < STRIPS_IN_FLIGHT; i++) {
                 const int column = __shfl_sync(ALL_LANES, mine.origin, i) + distance[i];
                 factor[i] = __shfl_sync(ALL_LANES, mine.lanes, i) >> lane & 1 ? x[column] : 0;
             }
 #pragma unroll
-            for (int i = 0; i < InFlight; i++)
+            for (int i = 0; i < STRIPS_IN_FLIGHT; i++)
                 sum += value[i] * factor[i];
         }
         if (row < matrix.rows)
@@ -75,24 +75,10 @@ __global__ void __launch_bounds__(STRIP_THREADS)
     finish.end();
 }
 
-template <class T, bool Diagonal, int InFlight, class Finish>
-void launch_strips_as(const Strips<T> &matrix, const T *x, Finish finish)
-{
-    constexpr auto kernel = multiply_strips<T, Diagonal, InFlight, Finish>;
-    const int64_t blocks = divide_up(matrix.rows, STRIP_THREADS);
-    launch(kernel,
-           KNOB("K_STRIP_FULL", 0) ? grid_over(matrix.rows, STRIP_THREADS)
-                                   : grid_resident<kernel>(blocks, STRIP_THREADS),
-           matrix, x, finish);
-}
-
-template <class T, class Finish>
+template <class T, bool Diagonal, class Finish>
 void launch_strips(const Strips<T> &matrix, const T *x, Finish finish)
 {
-    if (matrix.distance)
-        launch_strips_as<T, false, 8>(matrix, x, finish);
-    else if (KNOB("K_FLIGHT", 8) == 8)
-        launch_strips_as<T, true, 8>(matrix, x, finish);
-    else
-        launch_strips_as<T, true, 5>(matrix, x, finish);
+    constexpr auto kernel = multiply_strips<T, Diagonal, Finish>;
+    launch(kernel, grid_resident<kernel>(divide_up(matrix.rows, STRIP_THREADS), STRIP_THREADS),
+           matrix, x, finish);
 }

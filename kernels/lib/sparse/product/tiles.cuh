@@ -64,11 +64,12 @@ __device__ inline void sum_rows(const Tiles<T> &matrix, int tile, Cut from, Cut 
                                 const T *products, int row, int2 entries, Finish &finish)
 {
     const int lane = threadIdx.x % WARP;
-    const bool is_long = entries.y - entries.x > WARP;
+    const bool is_long = entries.y - entries.x > LONGEST_UNCUT_ROW;
     const bool in_tile =
         row < to.row || (row == to.row && entries.x < to.entry && row < matrix.csr.rows);
     if (in_tile && !is_long) {
         T sum = 0;
+#pragma unroll 4
         for (int i = entries.x; i < entries.y; i++)
             sum += products[spread(i - from.entry)];
         finish.row(row, sum);

@@ -28,6 +28,8 @@ void tuned_product(const product *product, const T *x, Finish finish)
         launch_tiles(plan->tiles, x, finish);
     else if (product->storage == STORAGE_SORTED)
         launch_sorted(plan->sorted, x, finish);
+    else if (product->storage == STORAGE_DIAGONALS)
+        launch_strips<T, true>(plan->strips, x, finish);
     else
-        launch_strips(plan->strips, x, finish);
+        launch_strips<T, false>(plan->strips, x, finish);
 }
