@@ -1,5 +1,6 @@
 # A first look, in under a minute: every workload at a modest size, on the GPU if there is one.
 defaults:
+  timer: wall # one timer for all, so that the GPU is ranked against the CPU too
   min_samples: 5
   max_seconds: 0.1
 benchmarks:

@@ -49,9 +49,8 @@ struct outcome {
     double value, own_value, error, error_bound, standard_error;
     int64_t global_size, rows, nnz, iterations;
     double residual;
-    double bytes, flops; /* of one run of the plain algorithm, over all ranks */
-    bool moves_memory;   /* `bytes` pass through memory, so pct_of_peak means something */
-    const char *detail;  /* the method that a variant chose, or NULL; a constant */
+    double bytes, flops;                  /* of one run of the plain algorithm, over all ranks */
+    const char *detail;                   /* the method that a variant chose, or NULL; a constant */
     const struct residual_point *history; /* lasts until the next case */
     int64_t history_count;
 };

@@ -41,7 +41,7 @@ def bench(tmp_path):
     return Harness(tmp_path)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def data():
     """The folder of public matrices and topologies."""
     if not os.environ.get("RANKBENCH_TEST_DATA"):

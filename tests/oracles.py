@@ -110,4 +110,5 @@ def philox_hits(seed, points):
             first & mask,
         )
     x, y = (np.stack(pair, axis=1).ravel()[:points] for pair in ((a, c), (b, d)))
-    return int(np.sum((x / 2.0**32) ** 2 + (y / 2.0**32) ** 2 < 1))
+    x, y = x.astype(np.float32), y.astype(np.float32)
+    return int(np.sum(x * x + y * y < np.float32(2.0**64)))

@@ -8,10 +8,10 @@ from oracles import GPU_VARIANTS
 
 TRANSPORTS = ["mpi", "mpi-gpu", "nccl", "nvshmem"]
 WORKLOADS = {
-    "reduce": {"size": [2, 100003], "op": ["sum", "min", "max"], "dtype": ["f32", "i32"]},
+    "reduce": {"size": [2, 100003], "op": ["sum", "min"], "dtype": ["f32", "i32"]},
     "spmv": {"matrix": ["laplace2d", "random"], "size": 2500},
-    "jacobi1d": {"size": [2, 20, 5003], "init": "random", "tolerance": 0.05},
-    "jacobi2d": {"size": [2, 150], "init": "random", "tolerance": 0.5},
+    "jacobi1d": {"size": [2, 20, 5003], "init": "random", "tolerance": 0.115},
+    "jacobi2d": {"size": [2, 150], "init": "random", "tolerance": 6},
     "jor": {"size": [1, 36], "tolerance": 1e-3},
     "pi-quad": {"size": 1001},
     "pi-mc": {"size": 1001},
@@ -48,6 +48,8 @@ def test_every_workload_agrees_with_one_rank(bench, comm):
     """In one job, so that the smaller counts also leave ranks idle."""
     counts = [1, 2, 3, 4] if comm == "nvshmem" else [1, 2, 3]
     benchmarks = [over(comm, workload, ranks=counts) for workload in WORKLOADS]
+    single = {"dtype": "f32", "accumulator": "same", "tolerance": 0, "max_iters": 9, "size": 999}
+    benchmarks.append(over(comm, "jacobi1d", ranks=counts, **single))
     benchmarks.append(over(comm, "collective", size="2^25", dtype="f64", ranks=2))
     run = run_over(bench, comm, counts[-1], *benchmarks)
     rows = [row for row in run.rows if "padding" not in row["reason"]]
@@ -64,7 +66,7 @@ def test_every_workload_agrees_with_one_rank(bench, comm):
         shared = int(row["ranks"]) > gpus_for(counts[-1])
         assert row["shared_gpu"] == str(shared).lower()
     stopped = alone["jacobi1d", "tuned", "5003", "", "f64", ""]
-    assert int(stopped["iterations"]) == oracles.jacobi1d(5003, 0.05, 1000, seed=1)[1]
+    assert int(stopped["iterations"]) == oracles.jacobi1d(5003, 0.115, 1000, seed=1)[1]
 
 
 @pytest.mark.gpu

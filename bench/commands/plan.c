@@ -5,9 +5,9 @@
 #include "bench/config/settings.h"
 #include "bench/config/value.h"
 #include "bench/exit.h"
-#include "bench/record/csv.h"
-#include "bench/run/grid.h"
 #include "bench/run/label.h"
+#include "bench/text/csv.h"
+#include "bench/text/grid.h"
 #include "kernels/lib/gpu/gpu.h"
 
 static const char HELP[] =

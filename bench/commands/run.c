@@ -1,6 +1,6 @@
 /* `rankbench run`: checks all that can be checked, then runs the cases. */
 #include "bench/commands/commands.h"
-#include "bench/run/session.h"
+#include "bench/run/attempt.h"
 #include "bench/run/stop.h"
 
 static const char HELP[] =
@@ -97,7 +97,7 @@ static enum exit_code run_plan(const struct request *request, const struct job *
     if (availability_check(&availability, job, plan, request->skip_unavailable, error) == 0) {
         if (job->team.rank == 0)
             warn_of_gpus(job);
-        code = session_run(job, plan, &availability, &request->record, error);
+        code = attempt_run(job, plan, &availability, &request->record, error);
     }
     availability_free(&availability);
     return code;

@@ -80,12 +80,6 @@ void settings_defaults(struct settings *settings, const struct workload *workloa
     add_defaults(settings, common_params);
 }
 
-void settings_set_word(struct settings *settings, const char *name, const char *word)
-{
-    struct setting *setting = setting_edit(settings, name);
-    setting->word = word_find(setting->param->words, word);
-}
-
 void settings_set_count(struct settings *settings, const char *name, int64_t count)
 {
     struct setting *setting = setting_edit(settings, name);
@@ -99,7 +93,7 @@ void settings_init(struct settings *settings, const struct workload *workload,
     settings_defaults(settings, workload);
     settings->variant = variant;
     settings_set_count(settings, "ranks", ranks);
-    settings_set_word(settings, "timer", "wall");
+    setting_choose(settings, "timer", "wall");
     for (int i = 0; i < settings->count; i++)
         settings->values[i].unused =
             !param_applies(settings->values[i].param, settings_traits(settings));

@@ -21,8 +21,6 @@ static inline bool param_applies(const struct param *param, unsigned traits)
     return (param->needs & traits) == param->needs;
 }
 
-/* Makes the setting one of its words, or a count. */
-void settings_set_word(struct settings *settings, const char *name, const char *word);
 void settings_set_count(struct settings *settings, const char *name, int64_t count);
 
 /* One problem, or one that is only spread over another number of ranks. */

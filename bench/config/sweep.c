@@ -88,7 +88,7 @@ static void resolve_timer(struct settings *settings, bool auto_is_wall)
         setting_count(settings, "ranks") == 1;
     const bool wants_events = setting_is(settings, "timer", "events") ||
                               (setting_is(settings, "timer", "auto") && !auto_is_wall);
-    settings_set_word(settings, "timer", allows_events && wants_events ? "events" : "wall");
+    setting_choose(settings, "timer", allows_events && wants_events ? "events" : "wall");
 }
 
 static int make_case(const struct sweep_point *point, int job_ranks, struct plan_case *result,

@@ -10,7 +10,7 @@
 #include "bench/config/paths.h"
 #include "bench/config/words.h"
 #include "bench/exit.h"
-#include "bench/record/csv.h"
+#include "bench/text/csv.h"
 
 enum { BOUND_TEXT_SIZE = 32 };
 

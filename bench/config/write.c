@@ -1,6 +1,6 @@
 /* The resolved config. */
 #include "bench/config/benchmark.h"
-#include "bench/record/tree.h"
+#include "bench/text/tree.h"
 
 static void add_key(struct branch entry, const char *key, const char *const *texts, size_t count)
 {

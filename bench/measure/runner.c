@@ -113,7 +113,6 @@ static int measure(struct runner *runner, struct trial *trial, struct measuremen
     if (trial_agree(trial))
         return -1;
 
-    measurement->outcome.moves_memory = workload->bound_by_memory;
     own.value = measurement->outcome.own_value;
     MPI_Gather(&own, sizeof own, MPI_BYTE, runner->ranks, sizeof own, MPI_BYTE, 0,
                trial->team->comm);

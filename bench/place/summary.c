@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "bench/place/job.h"
-#include "bench/record/csv.h"
+#include "bench/text/csv.h"
 
 static bool same_gpu(const struct rank_place *a, const struct rank_place *b)
 {

@@ -3,7 +3,7 @@
 
 #include "bench/config/plan.h"
 #include "bench/place/job.h"
-#include "bench/record/tree.h"
+#include "bench/text/tree.h"
 
 /* `arguments` are the command's, its name first, then NULL. The list of attempts is left empty. */
 void describe_run(struct branch root, const struct job *job, const struct plan *plan,

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "bench/exit.h"
-#include "bench/record/csv_reader.h"
 #include "bench/record/tables.h"
+#include "bench/text/csv_reader.h"
 
 static int compare_id_with_standing(const void *id, const void *standing)
 {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "bench/measure/measure.h"
-#include "bench/record/csv_reader.h"
 #include "bench/record/folder.h"
 #include "bench/record/ledger.h"
+#include "bench/text/csv_reader.h"
 
 struct record_options {
     const char *out; /* NULL for a new folder under results/ */

@@ -1,8 +1,8 @@
 /* Brings a CSV file back to whole rows, whatever moment the last attempt died in. */
 #pragma once
 
-#include "bench/record/csv_reader.h"
 #include "bench/record/folder.h"
+#include "bench/text/csv_reader.h"
 
 struct repair {
     const char *file;

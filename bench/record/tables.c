@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/record/csv.h"
+#include "bench/text/csv.h"
 
 static const char *const STATUS_NAMES[] = {
     [STATUS_OK] = "ok",           [STATUS_WRONG] = "wrong",   [STATUS_UNCONVERGED] = "unconverged",
@@ -135,8 +135,7 @@ static void rate_columns(struct cells *cells, const struct measurement *measurem
     real(cells, "gb_per_s", gb_per_s);
     real(cells, "gflop_per_s", ratio(outcome->flops, median_ns));
     real(cells, "peak_gb_per_s", measurement->peak_gb_per_s);
-    real(cells, "pct_of_peak",
-         outcome->moves_memory ? 100 * ratio(gb_per_s, measurement->peak_gb_per_s) : NAN);
+    real(cells, "pct_of_peak", 100 * ratio(gb_per_s, measurement->peak_gb_per_s));
 }
 
 static void result_columns(struct cells *cells, const struct entry *entry, int64_t row)

@@ -5,8 +5,8 @@
 
 #include "bench/record/tables.h"
 #include "bench/run/baseline.h"
-#include "bench/run/grid.h"
 #include "bench/run/label.h"
+#include "bench/text/grid.h"
 
 /* Neighbouring cases of one benchmark and workload, whose settings are in one order. */
 struct section {

@@ -11,10 +11,10 @@
 #include "kernels/lib/solver/ledger.cuh"
 #include "kernels/lib/stencil/neighbours.cuh"
 
-template <class Type, int Warps, int BandRows, int Resident>
+template <class Type, int Warps, int BandRows>
 struct Tile {
     using T = Type;
-    static constexpr int WARPS = Warps, BAND_ROWS = BandRows, RESIDENT = Resident;
+    static constexpr int WARPS = Warps, BAND_ROWS = BandRows;
     static constexpr int DEPTH = sizeof(T) == 4 ? JACOBI2D_DEPTH_F32 : JACOBI2D_DEPTH_F64;
     static constexpr int HEIGHT = WARPS * BAND_ROWS, WIDTH = WARP * LANE_COLUMNS;
     static constexpr int USEFUL_HEIGHT = HEIGHT - 2 * DEPTH, USEFUL_WIDTH = WIDTH - 2 * DEPTH;
@@ -27,14 +27,13 @@ struct Tile {
     }
 };
 
-/* The largest tile of which a multiprocessor holds two, so that one loads while the other sweeps.
- */
+/* The largest tile that a multiprocessor's registers hold without spilling. */
 template <class T>
-using LargeTile = Tile<T, 6, 64 / sizeof(T), 2>;
+using LargeTile = Tile<T, 8, sizeof(T) == 4 ? 20 : 9>;
 
 /* For a small grid or a slab's edges: more of it is overlap, but a pass ends sooner. */
 template <class T>
-using SmallTile = Tile<T, sizeof(T) == 4 ? 12 : 8, 4, 1>;
+using SmallTile = Tile<T, sizeof(T) == 4 ? 12 : 8, 4>;
 
 template <class Shape, class T = typename Shape::T>
 __device__ inline void sweep_tile(Band<T, Shape::BAND_ROWS> &band, const pass &pass,
@@ -55,7 +54,7 @@ __device__ inline void sweep_tile(Band<T, Shape::BAND_ROWS> &band, const pass &p
 }
 
 template <class Shape, class Neighbours>
-__global__ void __launch_bounds__(Shape::WARPS *WARP, Shape::RESIDENT)
+__global__ void __launch_bounds__(Shape::WARPS *WARP, 1)
     sweep_plate(const __grid_constant__ stencil_launch launch)
 {
     using T = typename Shape::T;
@@ -76,9 +75,11 @@ __global__ void __launch_bounds__(Shape::WARPS *WARP, Shape::RESIDENT)
         span_overlap(all_rows, {-HALO_ROWS, grid.rows.count + 2 * HALO_ROWS}), top, ROWS);
     const unsigned inside_columns = bits_within(all_columns, column, LANE_COLUMNS);
     band.useful_rows = bits_within(rows, top, ROWS);
-    const unsigned pitch = grid.pitch / LANE_COLUMNS, loaded_rows = inside_columns ? band.inside_rows : 0;
+    const unsigned pitch = grid.pitch / LANE_COLUMNS,
+                   loaded_rows = inside_columns ? band.inside_rows : 0;
     band.load(band.field, Fields<T>(launch).in + corner, loaded_rows, pitch);
-    band.load(band.quarter_source, static_cast<const T *>(grid.source) + corner, loaded_rows, pitch);
+    band.load(band.quarter_source, static_cast<const T *>(grid.source) + corner, loaded_rows,
+              pitch);
     if (!ledger_begin(launch.pass.turn))
         return;
 #pragma unroll

@@ -5,29 +5,23 @@
 
 BEGIN_C
 
-/* Points 2 c and 2 c + 1 come from counter c: words 0 and 1, and words 2 and 3. */
-HOST_DEVICE struct philox mc_pair(const struct philox_keys *keys, uint32_t counter_high,
-                                  uint32_t counter_low)
+/* Whether x^2 + y^2 < 2^64, with each step rounded to a float on any processor. Integers would
+ * compete with Philox for the GPU's multipliers. */
+HOST_DEVICE int mc_is_hit(uint32_t x_word, uint32_t y_word)
 {
-    const struct philox counter = {{counter_low, counter_high, 0, 0}};
-    return philox_encrypt(counter, keys);
-}
-
-/* Whether x^2 + y^2 < 2^64, with each square and the sum rounded to a double on any processor. The
- * GPU's integer multipliers are busy with Philox, and its doubles are idle. */
-HOST_DEVICE int mc_is_hit(double x, double y)
-{
+    const float x = (float)x_word, y = (float)y_word;
 #ifdef __CUDA_ARCH__
-    return __dmul_rn(x, x) + __dmul_rn(y, y) < 0x1p64;
+    return __fmul_rn(x, x) + __fmul_rn(y, y) < 0x1p64F;
 #else
-    return x * x + y * y < 0x1p64;
+    return x * x + y * y < 0x1p64F;
 #endif
 }
 
-/* The hits among those of a counter's two points that lie in `points`. */
+/* Points 2 c and 2 c + 1 are words 0, 1 and 2, 3 of counter c. The hits of those in `points`. */
 HOST_DEVICE int mc_hits(const struct philox_keys *keys, int64_t counter, struct span points)
 {
-    const struct philox pair = mc_pair(keys, (uint32_t)(counter >> 32), (uint32_t)counter);
+    const struct philox plain = {{(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0}};
+    const struct philox pair = philox_encrypt(plain, keys);
     return (span_holds(points, 2 * counter) & mc_is_hit(pair.word[0], pair.word[1])) +
            (span_holds(points, 2 * counter + 1) & mc_is_hit(pair.word[2], pair.word[3]));
 }

@@ -51,7 +51,8 @@ static int64_t count_on_host(uint64_t seed, struct span points)
         const struct philox pair =
             philox_encrypt((struct philox){{(uint32_t)counter, (uint32_t)(counter >> 32)}}, &keys);
         for (int64_t half = 0; half < 2; half++) {
-            const double x = pair.word[2 * half] * 0x1p-32, y = pair.word[2 * half + 1] * 0x1p-32;
+            const float x = (float)pair.word[2 * half] * 0x1p-32F;
+            const float y = (float)pair.word[2 * half + 1] * 0x1p-32F;
             hits += span_holds(points, 2 * counter + half) & (x * x + y * y < 1);
         }
     }

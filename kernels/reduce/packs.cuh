@@ -23,14 +23,15 @@ __device__ inline Pack<T> load_or_fill(const T *data, int64_t pack, int64_t pack
     return loaded;
 }
 
-/* Calls take(batch) with arrays of this thread's terms. A `Single` block takes all in one trip. */
+/* Calls take(batch) with arrays of this thread's terms, where `blocks` blocks share them. A
+ * `Single` block takes all in one trip. */
 template <int Loads, bool Single = false, class Terms, class Take>
-__device__ inline void for_each_batch(Terms terms, int64_t count, Take take)
+__device__ inline void for_each_batch(Terms terms, int64_t count, unsigned blocks, Take take)
 {
     using Data = Pack<typename Terms::Data>;
     const int64_t packs = uint64_t(count) / Data::SIZE, tile = int64_t(blockDim.x) * Loads;
     for (int64_t first = (Single ? 0 : blockIdx.x * tile) + threadIdx.x; Single || first < packs;
-         first += gridDim.x * tile) {
+         first += blocks * tile) {
         Data xs[Loads], ys[Loads] = {};
 #pragma unroll
         for (int i = 0; i < Loads; i++) {

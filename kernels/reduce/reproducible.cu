@@ -76,7 +76,7 @@ __global__ static void __launch_bounds__(MOST_THREADS)
 {
     Cascade sum = {};
     const double leftover = leftover_term(terms, count);
-    for_each_batch<MOST_LOADS_IN_FLIGHT>(terms, count,
+    for_each_batch<MOST_LOADS_IN_FLIGHT>(terms, count, gridDim.x,
                                          [&](const auto &batch) { sum.add(batch, words); });
     if (leftover != 0)
         deposit(words, leftover);

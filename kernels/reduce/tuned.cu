@@ -17,15 +17,18 @@ __global__ static void __launch_bounds__(MOST_THREADS)
         relay_warm<Acc>(relay);
     const Term leftover = leftover_term(terms, count);
     Term value = Op::template identity<Term>();
-    for_each_batch<Loads, Single>(terms, count, [&](auto &batch) {
-        constexpr int SIZE = sizeof batch / sizeof(Term);
+    const unsigned workers =
+        gridDim.x - 1; /* the last block only collects, and so starts at once */
+    for_each_batch<Loads, Single>(terms, Single || blockIdx.x < workers ? count : 0, workers,
+                                  [&](auto &batch) {
+                                      constexpr int SIZE = sizeof batch / sizeof(Term);
 #pragma unroll
-        for (int step = 1; step < SIZE; step *= 2)
+                                      for (int step = 1; step < SIZE; step *= 2)
 #pragma unroll
-            for (int i = 0; i < SIZE; i += 2 * step)
-                batch[i] = Op()(batch[i], batch[i + step]);
-        value = Op()(value, batch[0]);
-    });
+                                          for (int i = 0; i < SIZE; i += 2 * step)
+                                              batch[i] = Op()(batch[i], batch[i + step]);
+                                      value = Op()(value, batch[0]);
+                                  });
     const Acc of_thread = Op()(value, leftover);
     if (!Single)
         return relay_reduce<Op>(relay, of_thread, result);
@@ -46,10 +49,10 @@ static Grid shape_for(const reduce_task *task)
     if (lanes <= KNOB("K_ONE", 1024))
         return {1, unsigned(divide_up(lanes, WARP) * WARP)};
     int threads = KNOB("K_MIN", 256);
-    while (threads < KNOB("K_MAX", 1024) && divide_up(lanes, threads) > KNOB("K_BLOCKS", 132))
+    while (threads < KNOB("K_MAX", 512) && divide_up(lanes, threads) > KNOB("K_BLOCKS", 132))
         threads *= 2;
-    const int resident = gpu->multiprocessors * (KNOB("K_RES", 2048) / threads);
-    return {unsigned(min_i64(divide_up(lanes, threads), resident)), unsigned(threads)};
+    return {unsigned(min_i64(divide_up(lanes, threads), KNOB("K_MOST", 8192))) + 1,
+            unsigned(threads)};
 }
 
 void reduce_tuned(const reduce_task *task, relay *relay)
@@ -69,7 +72,7 @@ chain reduce_tuned_chain(const reduce_task *task)
 {
     constexpr int BATCH_TREE = 4, BLOCK_TREE = 10;
     const Grid grid = shape_for(task);
-    const int64_t threads = int64_t(grid.blocks.x) * grid.threads.x;
+    const int64_t threads = max_i64(grid.blocks.x - 1, 1) * grid.threads.x;
     return {divide_up(packs_of(task), threads) + BATCH_TREE + 1,
             2 * BLOCK_TREE + divide_up(grid.blocks.x, grid.threads.x)};
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/record/csv.h"
-#include "bench/record/csv_reader.h"
+#include "bench/text/csv.h"
+#include "bench/text/csv_reader.h"
 
 #include <cmocka.h>
 

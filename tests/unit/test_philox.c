@@ -27,8 +27,8 @@ static void the_circle_is_sharp_at_its_rim(void **state)
 {
     (void)state;
     assert_true(mc_is_hit(0, 0));
-    assert_true(mc_is_hit(UINT32_MAX, 92681));
-    assert_false(mc_is_hit(UINT32_MAX, 92682));
+    assert_true(mc_is_hit(0xb504f200, 0xb504f200)); /* the root of a half is 0xb504f333 */
+    assert_false(mc_is_hit(0xb504f400, 0xb504f400));
     assert_false(mc_is_hit(UINT32_MAX, UINT32_MAX));
 }
 

@@ -114,5 +114,10 @@ void comm_allreduce_to_host(struct comm *comm, const struct reduction *reduction
     gpu_copy(LANE_WORK, moved.mine, reduction->mine, bytes);
     moved.total = next_slot(comm);
     reduce_on_gpu(comm, &moved);
+    /* Ranks decide on this total, and a float's last bit is large enough to split them. */
+    if (comm->transport->sums_differ_by_rank && moved.dtype == DTYPE_F32 &&
+        moved.combine == COMBINE_SUM)
+        reduce_on_gpu(comm, &(struct reduction){moved.total, moved.total, moved.count, DTYPE_F32,
+                                                COMBINE_MAX});
     space_read(SPACE_GPU, reduction->total, moved.total, bytes);
 }

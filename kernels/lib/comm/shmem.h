@@ -8,15 +8,14 @@ BEGIN_C
 
 void shmem_version(int *major, int *minor, int *patch);
 
-/* Collective over the job, like all down to shmem_team_destroy. */
+/* Collective over the job, like all down to shmem_team_create. */
 void shmem_start(void *mpi_comm);
 void shmem_stop(void);
 void *shmem_alloc(size_t bytes);
 void shmem_release(void *buffer);
 
-/* A team of the first `ranks` ranks. The others get a handle only to destroy. */
+/* A team of the first `ranks` ranks, which lasts until the stop. */
 int shmem_team_create(int ranks, int *team);
-void shmem_team_destroy(int team);
 
 /* Ranks share a GPU without MPS, or ask it for more than all threads: a reduction would exit. */
 bool shmem_is_limited(void);

@@ -40,12 +40,6 @@ int shmem_team_create(int ranks, int *team)
     return nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, 0, 1, ranks, nullptr, 0, team);
 }
 
-void shmem_team_destroy(int team)
-{
-    if (team != NVSHMEM_TEAM_WORLD && team != NVSHMEM_TEAM_INVALID)
-        nvshmem_team_destroy(team);
-}
-
 bool shmem_is_limited(void)
 {
     return nvshmemx_init_status() == NVSHMEM_STATUS_LIMITED_MPG;

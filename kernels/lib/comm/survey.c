@@ -46,6 +46,17 @@ bool survey_shared_gpu(const struct team *job, int ranks, const char *host_alias
     return team_any(job, shared);
 }
 
+bool survey_hosts_are_even(const struct team *job, struct error *error)
+{
+    struct scope scope = {.error = error};
+    const struct seat *seats = gather_seats(job, NULL, &scope);
+    int here = 0;
+    for (int other = 0; seats && other < job->size; other++)
+        here += strcmp(seats[other].host, seats[job->rank].host) == 0;
+    scope_close(&scope);
+    return !team_any(job, here < team_max(job, here));
+}
+
 int survey_hidden_peer(const struct seat *seats, int ranks, int rank, const struct seat *visible,
                        int visible_count)
 {
@@ -69,7 +80,8 @@ int survey_require_visible_peers(const struct team *job, int ranks, struct error
         visible[i] = seat_at(&gpu, NULL);
 
     const struct seat *seats = gather_seats(job, NULL, &scope);
-    const int peer = seats ? survey_hidden_peer(seats, ranks, job->rank, visible, count) : -1;
+    const int peer =
+        seats && visible ? survey_hidden_peer(seats, ranks, job->rank, visible, count) : -1;
     if (peer >= 0)
         error_set(error,
                   "rank %d cannot see the GPU of rank %d on %s, so they cannot reach each other's "

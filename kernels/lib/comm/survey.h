@@ -13,6 +13,9 @@ struct seat {
 bool survey_shared_gpu(const struct team *job, int ranks, const char *host_alias,
                        struct error *error);
 
+/* Collective over the job: whether every host has the same number of ranks. */
+bool survey_hosts_are_even(const struct team *job, struct error *error);
+
 /* Collective over the job: refuses, with the remedy, ranks that cannot see the GPU of a rank on
  * their host. */
 int survey_require_visible_peers(const struct team *job, int ranks, struct error *error);

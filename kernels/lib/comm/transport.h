@@ -45,6 +45,7 @@ struct transport {
 
     /* Sums, and the maximum of i64, on the work lane. Without it, they go through the host. */
     void (*allreduce)(struct comm *comm, const struct reduction *reduction);
+    bool sums_differ_by_rank; /* each adds the terms in its own order */
 
     int (*prepare)(struct exchange *exchange);
     void (*begin)(struct exchange *exchange); /* required */

@@ -15,6 +15,15 @@
 /* A heap that grows does so in steps of this size, unless the user has changed it. */
 static const double HEAP_STEP_BYTES = 0x1p29;
 
+/* NVSHMEM does not give back all that a team takes, so each rank count keeps its own. */
+static struct known_team {
+    struct known_team *older;
+    int ranks, team;
+} * known_teams;
+
+/* The heap keeps what it has grown to. */
+static double heap_peak_bytes;
+
 struct membership {
     int team;
     double heap_bytes; /* taken by this case */
@@ -29,6 +38,16 @@ static const char *version(void)
     return text;
 }
 
+static void shut_down(void)
+{
+    shmem_stop();
+    while (known_teams) {
+        struct known_team *known = known_teams;
+        known_teams = known->older;
+        free(known);
+    }
+}
+
 /* NVSHMEM spans the whole job, whatever the case's rank count. */
 static int check(const struct team *job, int ranks, struct error *error)
 {
@@ -37,9 +56,15 @@ static int check(const struct team *job, int ranks, struct error *error)
     if (world == MPI_COMM_NULL) {
         if (survey_require_visible_peers(job, job->size, error))
             return -1;
+        if (!survey_hosts_are_even(job, error))
+            return error_set(error,
+                             "NVSHMEM needs the same number of ranks on every node; start "
+                             "them so, with --ntasks-per-node or mpirun's --map-by ppr:N:node");
+        /* A large reduction over NVSwitch takes 15 more teams for each of ours. */
+        setenv("NVSHMEM_MAX_TEAMS", "128", false);
         MPI_Comm_dup(job->comm, &world);
         shmem_start(&world);
-        transport_at_finalize(shmem_stop);
+        transport_at_finalize(shut_down);
     }
     if (team_any(job, shmem_is_limited()))
         return error_set(error, "NVSHMEM cannot reduce between ranks that share a GPU without MPS; "
@@ -49,9 +74,22 @@ static int check(const struct team *job, int ranks, struct error *error)
     return 0;
 }
 
-static void leave(void *membership)
+static struct known_team *form_team(struct comm *comm)
 {
-    shmem_team_destroy(((struct membership *)membership)->team);
+    struct known_team *known = calloc(1, sizeof *known);
+    if (!known)
+        error_set(comm->error, "out of host memory");
+    if (!team_agree(comm->job, comm->error) && known) {
+        if (shmem_team_create(comm->ranks, &known->team))
+            error_set(comm->error, "NVSHMEM has no room for another team; raise NVSHMEM_MAX_TEAMS");
+        if (!team_agree(comm->job, comm->error)) {
+            known->ranks = comm->ranks;
+            known->older = known_teams;
+            return known_teams = known;
+        }
+    }
+    free(known);
+    return NULL;
 }
 
 static int join(struct comm *comm)
@@ -59,9 +97,13 @@ static int join(struct comm *comm)
     struct membership *membership = comm->link = scope_new(&comm->scope, sizeof *membership);
     if (team_agree(comm->job, comm->error) || check(comm->job, comm->ranks, comm->error))
         return -1;
-    if (shmem_team_create(comm->ranks, &membership->team))
-        return error_set(comm->error, "NVSHMEM cannot form a team of %d ranks", comm->ranks);
-    return scope_defer(&comm->scope, leave, membership) ? 0 : -1;
+    const struct known_team *known = known_teams;
+    while (known && known->ranks != comm->ranks)
+        known = known->older;
+    if (!known && !(known = form_team(comm)))
+        return -1;
+    membership->team = known->team;
+    return 0;
 }
 
 /* A number with an optional k, m, g or t, as NVSHMEM reads sizes. */
@@ -90,7 +132,8 @@ static int require_room(struct comm *comm, double bytes)
                    "NVSHMEM's symmetric heap of %.0f MiB is too small: this case needs at least "
                    "%.0f MiB; raise %s",
                    limit / 0x1p20, ceil(needed / 0x1p20), variable);
-    else if (!fixed && bytes + HEAP_STEP_BYTES > (double)gpu_free_bytes())
+    else if (!fixed && needed > heap_peak_bytes &&
+             bytes + HEAP_STEP_BYTES > (double)gpu_free_bytes())
         error_skip(comm->error, "the GPU has no room for %.0f MiB more of NVSHMEM's symmetric heap",
                    ceil(bytes / 0x1p20));
     return team_share_error(comm->job, comm->error);
@@ -105,7 +148,9 @@ static void *alloc(struct comm *comm, size_t bytes)
         error_set(comm->error, "NVSHMEM's symmetric heap is full; raise NVSHMEM_SYMMETRIC_SIZE");
         return NULL;
     }
-    ((struct membership *)comm->link)->heap_bytes += (double)bytes;
+    struct membership *membership = comm->link;
+    membership->heap_bytes += (double)bytes;
+    heap_peak_bytes = fmax(heap_peak_bytes, membership->heap_bytes);
     return scope_defer(&comm->scope, shmem_release, buffer);
 }
 
@@ -116,6 +161,9 @@ static int team_in(const struct comm *comm)
 
 static void allreduce(struct comm *comm, const struct reduction *reduction)
 {
+    /* On NVSwitch, a sum of floats reads the peers' terms without waiting for them. */
+    if (reduction->dtype == DTYPE_F32)
+        shmem_barrier(LANE_WORK, team_in(comm));
     shmem_allreduce(team_in(comm), reduction);
 }
 
@@ -152,6 +200,7 @@ const struct transport module_transport = {
     .join = join,
     .alloc = alloc,
     .allreduce = allreduce,
+    .sums_differ_by_rank = true,
     .begin = begin,
     .end = end,
     .begin_by_kernel = settle,

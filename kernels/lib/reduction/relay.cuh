@@ -16,46 +16,49 @@ inline relay relay_advance(relay *relay)
     return *relay;
 }
 
+template <class T>
+__device__ inline uint64_t *relay_words(relay relay, unsigned block)
+{
+    return relay.words + block * (sizeof(T) / 4);
+}
+
 /* At the kernel's start: brings the block's words into L2, so that polling does not wait for
  * memory. */
 template <class T>
 __device__ inline void relay_warm(relay relay)
 {
     if (threadIdx.x == 0)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(relay.words + blockIdx.x * (sizeof(T) / 4)));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(relay_words<T>(relay, blockIdx.x)));
 }
 
-template <class T>
-struct Halves {
-    static constexpr int COUNT = sizeof(T) / 4;
-    uint32_t at[COUNT];
-};
-
+/* Each word is written and read whole, so two of them may travel as a vector. */
 template <class T>
 __device__ inline void relay_post(relay relay, T value)
 {
-    const auto halves = same_bits<Halves<T>>(value);
-    uint64_t *words = relay.words + blockIdx.x * halves.COUNT;
-    for (int i = 0; i < halves.COUNT; i++)
-        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(words + i),
-                     "l"(uint64_t(relay.round) << 32 | halves.at[i]));
+    const uint64_t tag = uint64_t(relay.round) << 32;
+    const uint64_t bits = same_bits<std::make_unsigned_t<SignedBits<T>>>(value);
+    const uint64_t *words = relay_words<T>(relay, blockIdx.x);
+    if constexpr (sizeof(T) == 4)
+        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(words), "l"(tag | bits));
+    else
+        asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(words),
+                     "l"(tag | uint32_t(bits)), "l"(tag | bits >> 32));
 }
 
 template <class T>
 __device__ inline T relay_await(relay relay, unsigned block)
 {
-    Halves<T> halves;
-    const uint64_t *words = relay.words + block * halves.COUNT;
-    for (bool ready = false; !ready;) {
-        ready = true;
-        for (int i = 0; i < halves.COUNT; i++) {
-            uint64_t word;
-            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(words + i));
-            halves.at[i] = uint32_t(word);
-            ready &= word >> 32 == relay.round;
-        }
-    }
-    return same_bits<T>(halves);
+    const uint64_t *words = relay_words<T>(relay, block);
+    uint64_t low, high = uint64_t(relay.round) << 32;
+    do {
+        if constexpr (sizeof(T) == 4)
+            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(low) : "l"(words));
+        else
+            asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                         : "=l"(low), "=l"(high)
+                         : "l"(words));
+    } while (low >> 32 != relay.round || high >> 32 != relay.round);
+    return same_bits<T>(SignedBits<T>(high << 32 | uint32_t(low)));
 }
 
 /* Every thread of the grid calls it, last of all. */

@@ -1,4 +1,4 @@
-#include "bench/record/tree.h"
+#include "bench/text/tree.h"
 
 #include <inttypes.h>
 

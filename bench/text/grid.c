@@ -1,4 +1,4 @@
-#include "bench/run/grid.h"
+#include "bench/text/grid.h"
 
 #include <assert.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "bench/run/session.h"
+#include "bench/run/attempt.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -8,7 +8,7 @@
 #include "bench/run/guard.h"
 #include "bench/run/stop.h"
 
-struct session {
+struct attempt {
     const struct job *job;
     const struct plan *plan;
     struct director *director; /* on rank 0 alone */
@@ -16,52 +16,52 @@ struct session {
 };
 
 /* Returns whether a signal ended the run. */
-static bool run_cases(const struct session *session)
+static bool run_cases(const struct attempt *attempt)
 {
-    const struct team *team = &session->job->team;
+    const struct team *team = &attempt->job->team;
     while (!team_any(team, stop_requested())) {
-        int64_t index = session->director ? director_next(session->director) : NO_CASE;
+        int64_t index = attempt->director ? director_next(attempt->director) : NO_CASE;
         team_await(team, &index, sizeof index);
         if (index == NO_CASE)
             return false;
 
         struct plan_case planned;
         struct measurement measurement;
-        plan_get(session->plan, (size_t)index, &planned);
+        plan_get(attempt->plan, (size_t)index, &planned);
         guard_enter(&planned);
-        meter_measure(session->meter, &planned.settings, &measurement);
+        meter_measure(attempt->meter, &planned.settings, &measurement);
         guard_leave();
-        if (session->director)
-            director_end_case(session->director, &measurement);
+        if (attempt->director)
+            director_end_case(attempt->director, &measurement);
         if (measurement.stopped || measurement.fatal)
             return measurement.stopped;
     }
     return true;
 }
 
-static enum exit_code run_in(struct session *session, const char *folder)
+static enum exit_code run_in(struct attempt *attempt, const char *folder)
 {
-    session->meter = meter_open(session->job, stop_requested);
-    guard_open(&(struct guard_options){session->job, session->meter, folder, director_hang,
-                                       session->director});
-    const bool stopped = run_cases(session);
+    attempt->meter = meter_open(attempt->job, stop_requested);
+    guard_open(&(struct guard_options){attempt->job, attempt->meter, folder, director_hang,
+                                       attempt->director});
+    const bool stopped = run_cases(attempt);
     guard_close();
-    enum exit_code code = session->director ? director_finish(session->director, stopped) : EXIT_OK;
-    team_await(&session->job->team, &code, sizeof code);
-    meter_close(session->meter);
+    enum exit_code code = attempt->director ? director_finish(attempt->director, stopped) : EXIT_OK;
+    team_await(&attempt->job->team, &code, sizeof code);
+    meter_close(attempt->meter);
     return code;
 }
 
-enum exit_code session_run(const struct job *job, const struct plan *plan,
+enum exit_code attempt_run(const struct job *job, const struct plan *plan,
                            const struct availability *availability,
                            const struct record_options *options, struct error *error)
 {
     struct director director = {0};
-    struct session session = {job, plan, job->team.rank == 0 ? &director : NULL};
+    struct attempt attempt = {job, plan, job->team.rank == 0 ? &director : NULL};
     char folder[PATH_MAX] = "";
     /* A limit on file size is then an error like a full disk, and no silent end. */
     signal(SIGXFSZ, SIG_IGN);
-    if (session.director && record_open(&director.record, job, plan, options, error) == 0) {
+    if (attempt.director && record_open(&director.record, job, plan, options, error) == 0) {
         if (realpath(director.record.folder.path, folder))
             director_begin(&director, availability);
         else
@@ -69,8 +69,8 @@ enum exit_code session_run(const struct job *job, const struct plan *plan,
     }
     team_await(&job->team, error, sizeof *error);
     team_await(&job->team, folder, sizeof folder);
-    const enum exit_code code = error_status(error) ? EXIT_BAD_INPUT : run_in(&session, folder);
-    if (session.director)
+    const enum exit_code code = error_status(error) ? EXIT_BAD_INPUT : run_in(&attempt, folder);
+    if (attempt.director)
         record_close(&director.record);
     return code;
 }

@@ -1,4 +1,4 @@
-#include "bench/record/csv.h"
+#include "bench/text/csv.h"
 
 #include <float.h>
 #include <inttypes.h>

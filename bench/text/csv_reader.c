@@ -1,4 +1,4 @@
-#include "bench/record/csv_reader.h"
+#include "bench/text/csv_reader.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -7,6 +7,6 @@
 
 /* Collective, and returns the same code on every rank. With EXIT_BAD_INPUT, `error` has the reason
  * why the folder was refused. */
-enum exit_code session_run(const struct job *job, const struct plan *plan,
+enum exit_code attempt_run(const struct job *job, const struct plan *plan,
                            const struct availability *availability,
                            const struct record_options *options, struct error *error);
