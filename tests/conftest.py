@@ -26,7 +26,7 @@ def keep_to_own_cores(worker, workers):
     each = len(cores) // workers
     if each >= FEWEST_CORES_FOR_A_WORKER:
         os.sched_setaffinity(0, cores[worker * each : (worker + 1) * each])
-        os.environ["OMPI_MCA_hwloc_base_binding_policy"] = "none"
+        os.environ.update(OMPI_MCA_hwloc_base_binding_policy="none")
 
 
 def pytest_collection_modifyitems(items):

@@ -82,7 +82,13 @@ class Harness:
 
     def environment(self, fault=None, env=None):
         planted = {"RANKBENCH_FAULT": fault} if fault else {}
-        return {**os.environ, **MPI_ENVIRONMENT, "RANKBENCH_PYTHON": sys.executable, **planted, **(env or {})}
+        return {
+            **os.environ,
+            **MPI_ENVIRONMENT,
+            "RANKBENCH_PYTHON": sys.executable,
+            **planted,
+            **(env or {}),
+        }
 
     def call(self, *arguments, ranks=1, fault=None, env=None, through=(), timeout=300):
         return subprocess.run(

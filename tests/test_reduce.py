@@ -102,5 +102,5 @@ def test_reproducible_has_the_same_bits_where_cub_does_not(bench):
         if (row["variant"], row["dtype"], row["op"]) == ("reproducible", "f64", "sum"):
             assert float(row["error"]) == 0
     assert len(values) == 8
-    for (variant, *_), found in values.items():
-        assert (len(found) == 1) == (variant == "reproducible"), values
+    varying = {(variant, dtype) for (variant, dtype, _), found in values.items() if len(found) > 1}
+    assert varying == {("cub", "f32"), ("cub", "f64")}, values

@@ -48,6 +48,8 @@ def test_compute_sanitizer_is_clean(bench, tool, ranks):
         for keys in BENCHMARKS
     ]
     through = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "99"]
+    if tool == "racecheck":  # it reports hazards inside cuSPARSE's own CSR kernel
+        through += ["--kernel-name-exclude", "kns=cusparse"]
     run = bench.run(*benchmarks, ranks=ranks, through=through, env=without_mps(bench.folder))
     report = "\n".join(line for line in run.process.stdout.splitlines() if line.startswith("====="))
     assert report.count("SUMMARY: 0 ") == ranks, report[:6000] + run.stderr

@@ -67,7 +67,8 @@ struct Band {
     {
 #pragma unroll
         for (int row = 0; row < Rows; row++)
-            to[row] = rows >> row & 1 ? reinterpret_cast<const Quad<T> *>(from)[row * pitch] : Quad<T>{};
+            to[row] =
+                rows >> row & 1 ? reinterpret_cast<const Quad<T> *>(from)[row * pitch] : Quad<T>{};
     }
 
     __device__ void store(T *to, unsigned rows, unsigned pitch) const

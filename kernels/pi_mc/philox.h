@@ -8,13 +8,10 @@ struct philox {
     uint32_t word[4];
 };
 
-#define PHILOX_FIRST_FACTOR 0xD2511F53U
-#define PHILOX_SECOND_FACTOR 0xCD9E8D57U
-
-/* A round, given the products of words 0 and 2 with the two factors. */
-HOST_DEVICE struct philox philox_round(struct philox in, uint64_t first, uint64_t second,
-                                       uint32_t key_low, uint32_t key_high)
+HOST_DEVICE struct philox philox_round(struct philox in, uint32_t key_low, uint32_t key_high)
 {
+    const uint64_t first = (uint64_t)0xD2511F53U * in.word[0];
+    const uint64_t second = (uint64_t)0xCD9E8D57U * in.word[2];
     const struct philox out = {{(uint32_t)(second >> 32) ^ in.word[1] ^ key_low, (uint32_t)second,
                                 (uint32_t)(first >> 32) ^ in.word[3] ^ key_high, (uint32_t)first}};
     return out;
@@ -40,8 +37,6 @@ HOST_DEVICE struct philox_keys philox_schedule(uint64_t key)
 HOST_DEVICE struct philox philox_encrypt(struct philox counter, const struct philox_keys *keys)
 {
     for (int round = 0; round < PHILOX_ROUNDS; round++)
-        counter = philox_round(counter, (uint64_t)PHILOX_FIRST_FACTOR * counter.word[0],
-                               (uint64_t)PHILOX_SECOND_FACTOR * counter.word[2], keys->low[round],
-                               keys->high[round]);
+        counter = philox_round(counter, keys->low[round], keys->high[round]);
     return counter;
 }

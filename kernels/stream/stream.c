@@ -17,6 +17,16 @@ static struct footprint footprint(const struct settings *settings)
                               (double)dtype_size(settings_dtype(settings))};
 }
 
+static void *make_array(struct trial *trial, const struct pattern *pattern)
+{
+    const struct span part = ((const struct stream_state *)trial->state)->part;
+    const struct span padded = {part.first, part.count + PACK_PADDING};
+    void *array = scope_alloc(trial->scope, trial->space, padded.count, dtype_size(trial->dtype));
+    if (array)
+        pattern_fill(pattern, trial->space, array, padded);
+    return array;
+}
+
 static int setup(struct trial *trial)
 {
     struct stream_state *state = trial->state;
@@ -28,15 +38,9 @@ static int setup(struct trial *trial)
         (struct stream_task){setting_word(trial->settings, "op"), trial->dtype, state->part.count};
     task->checksum = scope_copy(trial->scope, trial->space, &(uint32_t){0}, 1, sizeof(uint32_t));
 
-    void **arrays[] = {&task->a, &task->out, &task->b};
-    for (int i = 0; i < arrays_of(trial->settings); i++) {
-        const struct span padded = {state->part.first, task->count + PACK_PADDING};
-        *arrays[i] = scope_alloc(trial->scope, trial->space, padded.count, dtype_size(task->dtype));
-        if (!*arrays[i])
-            return -1;
-        pattern_fill(arrays[i] == &task->a ? &state->a : &state->b, trial->space, *arrays[i],
-                     padded);
-    }
+    task->a = make_array(trial, &state->a);
+    task->b = task->op == STREAM_TRIAD ? make_array(trial, &state->b) : NULL;
+    task->out = task->op != STREAM_READ ? make_array(trial, &state->b) : NULL;
     return error_status(trial->error);
 }
 

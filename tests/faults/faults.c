@@ -2,6 +2,7 @@
  * Plants the fault that RANKBENCH_FAULT names, as NAME or NAME@RANK, in cases whose seed is 13. The
  * linker sends the driver's calls to the __wrap_ functions here.
  */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,28 +24,25 @@ enum { FAULTY_SEED = 13 };
     type __wrap_##name(__VA_ARGS__);                                                               \
     type __wrap_##name(__VA_ARGS__)
 
-static bool case_is_faulty;
+static const char *fault = ""; /* of the running case */
 static int my_rank;
 
 static bool planted_anywhere(const char *name)
 {
-    const char *fault = getenv("RANKBENCH_FAULT");
-    return case_is_faulty && fault && strcspn(fault, "@") == strlen(name) &&
-           strncmp(fault, name, strlen(name)) == 0;
+    return strcspn(fault, "@") == strlen(name) && strncmp(fault, name, strlen(name)) == 0;
 }
 
 static bool planted(const char *name)
 {
-    if (!planted_anywhere(name))
-        return false;
-    const char *rank = strchr(getenv("RANKBENCH_FAULT"), '@');
-    return !rank || strtol(rank + 1, NULL, 10) == my_rank;
+    const char *rank = strchr(fault, '@');
+    return planted_anywhere(name) && (!rank || strtol(rank + 1, NULL, 10) == my_rank);
 }
 
 WRAP(void, runner_run, struct runner *runner, const struct settings *settings,
      struct measurement *measurement)
 {
-    case_is_faulty = setting_count(settings, "seed") == FAULTY_SEED;
+    const char *named = getenv("RANKBENCH_FAULT");
+    fault = named && setting_count(settings, "seed") == FAULTY_SEED ? named : "";
     my_rank = runner->job->team.rank;
     __real_runner_run(runner, settings, measurement);
 }
@@ -83,6 +81,7 @@ WRAP(void, trial_run, struct trial *trial)
 /* For the matrix workloads, the first entry of an input is lost instead. */
 static void run_without_an_element(struct trial *trial)
 {
+    assert(trial->state);
     int64_t *count = count_of(trial);
     const size_t size = dtype_size(trial->dtype);
     if (count) {
