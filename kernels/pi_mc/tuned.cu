@@ -12,7 +12,6 @@ constexpr int64_t LAP = int64_t(1) << 30;
 __global__ static void __launch_bounds__(THREADS)
     count_hits(span points, philox_keys keys, relay relay, int64_t *result)
 {
-    relay_warm<int64_t>(relay);
     const int64_t first = divide_up(points.first, 2), end = span_end(points) / 2; /* whole pairs */
     int64_t hits = 0;
     for (int64_t lap = first / LAP * LAP; lap < end; lap += LAP) {

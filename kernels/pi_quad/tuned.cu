@@ -10,7 +10,6 @@ constexpr int THREADS = 256, INTERVALS_IN_FRACTION = 32;
 __global__ static void __launch_bounds__(THREADS)
     add_fractions(span part, double h, relay relay, double *result)
 {
-    relay_warm<double>(relay);
     const int64_t fractions = part.count / INTERVALS_IN_FRACTION;
     double sum = 0;
     for (int64_t i = thread_index(); i < fractions; i += thread_count()) {

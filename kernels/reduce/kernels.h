@@ -27,7 +27,8 @@ struct chain reduce_cpu_chain(int64_t count);
 GPU_CODE void reduce_fused(const struct reduce_task *task, const struct strategy *strategy);
 GPU_CODE void reduce_cub(const struct reduce_task *task, const struct strategy *strategy);
 
-GPU_CODE void reduce_tuned(const struct reduce_task *task, struct relay *relay);
+/* The task's result must be the `next_result` of the call before. */
+GPU_CODE void reduce_tuned(const struct reduce_task *task, void *next_result, struct relay *relay);
 GPU_CODE struct chain reduce_tuned_chain(const struct reduce_task *task);
 
 /* Adds a floating-point sum's terms to the words of an exact accumulator. The block size is

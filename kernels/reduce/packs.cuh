@@ -12,8 +12,8 @@ inline int64_t packs_of(const reduce_task *task)
 
 /* Past the end it is filled with data that changes no result, so that no use of it needs a test:
  * a test would keep the next load from starting. */
-template <class Terms, class T = typename Terms::Data>
-__device__ inline Pack<T> load_or_fill(const T *data, int64_t pack, int64_t packs)
+template <class Terms, class Index, class T = typename Terms::Data>
+__device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
 {
     Pack<T> loaded;
     for (T &element : loaded.at)
@@ -23,14 +23,15 @@ __device__ inline Pack<T> load_or_fill(const T *data, int64_t pack, int64_t pack
     return loaded;
 }
 
-/* Calls take(batch) with arrays of this thread's terms, where `blocks` blocks share them. A
- * `Single` block takes all in one trip. */
-template <int Loads, bool Single = false, class Terms, class Take>
+/* Calls take(batch) with arrays of this thread's terms, where `blocks` blocks share them. With
+ * `OneTrip` the grid covers them all, which leaves less code to fetch from a cold cache. */
+template <int Loads, bool OneTrip = false, class Terms, class Take>
 __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned blocks, Take take)
 {
+    using Index = std::conditional_t<OneTrip, unsigned, uint64_t>;
     using Data = Pack<typename Terms::Data>;
-    const int64_t packs = uint64_t(count) / Data::SIZE, tile = int64_t(blockDim.x) * Loads;
-    for (int64_t first = (Single ? 0 : blockIdx.x * tile) + threadIdx.x; Single || first < packs;
+    const Index packs = Index(count) / Data::SIZE, tile = blockDim.x * Loads;
+    for (Index first = blockIdx.x * tile + threadIdx.x; OneTrip || first < packs;
          first += blocks * tile) {
         Data xs[Loads], ys[Loads] = {};
 #pragma unroll
@@ -45,7 +46,7 @@ __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned block
             batch[i] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
                                  ys[i / Data::SIZE].at[i % Data::SIZE]);
         take(batch);
-        if (Single)
+        if (OneTrip)
             break;
     }
 }

@@ -23,6 +23,7 @@ struct reduce_state {
     bool keeps_nan;
     struct strategy strategy;
     struct relay relay;
+    void *next_result; /* takes turns with the task's, in `tuned` */
     struct reduction exact_words;
 };
 

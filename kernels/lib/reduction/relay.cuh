@@ -22,15 +22,6 @@ __device__ inline uint64_t *relay_words(relay relay, unsigned block)
     return relay.words + block * (sizeof(T) / 4);
 }
 
-/* At the kernel's start: brings the block's words into L2, so that polling does not wait for
- * memory. */
-template <class T>
-__device__ inline void relay_warm(relay relay)
-{
-    if (threadIdx.x == 0)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(relay_words<T>(relay, blockIdx.x)));
-}
-
 /* Each word is written and read whole, so two of them may travel as a vector. */
 template <class T>
 __device__ inline void relay_post(relay relay, T value)

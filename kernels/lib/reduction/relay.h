@@ -3,7 +3,7 @@
 
 #include "kernels/lib/scope.h"
 
-enum { RELAY_MOST_BLOCKS = 32768, RELAY_WORDS_PER_BLOCK = 2 };
+enum { RELAY_MOST_BLOCKS = 8192, RELAY_WORDS_PER_BLOCK = 2 };
 
 struct relay {
     uint64_t *words;
