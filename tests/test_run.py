@@ -95,6 +95,21 @@ def test_work_that_moves_no_memory_has_no_share_of_the_peak(bench):
     assert float(row["gflop_per_s"]) > 0
 
 
+@pytest.mark.parametrize(
+    "grant",
+    [
+        {"SLURM_MEM_PER_NODE": "100"},
+        {"SLURM_MEM_PER_CPU": "25", "SLURM_JOB_CPUS_PER_NODE": "4(x2)"},
+    ],
+)
+def test_a_case_past_the_memory_that_slurm_granted_is_skipped(bench, grant):
+    run = bench.run({**SUM, "size": [2**23, 2**24]}, env=grant)
+    assert [(row["status"], row["reason"]) for row in run.rows] == [
+        ("ok", ""),
+        ("skipped", "it needs 0.134 GB of host memory, and 0.0944 GB are there"),
+    ]
+
+
 def test_format_1_keeps_its_files_columns_and_keys(bench):
     fixture = ROOT / "tests/fixtures/format1"
     config = bench.folder / "fixture.yaml"

@@ -8,13 +8,26 @@
 /* The rest is for the system, the libraries and the timer's ballast. */
 static const double USABLE_HOST_SHARE = 0.9, USABLE_GPU_SHARE = 0.97;
 
+/* 0 if the variable is unset. */
+static double leading_number(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? strtod(text, NULL) : 0;
+}
+
+static double node_bytes(void)
+{
+    const double whole = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    /* Slurm grants MiB by node or by processor, and lists the processors as in "32(x2),16". */
+    const double granted =
+        fmax(leading_number("SLURM_MEM_PER_NODE"),
+             leading_number("SLURM_MEM_PER_CPU") * leading_number("SLURM_JOB_CPUS_PER_NODE"));
+    return granted > 0 ? fmin(whole, granted * 0x1p20) : whole;
+}
+
 struct room room_survey(const struct job *job)
 {
-    double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    const char *granted = getenv("SLURM_MEM_PER_NODE"); /* in MiB; 0 is the whole node */
-    if (granted && strtod(granted, NULL) > 0)
-        host = fmin(host, strtod(granted, NULL) * 0x1p20);
-    const struct room room = {job, USABLE_HOST_SHARE * host,
+    const struct room room = {job, USABLE_HOST_SHARE * node_bytes(),
                               job->has_gpu ? USABLE_GPU_SHARE * (double)gpu_free_bytes() : 0};
     MPI_Barrier(job->team.comm); /* no rank allocates before its neighbours have looked */
     return room;
