@@ -267,7 +267,7 @@ def test_ranks_that_share_a_gpu_are_marked_and_warned_of(bench):
         ("1", "false"),
         ("1", "true"),
     ]
-    assert run.stderr.count("2 ranks share 1 GPU") == 1
+    assert run.stderr.count("ranks share a GPU") == 1
     assert [device["name"] for device in manifest_of(run.folder)["devices"]] == [
         run.rows[0]["device"]
     ]

@@ -67,18 +67,6 @@ static int check_inputs(const struct team *team, const struct plan *plan, struct
     return error_status(error);
 }
 
-static void warn_of_gpus(const struct job *job)
-{
-    const struct job_extent extent = job_extent(job, job->team.size);
-    if (!job->has_gpu)
-        fprintf(stderr, "rankbench: no GPU, so only cpu variants run: %s\n", job->why_no_gpu.text);
-    else if (extent.shared_gpu)
-        fprintf(stderr,
-                "rankbench: warning: %d ranks share %d GPU%s: cases with shared_gpu are checked, "
-                "but their times say nothing of scaling\n",
-                job->team.size, extent.gpus, extent.gpus == 1 ? "" : "s");
-}
-
 static enum exit_code run_plan(const struct request *request, const struct job *job,
                                const struct plan *plan, struct error *error)
 {
@@ -95,8 +83,9 @@ static enum exit_code run_plan(const struct request *request, const struct job *
     enum exit_code code = EXIT_BAD_INPUT;
     struct availability availability;
     if (availability_check(&availability, job, plan, request->skip_unavailable, error) == 0) {
-        if (job->team.rank == 0)
-            warn_of_gpus(job);
+        if (job->team.rank == 0 && !job->has_gpu)
+            fprintf(stderr, "rankbench: no GPU, so only cpu variants run: %s\n",
+                    job->why_no_gpu.text);
         code = attempt_run(job, plan, &availability, &request->record, error);
     }
     availability_free(&availability);
