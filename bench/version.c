@@ -2,11 +2,6 @@
 
 #include "build_info.h" /* written by the Makefile */
 
-const char *version_number(void)
-{
-    return BUILD_VERSION;
-}
-
 void version_describe(void (*emit)(void *sink, const char *name, const char *value), void *sink)
 {
     emit(sink, "version", BUILD_VERSION);

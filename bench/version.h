@@ -1,8 +1,6 @@
 /* Which release this is, and how it was built. */
 #pragma once
 
-const char *version_number(void);
-
 /* Emits version, commit, c_compiler, c_flags, cuda_compiler and cuda_flags. */
 void version_describe(void (*emit)(void *sink, const char *name, const char *value), void *sink);
 

@@ -132,7 +132,9 @@ const char *path_find_target(struct scope *pool, const char *folder, const char 
                              struct error *error)
 {
     const char *path = make_absolute(pool, path_expand(pool, folder, text), error);
-    if (path && access(access(path, F_OK) == 0 ? path : path_folder(pool, path), W_OK) != 0) {
+    /* An earlier file is replaced by renaming, which needs the folder too. */
+    if (path &&
+        (access(path_folder(pool, path), W_OK) || (access(path, W_OK) && errno != ENOENT))) {
         error_set(error, "cannot write %s: %s", path, strerror(errno));
         return NULL;
     }

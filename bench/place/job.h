@@ -39,6 +39,9 @@ void job_finish(struct job *job);
 
 struct job_extent job_extent(const struct job *job, int ranks);
 
+/* Whether an earlier rank has this one's GPU. */
+bool job_joins_gpu(const struct job *job, int rank);
+
 /* A line on standard error for each way in which the ranks stand badly. */
 void job_warn(const struct job *job);
 

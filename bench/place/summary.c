@@ -25,7 +25,7 @@ static bool repeats_earlier_rank(const struct job *job, int rank,
     return false;
 }
 
-static bool joins_gpu(const struct job *job, int rank)
+bool job_joins_gpu(const struct job *job, int rank)
 {
     return repeats_earlier_rank(job, rank, same_gpu);
 }
@@ -59,7 +59,7 @@ struct job_extent job_extent(const struct job *job, int ranks)
 {
     struct job_extent extent = {0};
     for (int rank = 0; rank < ranks && rank < job->team.size; rank++) {
-        const bool joins = joins_gpu(job, rank);
+        const bool joins = job_joins_gpu(job, rank);
         extent.nodes = job->places[rank].node + 1;
         extent.gpus += job->has_gpu && !joins;
         extent.shared_gpu |= joins;
@@ -74,7 +74,7 @@ void job_warn(const struct job *job)
         bool (*applies)(const struct job *job, int rank);
         const char *what, *so;
     } WARNINGS[] = {
-        {joins_gpu, "ranks share a GPU", "their times are no measure of scaling"},
+        {job_joins_gpu, "ranks share a GPU", "their times are no measure of scaling"},
         {joins_core, "ranks share a core", "ask for at least one core for each rank"},
         {has_too_many_threads, "threads outnumber processors", "lower or unset OMP_NUM_THREADS"},
         {is_far_from_gpu, "no free allowed core is near the GPU",

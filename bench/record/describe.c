@@ -95,19 +95,10 @@ static void describe_software(struct branch root)
     transport_versions(emit_text, &libraries);
 }
 
-static bool is_first_on_its_gpu(const struct job *job, int rank)
-{
-    const struct rank_place *place = &job->places[rank];
-    for (int other = rank - 1; other >= 0 && job->places[other].node == place->node; other--)
-        if (strcmp(job->places[other].gpu.uuid, place->gpu.uuid) == 0)
-            return false;
-    return true;
-}
-
 static void describe_devices(struct branch devices, const struct job *job)
 {
     for (int rank = 0; job->has_gpu && rank < job->team.size; rank++) {
-        if (!is_first_on_its_gpu(job, rank))
+        if (job_joins_gpu(job, rank))
             continue;
         const struct gpu_info *gpu = &job->places[rank].gpu;
         const struct branch device = tree_map(devices, NULL);

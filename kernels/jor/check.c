@@ -2,10 +2,9 @@
  * The checks of jor, and its result. The iterate before the last is still in the other buffer, so
  * the host redoes the last sweep from the matrix's source, with ghosts fetched by plain MPI.
  */
-#include <stdlib.h>
-
 #include "kernels/jor/jor.h"
 #include "kernels/lib/readback.h"
+#include "kernels/lib/sparse/sort.h"
 #include "kernels/lib/sparse/vector_file.h"
 #include "kernels/lib/twofold.h"
 
@@ -22,21 +21,15 @@ static const struct matrix *matrix_of(const struct trial *trial)
     return &((const struct jor_problem *)trial->problem)->operand.matrix;
 }
 
-static int compare_columns(const void *a, const void *b)
-{
-    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static double entry_of_x(const struct step *step, int64_t column)
 {
     const struct span own = matrix_of(step->trial)->columns;
     if (span_holds(own, column))
         return step->before[column - own.first];
     const struct split_matrix *split = ((const struct jor_state *)step->trial->state)->sparse.split;
-    const int64_t *ghost = bsearch(&column, split->ghost_columns, (size_t)split->remote.columns,
-                                   sizeof column, compare_columns);
-    return ghost ? step->ghosts[ghost - split->ghost_columns] : NAN;
+    const int64_t at = sorted_count_below(split->ghost_columns, split->remote.columns, column);
+    return at < split->remote.columns && split->ghost_columns[at] == column ? step->ghosts[at]
+                                                                            : NAN;
 }
 
 static void step_rows(const struct row_chunk *chunk, void *visitor)

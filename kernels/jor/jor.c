@@ -1,13 +1,6 @@
 /* jor: Jacobi over-relaxation for A x = b, with A split into its diagonal and the rest. */
 #include "kernels/jor/jor.h"
 
-#include <errno.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "kernels/lib/pattern.h"
 #include "kernels/lib/sparse/vector_file.h"
 
@@ -29,13 +22,6 @@ static int check(const struct settings *settings, struct error *error)
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         if (vectors[i] && vector_file_check(vectors[i], matrix_estimate(&spec).rows, error))
             return -1;
-
-    const char *solution = setting_path(settings, "solution");
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", solution ? solution : "");
-    if (solution && access(dirname(folder), W_OK) != 0)
-        return error_set(error, "%s: the solution cannot be written there: %s", solution,
-                         strerror(errno));
     return 0;
 }
 
