@@ -185,7 +185,7 @@ def test_bus_ids_as_other_tools_print_them(bench, data, typed):
         ("--ranks 4x", "from 1 to 4096"),
         ("--ranks 4097", "from 1 to 4096"),
         ("--ranks", "--ranks needs a value"),
-        ("--rnaks 2", "--rnaks"),
+        ("--rnaks 2", "did you mean --ranks?"),
         ("extra", "extra"),
     ],
 )

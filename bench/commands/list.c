@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bench/commands/commands.h"
+#include "bench/config/option.h"
 #include "bench/config/settings.h"
 #include "bench/config/value.h"
 #include "bench/config/words.h"
@@ -116,13 +117,12 @@ static int print_named(const char *name, struct error *error)
 int command_list(int argc, char **argv)
 {
     struct error error = {0};
-    const char *last = argv[argc - 1];
-    if (strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0)
+    if (option_asks_for_help(argc, argv))
         fputs(HELP, stdout);
     else if (argc > 2)
         error_set(&error, "list takes one workload at most");
     else if (argc == 2)
-        print_named(last, &error);
+        print_named(argv[1], &error);
     else
         print_overview();
     if (error_status(&error))

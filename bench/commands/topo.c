@@ -1,11 +1,12 @@
 /* rankbench topo: where the ranks stand, in this job or on a saved machine. */
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bench/commands/commands.h"
+#include "bench/config/option.h"
 #include "bench/exit.h"
 #include "bench/place/saved.h"
+#include "bench/text/grid.h"
 
 static const char HELP[] =
     "usage: rankbench topo [--csv] [--xml FILE [--ranks N] [--gpus BUSID,...] [--cpuset LIST]]\n\n"
@@ -18,34 +19,25 @@ static const char HELP[] =
 
 struct options {
     struct saved_request saved;
-    bool csv, help;
+    bool csv;
 };
 
 static int parse_options(struct options *options, int argc, char **argv, struct error *error)
 {
-    static const struct option KNOWN[] = {
-        {"csv", no_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {"xml", required_argument, NULL, 'x'},
-        {"ranks", required_argument, NULL, 'r'},
-        {"gpus", required_argument, NULL, 'g'},
-        {"cpuset", required_argument, NULL, 's'},
-        {0},
-    };
     struct saved_request *saved = &options->saved;
-    for (int at = optind, letter; (letter = getopt_long(argc, argv, "-:h", KNOWN, NULL)) != -1;
-         at = optind) {
-        if (letter == ':')
-            return error_set(error, "%s needs a value", argv[at]);
-        if (letter == '?' || letter == 1)
+    const struct own_option table[] = {
+        {"csv", .flag = &options->csv},      {"xml", .value = &saved->xml},
+        {"ranks", .value = &saved->ranks},   {"gpus", .value = &saved->gpus},
+        {"cpuset", .value = &saved->cpuset}, {0},
+    };
+    for (int i = 1; i < argc;) {
+        if (strncmp(argv[i], "--", 2) != 0)
             return error_set(error, "topo does not take '%s'; see `rankbench topo --help`",
-                             argv[at]);
-        options->csv |= letter == 'c';
-        options->help |= letter == 'h';
-        saved->xml = letter == 'x' ? optarg : saved->xml;
-        saved->ranks = letter == 'r' ? optarg : saved->ranks;
-        saved->gpus = letter == 'g' ? optarg : saved->gpus;
-        saved->cpuset = letter == 's' ? optarg : saved->cpuset;
+                             argv[i]);
+        const int taken = option_take(table, argv[i], i + 1 < argc ? argv[i + 1] : NULL, error);
+        if (taken < 0)
+            return -1;
+        i += taken;
     }
     if (!saved->xml && (saved->ranks || saved->gpus || saved->cpuset))
         return error_set(error, "--ranks, --gpus and --cpuset need --xml; for this machine, start "
@@ -53,26 +45,28 @@ static int parse_options(struct options *options, int argc, char **argv, struct 
     return 0;
 }
 
-static int wider(int width, const char *text)
+static void add_count(struct grid *grid, const char *title, int count)
 {
-    return (int)max_i64(width, (int64_t)strlen(text));
+    char text[16];
+    snprintf(text, sizeof text, "%d", count);
+    grid_figure(grid, title, text);
 }
 
 static void print_table(const struct job *job)
 {
-    int host = wider(0, "host"), numa = wider(0, "numa"), cpus = wider(0, "cpus");
-    for (int rank = 0; rank < job->team.size; rank++) {
-        host = wider(host, job->places[rank].host);
-        numa = wider(numa, job->places[rank].numa);
-        cpus = wider(cpus, job->places[rank].cpus);
-    }
-    printf("rank  %-*s  %-*s  %-*s  threads  gpu\n", host, "host", numa, "numa", cpus, "cpus");
+    struct grid grid = {0};
     for (int rank = 0; rank < job->team.size; rank++) {
         const struct rank_place *place = &job->places[rank];
-        printf("%4d  %-*s  %-*s  %-*s  %7d  %s%s%s\n", rank, host, place->host, numa, place->numa,
-               cpus, place->cpus, place->threads, job->has_gpu ? place->gpu.bus_id : "none",
-               place->gpu.name[0] ? "  " : "", place->gpu.name);
+        add_count(&grid, "rank", rank);
+        grid_word(&grid, "host", place->host);
+        grid_word(&grid, "numa", place->numa);
+        grid_word(&grid, "cpus", place->cpus);
+        add_count(&grid, "threads", place->threads);
+        grid_word(&grid, "gpu", job->has_gpu ? place->gpu.bus_id : "none");
+        grid_word(&grid, "model", place->gpu.name);
+        grid_end_row(&grid);
     }
+    grid_print(&grid);
 }
 
 static int show(const struct job *job, bool csv, const struct error *error)
@@ -97,12 +91,12 @@ int command_topo(int argc, char **argv)
     struct options options = {0};
     struct error error = {0};
     struct job job = {0};
-    if (parse_options(&options, argc, argv, &error) != 0)
-        return show(&job, false, &error);
-    if (options.help) {
+    if (option_asks_for_help(argc, argv)) {
         fputs(HELP, stdout);
         return EXIT_OK;
     }
+    if (parse_options(&options, argc, argv, &error) != 0)
+        return show(&job, false, &error);
     if (options.saved.xml) {
         saved_place(&options.saved, &job, &error);
         const int code = show(&job, options.csv, &error);

@@ -1,8 +1,8 @@
 /* The parts of a config: its defaults and benchmarks, and what --set lays over them. */
 #pragma once
 
-#include "bench/config/options.h"
 #include "bench/config/outline.h"
+#include "bench/config/plan_options.h"
 
 struct document {
     const struct node *overrides;      /* a map */

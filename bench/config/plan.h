@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#include "bench/config/options.h"
+#include "bench/config/plan_options.h"
 #include "kernels/workload.h"
 
 enum { CASE_ID_SIZE = 17, SETTING_TEXT_SIZE = 256 };

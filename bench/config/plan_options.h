@@ -1,9 +1,7 @@
 /* The command line that `run` and `plan` share: CONFIG, --set, --only and --study. */
 #pragma once
 
-#include "kernels/lib/error.h"
-
-enum { OPTION_LIST_MAX = 64 };
+#include "bench/config/option.h"
 
 struct plan_options {
     const char *config_path;
@@ -16,13 +14,6 @@ struct plan_options {
     /* The command fills in these two. */
     int job_ranks;
     bool has_gpu; /* whether `all` includes the GPU variants */
-};
-
-/* An option of one command alone. It has a `value` or is a `flag`. */
-struct own_option {
-    const char *name; /* without the dashes; NULL ends a table */
-    const char **value;
-    bool *flag;
 };
 
 #define PLAN_OPTIONS_HELP                                                                          \

@@ -1,11 +1,10 @@
-#include "bench/config/options.h"
+#include "bench/config/plan_options.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bench/config/count.h"
-#include "bench/config/words.h"
 #include "bench/exit.h"
 
 static int add_text(const char **list, int *count, const char *text, struct error *error)
@@ -33,43 +32,6 @@ static int parse_study(struct plan_options *options, const char *text, struct er
     return error_status(error);
 }
 
-static const struct own_option *find_option(const struct own_option *table, const char *name,
-                                            struct error *error)
-{
-    const char *names[OPTION_LIST_MAX + 1] = {NULL};
-    for (int i = 0; table[i].name; i++) {
-        if (strcmp(table[i].name, name) == 0)
-            return &table[i];
-        names[i] = table[i].name;
-    }
-    const char *nearest = word_nearest(names, name);
-    if (nearest)
-        error_set(error, "unknown option --%s; did you mean --%s?", name, nearest);
-    else
-        error_set(error, "unknown option --%s", name);
-    return NULL;
-}
-
-/* Takes --NAME, --NAME=VALUE or --NAME VALUE, and returns how many arguments that was. */
-static int take_option(const struct own_option *table, const char *argument, const char *next,
-                       struct error *error)
-{
-    const char *equals = strchr(argument, '=');
-    char *name = must(strndup(argument + 2, strcspn(argument + 2, "=")));
-    const struct own_option *option = find_option(table, name, error);
-    free(name);
-    if (!option)
-        return -1;
-    if (option->flag) {
-        *option->flag = true;
-        return equals ? error_set(error, "--%s takes no value", option->name) : 1;
-    }
-    *option->value = equals ? equals + 1 : next;
-    if (!*option->value || !**option->value || (!equals && strncmp(next, "--", 2) == 0))
-        return error_set(error, "--%s needs a value", option->name);
-    return equals ? 1 : 2;
-}
-
 static int take_any_option(struct plan_options *options, const struct own_option *own,
                            const char *argument, const char *next, struct error *error)
 {
@@ -77,7 +39,7 @@ static int take_any_option(struct plan_options *options, const struct own_option
     struct own_option table[OPTION_LIST_MAX] = {{"set", &set}, {"only", &only}, {"study", &study}};
     for (int i = 3; own && own->name; i++)
         table[i] = *own++;
-    const int taken = take_option(table, argument, next, error);
+    const int taken = option_take(table, argument, next, error);
     if (taken < 0)
         return -1;
     if (set && add_text(options->sets, &options->set_count, set, error))
@@ -92,9 +54,7 @@ static int take_any_option(struct plan_options *options, const struct own_option
 int plan_options_parse(struct plan_options *options, int argc, char **argv,
                        const struct own_option *own, struct error *error)
 {
-    *options = (struct plan_options){.job_ranks = 1};
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-        options->help |= strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0;
+    *options = (struct plan_options){.job_ranks = 1, .help = option_asks_for_help(argc, argv)};
     if (options->help)
         return 0;
 
