@@ -1,6 +1,7 @@
 /* jacobi1d: steady heat in a rod whose ends are held at fixed temperatures. */
 #include "kernels/jacobi1d/kernels.h"
 #include "kernels/lib/stencil/stencil.h"
+#include "kernels/workload.h"
 
 static double relax(const struct stencil *stencil, const double *at, int64_t row, int64_t column)
 {

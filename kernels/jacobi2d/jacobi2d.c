@@ -1,6 +1,7 @@
 /* jacobi2d: Poisson's equation on a square, with a solution that is known at every sweep. */
 #include "kernels/jacobi2d/kernels.h"
 #include "kernels/lib/stencil/stencil.h"
+#include "kernels/workload.h"
 
 struct poisson {
     struct stencil stencil;

@@ -3,6 +3,7 @@
 
 #include "kernels/lib/pattern.h"
 #include "kernels/lib/sparse/vector_file.h"
+#include "kernels/workload.h"
 
 /* A change this many times the first means divergence. */
 static const double DIVERGENCE_FACTOR = 1e10;

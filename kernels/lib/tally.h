@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/lib/tally_task.h"
-#include "kernels/workload.h"
+#include "kernels/lib/trial.h"
 
 /* The first member of the workload's state. */
 struct tally {

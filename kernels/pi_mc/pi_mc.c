@@ -3,6 +3,7 @@
 
 #include "kernels/lib/tally.h"
 #include "kernels/pi_mc/kernels.h"
+#include "kernels/workload.h"
 
 /* A right estimate lies further from pi about twice in a billion. */
 static const double MOST_STANDARD_ERRORS = 6;

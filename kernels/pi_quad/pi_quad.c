@@ -2,6 +2,7 @@
 #include "kernels/lib/tally.h"
 #include "kernels/lib/twofold.h"
 #include "kernels/pi_quad/kernels.h"
+#include "kernels/workload.h"
 
 enum {
     TEXTBOOK_BLOCKS = 64,

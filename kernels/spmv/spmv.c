@@ -4,6 +4,7 @@
 #include "kernels/lib/pattern.h"
 #include "kernels/lib/readback.h"
 #include "kernels/lib/twofold.h"
+#include "kernels/workload.h"
 
 static int check(const struct settings *settings, struct error *error)
 {

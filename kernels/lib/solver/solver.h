@@ -4,7 +4,7 @@
 #include "kernels/lib/reduction/strategy.h"
 #include "kernels/lib/solver/block_norms.h"
 #include "kernels/lib/solver/pass.h"
-#include "kernels/workload.h"
+#include "kernels/lib/trial.h"
 
 /* clang-format off */
 #define SOLVER_PARAMS(default_tolerance, default_max_iters)                                        \

@@ -35,7 +35,7 @@ struct footprint operand_footprint(const struct settings *settings, int vectors,
     const double size = (double)dtype_size(settings_dtype(settings));
     const double length = (double)max_i64(shape.rows, shape.columns) / ranks;
     const double entries = (double)shape.entries / ranks;
-    const int copies = settings_traits(settings) & TRAIT_TUNED ? 2 : 1;
+    const int copies = settings->variant->traits & TRAIT_TUNED ? 2 : 1;
     const double file_rows = spec.path ? entries * (sizeof(int64_t) + sizeof(double)) : 0;
     return (struct footprint){copies * entries * (size + sizeof(int32_t)) +
                                   length * (vectors * size + sizeof(int32_t)),

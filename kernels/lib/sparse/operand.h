@@ -4,7 +4,7 @@
 #include "kernels/lib/sparse/indexed.h"
 #include "kernels/lib/sparse/product/product.h"
 #include "kernels/lib/sparse/split.h"
-#include "kernels/workload.h"
+#include "kernels/lib/trial.h"
 
 /* clang-format off */
 #define MATRIX_PARAMS(default_size)                                                                \

@@ -1,11 +1,11 @@
-/* The helpers that workload.h offers to workloads. */
+#include "kernels/lib/trial.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "kernels/lib/gpu/gpu.h"
-#include "kernels/workload.h"
 
 int64_t settings_global_size(const struct settings *settings)
 {

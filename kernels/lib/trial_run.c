@@ -1,4 +1,4 @@
-#include "kernels/workload.h"
+#include "kernels/lib/trial.h"
 
 /* Alone in its file, so that the tests' linker can wrap every call and plant faults. */
 void trial_run(struct trial *trial)

@@ -1,0 +1,106 @@
+/* One case, as a workload and the code that workloads share see it. */
+#pragma once
+
+#include "kernels/lib/comm/comm.h"
+#include "kernels/lib/deviation.h"
+#include "kernels/lib/param.h"
+#include "kernels/lib/scope.h"
+#include "kernels/lib/team.h"
+
+/* On one rank. */
+struct trial {
+    const struct settings *settings;
+    const struct team *team;
+    struct comm *comm;
+    enum space space;
+    enum dtype dtype;
+    uint64_t seed;
+    struct error *error;
+    struct scope *problem_scope; /* lives as long as `problem` */
+    struct scope *scope;         /* lives as long as `state` */
+    void *problem;               /* problem_size bytes, zeroed before pose */
+    void *state;                 /* state_size bytes, zeroed before setup */
+};
+
+enum status { STATUS_OK, STATUS_WRONG, STATUS_UNCONVERGED, STATUS_SKIPPED, STATUS_FAILED };
+
+struct residual_point {
+    int64_t sweep;
+    double residual;
+};
+
+/* What verify found, alike on every rank but for own_value. NaN and -1 stand for "none". */
+struct outcome {
+    enum status status;
+    char reason[ERROR_TEXT_SIZE];
+    double value, own_value, error, error_bound, standard_error;
+    int64_t global_size, rows, nnz, iterations;
+    double residual;
+    double bytes, flops;                  /* of one run of the plain algorithm, over all ranks */
+    const char *detail;                   /* the method that a variant chose, or NULL; a constant */
+    const struct residual_point *history; /* lasts until the next case */
+    int64_t history_count;
+};
+
+/* The bytes that the most loaded rank needs. */
+struct footprint {
+    double in_space; /* of the variant */
+    double on_host;  /* besides that */
+};
+
+struct variant {
+    const char *name; /* NULL ends a table */
+    const char *help;
+    unsigned traits;
+    int (*prepare)(struct trial *trial); /* optional */
+    void (*run)(struct trial *trial);
+    int method; /* tells apart variants that share functions */
+};
+
+static inline enum dtype settings_dtype(const struct settings *settings)
+{
+    return setting_is(settings, "dtype", "f64")   ? DTYPE_F64
+           : setting_is(settings, "dtype", "f32") ? DTYPE_F32
+                                                  : DTYPE_I32;
+}
+
+/* `size`, times the ranks under weak scaling. */
+int64_t settings_global_size(const struct settings *settings);
+
+/* The longest share of that among the ranks. */
+static inline int64_t settings_rank_size(const struct settings *settings)
+{
+    return divide_up(settings_global_size(settings), setting_count(settings, "ranks"));
+}
+
+/* Runs the variant once. Timing and verification both go through here. */
+void trial_run(struct trial *trial);
+
+/* For verify, once the outputs are poisoned: runs the variant, with every rank ready and done. */
+int trial_rerun(struct trial *trial);
+
+/* Collective: waits for the GPU, and returns -1 on every rank if any has an error. */
+int trial_agree(struct trial *trial);
+
+/* Makes the outcome `wrong` for this reason, unless it already is. */
+void outcome_reject(struct outcome *outcome, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Rejects the outcome unless error <= bound; a NaN never passes. */
+void outcome_require(struct outcome *outcome, const char *what, double error, double bound);
+
+/* Collective: the same for the worst element of an array on any rank. It becomes the outcome's
+ * error, if that is unset or the element is out of bounds. */
+void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
+                          struct deviation worst);
+
+/* Rows for a workload's parameter table. */
+#define SIZE_LIMIT 0x1p48
+#define SIZE_PARAM(default_size, meaning)                                                          \
+    {                                                                                              \
+        "size", meaning, PARAM_COUNT, .fallback = (default_size), .min = 1, .max = SIZE_LIMIT      \
+    }
+#define DTYPE_PARAM(...)                                                                           \
+    {                                                                                              \
+        "dtype", "type of the data", PARAM_WORD, .fallback = "f64", .words = WORDS(__VA_ARGS__)    \
+    }
