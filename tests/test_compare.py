@@ -59,6 +59,23 @@ def test_a_change_must_pass_the_threshold_and_the_floor(compare, old, new, optio
     assert (code, verdicts) == (int(verdict == "slower"), [verdict])
 
 
+@pytest.mark.parametrize(
+    ("times", "timer", "slower"),
+    [
+        ([88, 91, 109, 115, 100, 100], "wall", 0),
+        ([88, 91, 109, 140, 100, 100], "wall", 1),  # far beyond the scatter
+        ([88, 91, 109, 115, 100, 100], "events", 2),
+        ([100, 100, 110, 110, 100, 100], "wall", 2),  # one way only
+        ([88, 91, 110, 110, 110, 110], "wall", 4),  # the middle has moved
+    ],
+)
+def test_wall_times_that_scatter_both_ways_are_no_regression(compare, times, timer, slower):
+    old = [case("tuned", 100, size + 1, timer=timer) for size in range(len(times))]
+    new = [case("tuned", time, size + 1, timer=timer) for size, time in enumerate(times)]
+    code, _, verdicts = compare(old, new)
+    assert (code, verdicts.count("slower")) == (int(slower > 0), slower)
+
+
 def test_widely_spread_samples_show_no_change(compare):
     code, _, verdicts = compare([case("cpu", 100, spread=0.5)], [case("cpu", 110, spread=0.5)])
     assert (code, verdicts) == (0, ["unchanged"])

@@ -34,6 +34,8 @@ static void make_ballast(struct stopwatch *stopwatch)
 
 int stopwatch_ready(struct stopwatch *stopwatch, const struct trial *trial)
 {
+    if (trial->space == SPACE_GPU)
+        gpu_settle();
     if (trial->space == SPACE_GPU && !stopwatch->gpu)
         stopwatch->gpu = gpu_timer_create(&stopwatch->scope);
     if (trial->space == SPACE_HOST && !stopwatch->ballast &&

@@ -11,6 +11,7 @@ struct scope_entry {
     struct scope_entry *older;
     void (*release)(void *);
     void *object;
+    size_t gpu_bytes;
 };
 
 void *scope_defer(struct scope *scope, void (*release)(void *), void *object)
@@ -43,7 +44,10 @@ void *scope_alloc(struct scope *scope, enum space space, int64_t count, size_t e
     }
     if (space == SPACE_HOST)
         return scope_defer(scope, free, memory);
-    return scope_defer(scope, space == SPACE_GPU ? gpu_free : gpu_free_pinned, memory);
+    if (!scope_defer(scope, space == SPACE_GPU ? gpu_free : gpu_free_pinned, memory))
+        return NULL;
+    scope->newest->gpu_bytes = space == SPACE_GPU ? bytes : 0;
+    return memory;
 }
 
 void *scope_new(struct scope *scope, size_t size)
@@ -67,6 +71,8 @@ void scope_close(struct scope *scope)
         struct scope_entry *entry = scope->newest;
         scope->newest = entry->older;
         entry->release(entry->object);
+        if (entry->gpu_bytes)
+            gpu_note_freed(entry->gpu_bytes);
         free(entry);
     }
 }

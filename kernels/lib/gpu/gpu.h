@@ -47,6 +47,12 @@ GPU_CODE void gpu_fail(const char *call, const char *cause);
 GPU_CODE void *gpu_alloc(enum space space, size_t bytes);
 GPU_CODE void gpu_free(void *memory);
 GPU_CODE void gpu_free_pinned(void *memory);
+
+/* The driver wipes freed memory in the background, which takes bandwidth from whatever runs then.
+ * gpu_settle sleeps until what was freed since its last call must be wiped. */
+GPU_CODE void gpu_note_freed(size_t bytes);
+GPU_CODE void gpu_settle(void);
+
 GPU_CODE void gpu_copy(enum lane lane, void *target, const void *source, size_t bytes);
 GPU_CODE void gpu_set(void *target, int byte, size_t bytes);
 

@@ -1,6 +1,7 @@
 #include <cusparse.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "kernels/lib/gpu/stream.h"
 
@@ -9,6 +10,7 @@ static struct {
     cudaStream_t streams[2];
     cudaEvent_t handover, marks[2];
     unsigned marks_made;
+    size_t freed_bytes;
     struct error trouble;
 } gpu;
 
@@ -180,6 +182,22 @@ void gpu_free(void *memory)
 void gpu_free_pinned(void *memory)
 {
     GPU_TRY(cudaFreeHost(memory));
+}
+
+void gpu_note_freed(size_t bytes)
+{
+    gpu.freed_bytes += bytes;
+}
+
+void gpu_settle(void)
+{
+    enum {
+        WIPED_BYTES_PER_NS = 100,
+        NS_PER_SECOND = 1000000000
+    }; /* an H200 is several times as fast */
+    const long wait_ns = (long)(gpu.freed_bytes / WIPED_BYTES_PER_NS);
+    nanosleep(&(struct timespec){wait_ns / NS_PER_SECOND, wait_ns % NS_PER_SECOND}, NULL);
+    gpu.freed_bytes = 0;
 }
 
 void gpu_copy(enum lane lane, void *target, const void *source, size_t bytes)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -17,6 +17,7 @@ class Verdict(Enum):
     MISSING = "missing"
     SLOWER = "slower"
     FASTER = "faster"
+    SCATTER = "within the scatter"
     UNSURE = "too few samples"
     MENDED = "now ok"
     NEW = "new"
@@ -25,6 +26,10 @@ class Verdict(Enum):
 
 
 FAILING = (Verdict.BROKEN, Verdict.MISSING, Verdict.SLOWER)
+
+FEWEST_SCATTERED = 2  # changes each way
+SCATTER_REACH = 2  # times the largest change the other way
+WIDEST_SCATTER = math.log(1.5)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ def find_changes(old: list[Case], new: list[Case], tolerance: Tolerance) -> list
             changes.append(_timed_change(before, after, samples, tolerance))
         else:
             changes.append(Change(_untimed_verdict(before, after), after or before, before, after))
+    changes = _allow_for_scatter(changes, tolerance)
     return changes + [Change(Verdict.NEW, case, None, case) for case in unmatched.values()]
 
 
@@ -73,6 +79,28 @@ def failures(changes: list[Change]) -> list[str]:
     if not any(change.old and change.new for change in changes):
         reasons.append("no case matches")
     return reasons
+
+
+def _allow_for_scatter(changes: list[Change], tolerance: Tolerance) -> list[Change]:
+    """The wall clock includes the host, whose state lasts longer than a case, so a case's samples
+    hide it. Changes both ways around an unchanged middle show how far these two runs differ."""
+    by_wall = [c for c in changes if c.case.timer == "wall" and math.isfinite(c.ratio)]
+    sizes = {
+        verdict: [abs(math.log(c.ratio)) for c in by_wall if c.verdict is verdict]
+        for verdict in (Verdict.SLOWER, Verdict.FASTER)
+    }
+    if min(map(len, sizes.values())) < FEWEST_SCATTERED:
+        return changes
+    if abs(np.median([c.ratio for c in by_wall]) - 1) > tolerance.fraction:
+        return changes
+
+    def is_scatter(change: Change) -> bool:
+        if change.case.timer != "wall" or change.verdict not in sizes:
+            return False
+        other_way = sizes[Verdict.FASTER if change.verdict is Verdict.SLOWER else Verdict.SLOWER]
+        return abs(math.log(change.ratio)) <= min(SCATTER_REACH * max(other_way), WIDEST_SCATTER)
+
+    return [replace(c, verdict=Verdict.SCATTER) if is_scatter(c) else c for c in changes]
 
 
 def _untimed_verdict(old: Case, new: Case | None) -> Verdict:
