@@ -91,6 +91,8 @@ NEAR_MISSES = [
     ("    max_iters", "\tmax_iters", 8, "a tab is used for indentation"),
     ("  dtype", "\tdtype", 2, "a tab is used for indentation"),
     ("    max_iters", "      max_iters", 8, "check the indentation"),
+    ("    max_iters", "   max_iters", 8, "check the indentation"),
+    ("    max_iters", "  max_iters", 8, "check the indentation"),
     ("max_iters: 20", "max_iters:20", 8, "a space after the colon"),
     ("max_iters: 20", "max_iters:\xa020", 8, "no-break space"),
     ("  dtype", "\xa0\xa0dtype", 2, "no-break space"),

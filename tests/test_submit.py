@@ -104,8 +104,9 @@ def test_a_wrong_profile(bench, old, new, cause):
     [
         (["--set", "sise=1"], "did you mean 'size'?"),
         (["--nodes", "1,0"], "counts from 1"),
-        (["--nodes", "1,,2"], "not a whole number"),
-        (["--site", "nowhere.ini"], "nowhere.ini: No such file"),
+        (["--nodes", "1,,2"], "such as 1,2,4, not '1,,2'"),
+        (["--nodes", "1-4"], "such as 1,2,4, not '1-4'"),
+        (["--site", "nowhere.ini"], "no such file; the shipped profiles are cpu, mpirun, srun"),
         (["--set", "variant=cub", "--gpus-per-node", "0"], "variant cub needs a GPU"),
         (["--set", "ranks=9"], "every job would be empty"),
         (["--", "-N4"], "--nodes cannot be set"),

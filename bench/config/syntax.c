@@ -32,7 +32,12 @@ static size_t explain(const yaml_parser_t *parser, const char *text, size_t leng
     else if (strstr(parser->context, "simple key")) {
         error_set(error, "expected 'key: value', with a space after the colon");
         return parser->context_mark.line + 1;
-    } else
+    } else if (strstr(parser->context, "parsing a block"))
+        error_set(error,
+                  "this does not line up with the block that starts on line %zu; check the "
+                  "indentation, and text after a quote or bracket",
+                  parser->context_mark.line + 1);
+    else
         error_set(error, "%s %s that starts on line %zu", problem, parser->context,
                   parser->context_mark.line + 1);
     return line;

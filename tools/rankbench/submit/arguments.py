@@ -1,6 +1,7 @@
 """The command line of submit."""
 
 import argparse
+from contextlib import suppress
 from dataclasses import replace
 
 from rankbench.submit.site import Site, read_site, whole_number
@@ -17,10 +18,13 @@ def _count(text: str) -> int:
 
 def _node_counts(text: str) -> list[int]:
     parts = text.split(",")
-    counts = sorted({_count(part) for part in parts})
-    if any(part.strip().startswith("0") for part in parts) or len(counts) > MOST_JOBS:
-        raise argparse.ArgumentTypeError(f"takes up to {MOST_JOBS} counts from 1, such as 1,2,4")
-    return counts
+    with suppress(ValueError):
+        counts = sorted({whole_number(part) for part in parts})
+        if len(counts) <= MOST_JOBS and not any(part.strip().startswith("0") for part in parts):
+            return counts
+    raise argparse.ArgumentTypeError(
+        f"takes up to {MOST_JOBS} counts from 1, such as 1,2,4, not {text!r}"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:

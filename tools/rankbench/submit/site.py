@@ -131,7 +131,10 @@ def _line_of(key: str, lines: list[str]) -> int:
 def read_site(name: str) -> Site:
     """Reads a file, or the shipped profile of that name."""
     path, shipped = Path(name).expanduser(), SLURM_FILES / "sites" / f"{name}.ini"
-    if not path.exists() and shipped.exists():
+    if not path.exists():
+        if not shipped.exists():
+            names = ", ".join(sorted(file.stem for file in SLURM_FILES.glob("sites/*.ini")))
+            raise Refusal(f"{path}: there is no such file; the shipped profiles are {names}")
         path = shipped
     # Decoded like an argument, so that its bytes reach the scripts in any locale.
     lines = os.fsdecode(path.read_bytes().removeprefix(codecs.BOM_UTF8)).split("\n")
