@@ -169,7 +169,7 @@ def test_a_clock_that_read_zero_is_drawn(tmp_path):
 def test_only_picks_a_benchmark(tmp_path, capsys):
     failed = [case("tuned", None, benchmark=name, status="failed") for name in ("one", "two")]
     folder = write_run(tmp_path / "run", failed)
-    assert main([str(folder), "--only", "two"]) == 0
+    assert main([str(folder), "--only", "Two"]) == 0
     assert [row["benchmark"] for row in read_csv(folder / "report/tables/troubles.csv")] == ["two"]
     assert main([str(folder), "--only", "three"]) == 2
     assert "there are one and two" in capsys.readouterr().err

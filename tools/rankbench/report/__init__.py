@@ -86,10 +86,16 @@ def _remove_files_of(page: Path) -> None:
 
 def _selected(cases: list[Case], only: list[str] | None) -> list[Case]:
     names = dict.fromkeys(case.benchmark for case in cases)
+    known, wanted = set(map(_folded, names)), set(map(_folded, only or names))
     for name in only or []:
-        if name not in names:
+        if _folded(name) not in known:
             raise InputError(f"--only {name}: no such benchmark; there are {listing(names, 20)}")
-    return [case for case in cases if not only or case.benchmark in only]
+    return [case for case in cases if _folded(case.benchmark) in wanted]
+
+
+def _folded(name: str) -> str:
+    """As `run --only` matches it."""
+    return name.lower().replace("-", "_")
 
 
 def _print_block(heading: str, sentences: list[str]) -> None:
