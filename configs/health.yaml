@@ -11,7 +11,7 @@ defaults:
   scaling: weak     # every rank has the same work, so that its own time can be held against theirs
   cache: hot        # no pauses to evict the cache: the cards stay under load
   min_samples: 15
-  target_ci: 0      # sample for the whole time, because poor cooling shows only in a warm card
+  target_ci: 0      # sample until time is up, or 10,000 times: poor cooling shows only in a warm card
   max_seconds: 30
 
 benchmarks:

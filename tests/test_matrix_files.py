@@ -14,13 +14,14 @@ import scipy.io
 import scipy.sparse
 
 from harness import BINARY
+from oracles import GPU_VARIANTS
 
 GENERAL = "%%MatrixMarket matrix coordinate real general\n"
 CLEAN = GENERAL + "3 3 4\n1 1 0.45\n2 1 1\n2 3 0.0015\n3 2 -20\n"
 PLAIN = [[0.45, 0, 0], [1, 0, 0.0015], [0, -20, 0]]
 SYMMETRIC = [[1, 2, 0], [2, 0, 3], [0, 3, 0]]
 SKEW = [[0, -2, -5], [2, 0, -3], [5, 3, 0]]
-GPU_VARIANTS = {"csr-scalar", "csr-vector", "cusparse", "cusparse-alg2", "cusparse-sell", "tuned"}
+
 REFUSED = {
     "mhd1280b.mtx": ":1: complex matrices are not supported",
     "skew_fp64.mtx": ":4: the value 'inf' is not finite",
@@ -209,10 +210,10 @@ def test_public_matrices(bench, data, ranks):
 @pytest.mark.gpu
 @pytest.mark.parametrize("ranks", [1, 4])
 def test_public_matrices_on_the_gpu(bench, data, ranks):
-    expected, run = run_public(bench, data, ranks, sorted(GPU_VARIANTS))
+    expected, run = run_public(bench, data, ranks, GPU_VARIANTS["spmv"])
     assert run.code == 0, run.stderr
     ran = {(row["benchmark"], row["variant"]) for row in run.rows}
-    assert ran == {(name, variant) for name in expected for variant in GPU_VARIANTS}
+    assert ran == {(name, variant) for name in expected for variant in GPU_VARIANTS["spmv"]}
     for row in run.rows:
         if (row["variant"], row["status"]) == ("cusparse-sell", "skipped"):
             assert "padding" in row["reason"], row

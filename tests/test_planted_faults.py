@@ -18,6 +18,7 @@ SIZES = {
     "pi-mc": {"size": 100003},
     "collective": {"size": 100, "op": "halo"},
 }
+COMPUTING = [workload for workload in SIZES if workload != "collective"]
 SOLVERS = ["jacobi1d", "jacobi2d", "jor"]
 
 
@@ -35,9 +36,9 @@ def assert_all_wrong(run, benchmarks):
 @pytest.mark.parametrize(
     ("fault", "ranks", "workloads"),
     [
-        ("nothing", 1, list(SIZES)[:-1]),
+        ("nothing", 1, COMPUTING),
         ("nothing", 2, list(SIZES)),
-        ("drop-element", 1, list(SIZES)[:-1]),
+        ("drop-element", 1, COMPUTING),
         ("stale-halo", 2, ["spmv", *SOLVERS, "collective"]),
         ("nan@1", 3, SOLVERS),
     ],

@@ -90,8 +90,10 @@ static void run_without_an_element(struct trial *trial)
         const struct jor_state *state = trial->state;
         space_set(trial->space, state->reduced_b, 0, size);
         space_set(trial->space, (void *)state->task.b, 0, size);
-    } else {
+    } else if (strcmp(trial->settings->workload->name, "spmv") == 0) {
         space_set(trial->space, ((struct spmv_state *)trial->state)->x, 0, size);
+    } else {
+        error_set(trial->error, "add this workload to count_of in tests/faults/faults.c");
     }
     __real_trial_run(trial);
     if (count)
