@@ -14,7 +14,8 @@ static const char *const *const SETTING_PREFIXES =
 
 /* These are no settings, but mpirun's own addresses, keys and folders for one job. */
 static const char *const *const LAUNCHER_PREFIXES =
-    WORDS("OMPI_MCA_orte_", "OMPI_MCA_ess_base_", "OMPI_MCA_initial_wdir");
+    WORDS("OMPI_MCA_orte_", "OMPI_MCA_ess_base_", "OMPI_MCA_ess=", "OMPI_MCA_initial_wdir",
+          "OMPI_MCA_shmem_RUNTIME_QUERY_hint");
 
 static const struct {
     const char *key, *variable;
