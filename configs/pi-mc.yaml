@@ -1,4 +1,5 @@
 # Monte Carlo. All variants but `textbook` count the same points, so their values are equal.
+# Without a GPU, add --skip-unavailable.
 defaults:
   workload: pi-mc
 benchmarks:

@@ -1,4 +1,5 @@
 # Which way to reduce an array: by size, by operator, by launch shape, and at what accuracy.
+# Without a GPU, add --skip-unavailable.
 defaults:
   workload: reduce
   dtype: f32
