@@ -65,7 +65,7 @@ static void read_round(struct reader *reader, struct round *round)
 {
     for (round->count = 0; round->count < reader->round_size; round->count++) {
         struct text_block *block = &round->blocks[round->count];
-        if (text_fetch(reader->text, block, &round->error) || block->begin == block->end)
+        if (text_read(reader->text, block, &round->error) || block->lines == 0)
             break;
     }
 }
@@ -126,15 +126,12 @@ static int parse_all(struct reader *reader, const struct text_block *first, stru
     if (parse_blocks(reader, first, 1, &rounds[0]))
         return -1;
     for (int turn = 0;; turn = !turn) {
-        struct round *round = &rounds[turn];
-        text_number(reader->text, round->blocks, round->count);
+        const struct round *round = &rounds[turn];
         const bool more = round->count == reader->round_size;
         if (parse_blocks(reader, round->blocks, round->count, more ? &rounds[!turn] : NULL))
             return -1;
-        if (error_status(&round->error)) {
-            error_set(reader->error, "%s", round->error.text);
-            return text_blame_fetch(reader->text, &round->blocks[round->count], reader->error);
-        }
+        if (error_status(&round->error))
+            return error_set(reader->error, "%s", round->error.text);
         if (!more)
             break;
     }

@@ -98,21 +98,20 @@ static int refuse_broken_stream(gzFile file, struct error *error)
     }
 }
 
-int text_fetch(struct text *text, struct text_block *block, struct error *error)
+int text_read(struct text *text, struct text_block *block, struct error *error)
 {
     char *bytes = block->bytes;
     block->begin = block->end = bytes;
+    block->first_line = text->lines + 1;
+    block->lines = 0;
 
-    const bool is_first = gztell(text->file) == 0;
     size_t length = text->carried;
     memcpy(bytes, text->carry, length);
     length += (size_t)max_i64(gzread(text->file, bytes + length, TEXT_BLOCK_BYTES - length), 0);
-    if (is_first && refuse_foreign(bytes, length, error))
-        return -1;
-    if (refuse_broken_stream(text->file, error)) {
-        block->end = bytes + length;
-        return -1;
-    }
+    if (text->lines == 0 && refuse_foreign(bytes, length, error))
+        return text_blame(text, 1, error);
+    if (refuse_broken_stream(text->file, error))
+        return text_blame(text, block->first_line + count_lines(bytes, length), error);
     if (length == 0)
         return 0;
     if (length < TEXT_BLOCK_BYTES && bytes[length - 1] != '\n')
@@ -120,39 +119,16 @@ int text_fetch(struct text *text, struct text_block *block, struct error *error)
     memset(bytes + length, 0, DECIMAL_PADDING);
 
     const char *last = memrchr(bytes, '\n', length);
-    if (!last)
-        return error_set(error,
-                         "a line is longer than the limit of %d KiB; lines end in LF or CRLF",
-                         TEXT_BLOCK_BYTES / 1024);
+    if (!last) {
+        error_set(error, "a line is longer than the limit of %d KiB; lines end in LF or CRLF",
+                  TEXT_BLOCK_BYTES / 1024);
+        return text_blame(text, block->first_line, error);
+    }
     block->end = last + 1;
+    block->lines = count_lines(bytes, length);
+    text->lines += block->lines;
     text->carried = (size_t)(bytes + length - block->end);
     memcpy(text->carry, block->end, text->carried);
-    return 0;
-}
-
-void text_number(struct text *text, struct text_block *blocks, int count)
-{
-#pragma omp parallel for if (count > 1)
-    for (int i = 0; i < count; i++)
-        blocks[i].lines = count_lines(blocks[i].begin, (size_t)(blocks[i].end - blocks[i].begin));
-    for (int i = 0; i < count; i++) {
-        blocks[i].first_line = text->lines + 1;
-        text->lines += blocks[i].lines;
-    }
-}
-
-int text_blame_fetch(struct text *text, struct text_block *block, struct error *error)
-{
-    text_number(text, block, 1);
-    block->lines = 0;
-    return text_blame(text, text->lines + 1, error);
-}
-
-int text_read(struct text *text, struct text_block *block, struct error *error)
-{
-    if (text_fetch(text, block, error))
-        return text_blame_fetch(text, block, error);
-    text_number(text, block, 1);
     return 0;
 }
 

@@ -28,12 +28,6 @@ struct text *text_open(struct scope *scope, const char *path);
 /* The next block, which has no lines at the end of the file or after an error. */
 int text_read(struct text *text, struct text_block *block, struct error *error);
 
-/* The same in steps, so that the one thread that reads need not count lines too. A fetched block is
- * empty at the end of the file. A failed one is blamed once those before it have their numbers. */
-int text_fetch(struct text *text, struct text_block *block, struct error *error);
-void text_number(struct text *text, struct text_block *blocks, int count);
-int text_blame_fetch(struct text *text, struct text_block *block, struct error *error);
-
 /* Puts the file and line before the cause. Returns -1. */
 int text_blame(const struct text *text, int64_t line, struct error *error);
 
