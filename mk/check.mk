@@ -31,8 +31,9 @@ test: test-unit test-end-to-end
 test-unit: $(unit_tests)
 	failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
 
-# With pytest-xdist, this many tests run at once. Most start several ranks themselves.
-TEST_JOBS ?= 2
+# With pytest-xdist, this many tests run at once. Each needs cores for its ranks: where they share
+# one with other work, every message waits for a time slice.
+TEST_JOBS ?= $(shell echo $$(($$(nproc) / 8)))
 
 test-end-to-end: all $(BUILD)/rankbench-faulty $(BUILD)/tests/unit/test_split
 	$(call need_modules,test,pytest numpy scipy pandas matplotlib yaml)

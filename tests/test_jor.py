@@ -90,11 +90,11 @@ def test_fewer_rows_than_ranks(bench, case):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_the_update_is_fused_into_every_storage(bench, data, ranks):
     keys = {"workload": "jor", "variant": "tuned", "min_samples": 1}
-    storages = ["diagonals", "slices", "tiles", "sorted"]
+    storages = ["diagonals", "slices", "tiles", "sorted", "rows"]
     solved = {**keys, "matrix": str(data / "matrices/pde900.mtx"), "storage": storages}
     long_rows = {**keys, "matrix": str(data / "matrices/arrow.mtx"), "storage": storages[2:]}
     rows = bench.run(solved, {**long_rows, "tolerance": 0, "max_iters": 3}, ranks=ranks).ok_rows()
-    assert [row["iterations"] for row in rows] == ["484"] * 4 + ["3"] * 2
+    assert [row["iterations"] for row in rows] == ["484"] * 5 + ["3"] * 3
 
 
 def test_a_zero_on_the_diagonal_is_refused_by_row(bench, data):

@@ -9,7 +9,7 @@ from oracles import GPU_VARIANTS
 
 FEW_SWEEPS = {"tolerance": 0, "max_iters": 3}
 TYPES = ["f32", "f64"]
-STORAGES = ["diagonals", "slices", "tiles", "sorted"]
+STORAGES = ["diagonals", "slices", "tiles", "sorted", "rows"]
 BENCHMARKS = [
     {"workload": "stream", "size": 4099, "op": ["read", "triad"], "dtype": "f32"},
     {"workload": "reduce", "size": [33, 70001], "op": "dot", "dtype": TYPES, "data": "wide"},

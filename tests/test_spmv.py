@@ -5,7 +5,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-STORAGES = ["diagonals", "slices", "tiles", "sorted"]
+STORAGES = ["diagonals", "slices", "tiles", "sorted", "rows"]
 GENERATORS = ["laplace2d", "laplace3d", "laplace3d27", "random", "powerlaw"]
 
 
@@ -33,7 +33,27 @@ def test_every_variant_at_awkward_sizes(bench, case, ranks):
 def write_ragged_matrix(path, seed):
     """Runs of empty rows, and rows just around the lengths at which the kernels change method."""
     random = np.random.default_rng(seed)
-    lengths = [0, 1, 31, 32, 33, 191, 192, 193, 255, 256, 257, 1343, 1344, 1345, 1536, 9000]
+    lengths = [
+        0,
+        1,
+        32,
+        48,
+        49,
+        49,
+        49,
+        129,
+        191,
+        192,
+        193,
+        255,
+        256,
+        257,
+        1343,
+        1344,
+        1345,
+        1536,
+        9000,
+    ]
     lengths = np.concatenate([random.choice(lengths, 60), np.zeros(3000, int), [4032], [2] * 500])
     columns = [np.sort(random.choice(200000, length, replace=False)) for length in lengths]
     starts = np.concatenate([[0], np.cumsum(lengths)])
@@ -53,7 +73,7 @@ def test_every_storage(bench, ranks):
     generated = {**keys, "matrix": GENERATORS, "size": [1, 1000, 100003], "matrix_values": "random"}
     rows = ran(bench.run(generated, {**keys, "matrix": list(matrices)}, ranks=ranks), "not suit")
     assert all(row["detail"] == row["storage"] for row in rows)
-    for storage, least in zip(STORAGES, [20, 26, 34, 34], strict=True):
+    for storage, least in zip(STORAGES, [20, 26, 34, 34, 34], strict=True):
         assert sum(row["storage"] == storage for row in rows) >= least, storage
     for row in rows:
         if row["matrix"] in matrices and row["dtype"] == "f64":
@@ -66,3 +86,15 @@ def test_the_storage_follows_from_the_structure(bench):
     keys = {"workload": "spmv", "variant": "tuned", "matrix": GENERATORS, "size": 1234567}
     chosen = {row["matrix"]: row["detail"] for row in bench.run(keys).ok_rows()}
     assert chosen == dict(zip(GENERATORS, ["diagonals"] * 3 + ["sorted"] * 2, strict=True))
+
+
+@pytest.mark.gpu
+def test_files_with_local_columns_or_long_rows_get_their_storage(bench):
+    random = np.random.default_rng(3)
+    for name, count, length in (("slices", 200000, 14), ("rows", 3000, 300), ("tiles", 300, 300)):
+        rows = np.repeat(np.arange(count), length)
+        places = rows, rows + random.integers(6000, size=len(rows))
+        matrix = scipy.sparse.coo_matrix((np.ones(len(rows), int), places))
+        scipy.io.mmwrite(bench.folder / f"{name}.mtx", matrix)
+    rows = bench.run({"workload": "spmv", "variant": "tuned", "matrix": "*.mtx"}).ok_rows()
+    assert [row["matrix"] for row in rows] == [row["detail"] + ".mtx" for row in rows]

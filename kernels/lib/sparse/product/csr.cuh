@@ -33,3 +33,21 @@ struct Csr {
         return sum;
     }
 };
+
+/* The products of every `stride`th entry from `first`, and 0 from `end` on. All entries are loaded
+ * before any of x, and all of x before any use, so that the loads overlap. */
+template <class T, int Count>
+__device__ inline void load_products(T (&products)[Count], const int *columns, const T *values,
+                                     const T *__restrict__ x, int first, int stride, int end)
+{
+    int column[Count];
+#pragma unroll
+    for (int i = 0; i < Count; i++) {
+        const int entry = first + i * stride;
+        column[i] = entry < end ? __ldcs(columns + entry) : -1;
+        products[i] = entry < end ? __ldcs(values + entry) : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        products[i] *= column[i] < 0 ? 0 : x[column[i]];
+}

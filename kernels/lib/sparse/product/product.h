@@ -17,8 +17,15 @@ enum product_kind {
 };
 
 /* How PRODUCT_TUNED stores the matrix; in the order of STORAGE_WORDS. */
-enum storage { STORAGE_AUTO, STORAGE_DIAGONALS, STORAGE_SLICES, STORAGE_TILES, STORAGE_SORTED };
-#define STORAGE_WORDS WORDS("auto", "diagonals", "slices", "tiles", "sorted")
+enum storage {
+    STORAGE_AUTO,
+    STORAGE_DIAGONALS,
+    STORAGE_SLICES,
+    STORAGE_TILES,
+    STORAGE_SORTED,
+    STORAGE_ROWS
+};
+#define STORAGE_WORDS WORDS("auto", "diagonals", "slices", "tiles", "sorted", "rows")
 
 struct product {
     enum product_kind kind;

@@ -7,38 +7,48 @@
 constexpr double SHARED_MEMORY_SHARE = 0.7;
 constexpr int SUM_INDEX_BITS = 16;
 
-/* Smaller products do not repay clearing the sums, and a shorter x lies in L1 anyway. */
-constexpr int FEWEST_ENTRIES_PER_MULTIPROCESSOR = 16384, FEWEST_BYTES_OF_X = 1 << 18;
-constexpr int SAMPLED_RUNS = 1024, SAMPLED_RUN_LENGTH = 256, LINE_BYTES = 128;
+/* For each multiprocessor: fewer do not repay clearing the sums, nor joining the pieces of a skew.
+ */
+constexpr int FEWEST_ENTRIES = 16384, FEWEST_SKEWED_ENTRIES = 49152;
+/* While it is built: the storage, two sets of keys and entries, and the pieces' index. */
+constexpr double BUILDING_BYTES_PER_ENTRY = 40, BUILDING_BYTES_PER_ROW = 8;
+/* A run has about as many entries as L1 has cache lines, twice over. */
+constexpr int SAMPLED_RUNS = 256, SAMPLED_RUN_LENGTH = 4096, LINE_BYTES = 128;
 constexpr double SCATTERED_SHARE = 0.5;
 
 /* Counts, in runs of consecutive entries, those that are the first on their cache line of x. */
 template <class T>
 __global__ static void count_lines(Csr<T> matrix, unsigned *lines)
 {
-    __shared__ int line[SAMPLED_RUN_LENGTH];
-    const int64_t first = int64_t(matrix.entries - SAMPLED_RUN_LENGTH) * blockIdx.x / gridDim.x;
-    line[threadIdx.x] = matrix.column[first + threadIdx.x] / int(LINE_BYTES / sizeof(T));
+    constexpr int WORDS = 4096; /* a bit for each line, modulo 16 MiB of x */
+    __shared__ unsigned seen[WORDS];
+    for (int i = threadIdx.x; i < WORDS; i += blockDim.x)
+        seen[i] = 0;
     __syncthreads();
-    bool is_first = true;
-    for (unsigned i = 0; i < threadIdx.x; i++)
-        is_first &= line[i] != line[threadIdx.x];
-    const int count = __syncthreads_count(is_first);
+    const int64_t first = int64_t(matrix.entries - SAMPLED_RUN_LENGTH) * blockIdx.x / gridDim.x;
+    unsigned count = 0;
+    for (int i = threadIdx.x; i < SAMPLED_RUN_LENGTH; i += blockDim.x) {
+        const int line = matrix.column[first + i] / int(LINE_BYTES / sizeof(T));
+        count += !(atomicOr(seen + line / 32 % WORDS, 1U << line % 32) >> line % 32 & 1);
+    }
+    count = block_reduce<Sum>(count);
     if (threadIdx.x == 0)
         atomicAdd(lines, count);
 }
 
 template <class T>
-bool sorted_pays(Csr<T> matrix, scope *scope)
+bool sorted_pays(Csr<T> matrix, bool skewed, scope *scope)
 {
-    if (matrix.entries < FEWEST_ENTRIES_PER_MULTIPROCESSOR * gpu_current()->multiprocessors ||
-        matrix.columns * sizeof(T) < FEWEST_BYTES_OF_X)
+    const int fewest = skewed ? FEWEST_SKEWED_ENTRIES : FEWEST_ENTRIES;
+    if (matrix.entries < fewest * gpu_current()->multiprocessors ||
+        BUILDING_BYTES_PER_ENTRY * matrix.entries + BUILDING_BYTES_PER_ROW * matrix.rows >
+            double(gpu_free_bytes()))
         return false;
     unsigned *lines = gpu_array<unsigned>(scope, 1);
     if (!lines)
         return false;
     gpu_set(lines, 0, sizeof *lines);
-    launch(count_lines<T>, {SAMPLED_RUNS, SAMPLED_RUN_LENGTH}, matrix, lines);
+    launch(count_lines<T>, {SAMPLED_RUNS, DEFAULT_THREADS}, matrix, lines);
     return gpu_value(lines) > SCATTERED_SHARE * SAMPLED_RUNS * SAMPLED_RUN_LENGTH;
 }
 
@@ -152,7 +162,7 @@ bool sorted_build(Sorted<T> *sorted, Csr<T> matrix, scope *scope)
     return !error_status(scope->error);
 }
 
-template bool sorted_pays(Csr<float>, scope *);
-template bool sorted_pays(Csr<double>, scope *);
+template bool sorted_pays(Csr<float>, bool, scope *);
+template bool sorted_pays(Csr<double>, bool, scope *);
 template bool sorted_build(Sorted<float> *, Csr<float>, scope *);
 template bool sorted_build(Sorted<double> *, Csr<double>, scope *);

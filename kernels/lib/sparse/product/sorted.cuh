@@ -33,9 +33,9 @@ struct Sorted {
 template <class T>
 bool sorted_build(Sorted<T> *sorted, Csr<T> matrix, scope *scope);
 
-/* Whether most fetches of x would fall on a cache line of their own. */
+/* Whether the matrix is large, has room, and most fetches of x would need a cache line each. */
 template <class T>
-bool sorted_pays(Csr<T> matrix, scope *scope);
+bool sorted_pays(Csr<T> matrix, bool skewed, scope *scope);
 
 template <class T, class Finish>
 __global__ void __launch_bounds__(SORTED_THREADS)

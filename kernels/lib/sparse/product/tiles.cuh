@@ -10,7 +10,7 @@
 
 constexpr int TILE_THREADS = 256, TILE_ENTRIES_PER_THREAD = 6;
 constexpr int TILE_CAPACITY = TILE_THREADS * TILE_ENTRIES_PER_THREAD;
-constexpr int LONGEST_UNCUT_ROW = 192;
+constexpr int LONGEST_ROW_OF_THREAD = 48, LONGEST_UNCUT_ROW = 192;
 constexpr int TILE_WORK = TILE_CAPACITY - LONGEST_UNCUT_ROW; /* in rows and entries */
 
 struct alignas(8) Cut {
@@ -58,35 +58,27 @@ __device__ inline bool join_parts(const Tiles<T> &matrix, int tile, int row, int
     return true;
 }
 
-/* Sums up to 32 rows, one for each lane: the short ones alone, the others with the whole warp. */
+/* The rows of a tile that are too long for one thread. */
+struct LongRows {
+    static constexpr int MOST = TILE_CAPACITY / LONGEST_ROW_OF_THREAD + 2;
+    int count, row[MOST];
+    int2 entries[MOST];
+};
+
+/* By a whole warp. */
 template <class T, class Finish>
-__device__ inline void sum_rows(const Tiles<T> &matrix, int tile, Cut from, Cut to,
-                                const T *products, int row, int2 entries, Finish &finish)
+__device__ inline void sum_long_row(const Tiles<T> &matrix, Cut from, Cut to, const T *products,
+                                    int row, int2 entries, Finish &finish)
 {
     const int lane = threadIdx.x % WARP;
-    const bool is_long = entries.y - entries.x > LONGEST_UNCUT_ROW;
-    const bool in_tile =
-        row < to.row || (row == to.row && entries.x < to.entry && row < matrix.csr.rows);
-    if (in_tile && !is_long) {
-        T sum = 0;
+    T sum = 0;
 #pragma unroll 4
-        for (int i = entries.x; i < entries.y; i++)
-            sum += products[spread(i - from.entry)];
+    for (int i = max(entries.x, from.entry) + lane; i < min(entries.y, to.entry); i += WARP)
+        sum += products[spread(i - from.entry)];
+    sum = warp_reduce<Sum>(sum);
+    const bool is_shared = entries.x < from.entry || row == to.row;
+    if ((!is_shared || join_parts(matrix, blockIdx.x, row, entries, &sum)) && lane == 0)
         finish.row(row, sum);
-    }
-    for (unsigned waiting = __ballot_sync(ALL_LANES, in_tile && is_long); waiting;
-         waiting &= waiting - 1) {
-        const int owner = __ffs(int(waiting)) - 1, long_row = row - lane + owner;
-        const int2 whole = {__shfl_sync(ALL_LANES, entries.x, owner),
-                            __shfl_sync(ALL_LANES, entries.y, owner)};
-        T sum = 0;
-        for (int i = max(whole.x, from.entry) + lane; i < min(whole.y, to.entry); i += WARP)
-            sum += products[spread(i - from.entry)];
-        sum = warp_reduce<Sum>(sum);
-        const bool is_shared = whole.x < from.entry || long_row == to.row;
-        if ((!is_shared || join_parts(matrix, tile, long_row, whole, &sum)) && lane == 0)
-            finish.row(long_row, sum);
-    }
 }
 
 template <class T, class Finish>
@@ -94,36 +86,43 @@ __global__ void __launch_bounds__(TILE_THREADS)
     multiply_tiles(Tiles<T> matrix, const T *__restrict__ x, Finish finish)
 {
     __shared__ T products[spread(TILE_CAPACITY)];
-    const int tile = blockIdx.x;
-    const Cut from = matrix.cut[tile], to = matrix.cut[tile + 1];
+    __shared__ LongRows long_rows;
+    const Cut from = matrix.cut[blockIdx.x], to = matrix.cut[blockIdx.x + 1];
+    if (threadIdx.x == 0)
+        long_rows.count = 0;
     if (!finish.begin())
         return;
 
     int row = from.row + threadIdx.x;
     int2 entries = row <= to.row ? matrix.csr.extent(row) : int2{};
-    int column[TILE_ENTRIES_PER_THREAD];
     T value[TILE_ENTRIES_PER_THREAD];
-#pragma unroll
-    for (int i = 0; i < TILE_ENTRIES_PER_THREAD; i++) {
-        const int entry = from.entry + i * TILE_THREADS + threadIdx.x;
-        column[i] = entry < to.entry ? __ldcs(matrix.csr.column + entry) : -1;
-        value[i] = entry < to.entry ? __ldcs(matrix.csr.value + entry) : 0;
-    }
-#pragma unroll
-    for (int i = 0; i < TILE_ENTRIES_PER_THREAD; i++)
-        value[i] *= column[i] < 0 ? 0 : x[column[i]];
+    load_products(value, matrix.csr.column, matrix.csr.value, x, from.entry + threadIdx.x,
+                  TILE_THREADS, to.entry);
 #pragma unroll
     for (int i = 0; i < TILE_ENTRIES_PER_THREAD; i++)
         products[spread(i * TILE_THREADS + threadIdx.x)] = value[i];
     __syncthreads();
 
-    while (row - int(threadIdx.x % WARP) <= to.row) {
+    while (row < to.row || (row == to.row && row < matrix.csr.rows && entries.x < to.entry)) {
         const int2 next =
             row + TILE_THREADS <= to.row ? matrix.csr.extent(row + TILE_THREADS) : int2{};
-        sum_rows(matrix, tile, from, to, products, row, entries, finish);
+        if (entries.y - entries.x > LONGEST_ROW_OF_THREAD) {
+            const int index = atomicAdd(&long_rows.count, 1);
+            long_rows.row[index] = row;
+            long_rows.entries[index] = entries;
+        } else {
+            T sum = 0;
+#pragma unroll 4
+            for (int i = entries.x; i < entries.y; i++)
+                sum += products[spread(i - from.entry)];
+            finish.row(row, sum);
+        }
         row += TILE_THREADS;
         entries = next;
     }
+    __syncthreads();
+    for (int i = threadIdx.x / WARP; i < long_rows.count; i += TILE_THREADS / WARP)
+        sum_long_row(matrix, from, to, products, long_rows.row[i], long_rows.entries[i], finish);
     finish.end();
 }
 

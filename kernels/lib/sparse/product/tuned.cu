@@ -6,12 +6,16 @@ constexpr double STRIP_ALLOWANCE = 1.1;
 /* A storage that the user asks for may be this many times the size of CSR, and a little more. */
 constexpr double FORCED_ALLOWANCE = 8, FORCED_SLACK_BYTES = 1 << 24;
 /* A warp walks a slice's strips in turn: with few slices, long rows would leave the GPU idle. */
-constexpr int FEWEST_SLICES_PER_MULTIPROCESSOR = 8, SHORT_ROW = 8;
+constexpr int FEWEST_WARPS_PER_MULTIPROCESSOR = 8, SHORT_ROW = 8;
+/* A row keeps a warp busy from this length on. One this many times the mean is a skew. */
+constexpr int LONG_ROW = 80, OUTLIER_FACTOR = 8;
 
 template <class T>
 static bool build(TunedPlan<T> *plan, storage storage, Csr<T> matrix, double most_bytes,
                   scope *scope)
 {
+    if (storage == STORAGE_ROWS)
+        return true;
     if (storage == STORAGE_TILES)
         return tiles_build(&plan->tiles, matrix, scope);
     if (storage == STORAGE_SORTED)
@@ -20,22 +24,35 @@ static bool build(TunedPlan<T> *plan, storage storage, Csr<T> matrix, double mos
 }
 
 template <class T>
+bool is_skewed(Csr<T> matrix, scope *scope)
+{
+    const int mean = matrix.entries / matrix.rows;
+    int *has_outlier = gpu_array<int>(scope, 1);
+    if (!has_outlier)
+        return false;
+    gpu_set(has_outlier, 0, sizeof *has_outlier);
+    for_each(matrix.rows, [=] __device__(int64_t row) {
+        if ((matrix.row_start[row + 1] - matrix.row_start[row]) / OUTLIER_FACTOR > mean)
+            *has_outlier = 1;
+    });
+    return gpu_value(has_outlier);
+}
+
+template <class T>
 static storage choose(TunedPlan<T> *plan, Csr<T> matrix, double csr_bytes, scope *scope)
 {
+    const int enough_warps = FEWEST_WARPS_PER_MULTIPROCESSOR * gpu_current()->multiprocessors;
     const bool strips_fill_gpu =
-        matrix.rows / WARP >= FEWEST_SLICES_PER_MULTIPROCESSOR * gpu_current()->multiprocessors ||
-        matrix.entries <= int64_t(SHORT_ROW) * matrix.rows;
+        matrix.rows / WARP >= enough_warps || matrix.entries <= int64_t(SHORT_ROW) * matrix.rows;
     if (strips_fill_gpu && build(plan, STORAGE_DIAGONALS, matrix, csr_bytes, scope))
         return STORAGE_DIAGONALS;
-
-    /* Sorting needs several times the matrix's memory for a moment. */
-    constexpr double SORTING_BYTES_PER_ENTRY = 32 + sizeof(T);
-    if (sorted_pays(matrix, scope) &&
-        SORTING_BYTES_PER_ENTRY * matrix.entries + 8.0 * matrix.rows < double(gpu_free_bytes()) &&
-        build(plan, STORAGE_SORTED, matrix, 0, scope))
+    const bool skewed = is_skewed(matrix, scope);
+    if (sorted_pays(matrix, skewed, scope) && build(plan, STORAGE_SORTED, matrix, 0, scope))
         return STORAGE_SORTED;
     if (strips_fill_gpu && build(plan, STORAGE_SLICES, matrix, STRIP_ALLOWANCE * csr_bytes, scope))
         return STORAGE_SLICES;
+    if (!skewed && matrix.rows >= enough_warps && matrix.entries / matrix.rows >= LONG_ROW)
+        return STORAGE_ROWS;
     build(plan, STORAGE_TILES, matrix, 0, scope);
     return STORAGE_TILES;
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "kernels/lib/sparse/product/rows.cuh"
 #include "kernels/lib/sparse/product/sorted.cuh"
 #include "kernels/lib/sparse/product/strips.cuh"
 #include "kernels/lib/sparse/product/tiles.cuh"
@@ -26,6 +27,8 @@ void tuned_product(const product *product, const T *x, Finish finish)
     const auto *plan = static_cast<const TunedPlan<T> *>(product->plan);
     if (product->storage == STORAGE_TILES)
         launch_tiles(plan->tiles, x, finish);
+    else if (product->storage == STORAGE_ROWS)
+        launch_long_rows(Csr<T>(product->matrix), x, finish);
     else if (product->storage == STORAGE_SORTED)
         launch_sorted(plan->sorted, x, finish);
     else if (product->storage == STORAGE_DIAGONALS)
