@@ -13,8 +13,7 @@ products: &products
 
 defaults:
   min_samples: 21
-  max_seconds: 0.5
-  target_ci: 0.005
+  max_seconds: 0.03
 benchmarks:
   - name: sums
     workload: reduce

@@ -4,7 +4,7 @@
 #   CUDA_HOME=DIR       the toolkit; by default the one of the nvcc on PATH, or /usr/local/cuda
 #   CUDA_ARCH="80 90"   GPU architectures; by default this machine's, or DEFAULT_CUDA_ARCH
 
-DEFAULT_CUDA_ARCH := 75 80 90
+DEFAULT_CUDA_ARCH := 80 90
 NVCCFLAGS ?= -O3 -lineinfo
 
 module_sources := $(filter %_nccl.c %_nvshmem.c %_nvshmem.cu,$(sources))

@@ -6,7 +6,7 @@ set -euo pipefail
 readonly NVSHMEM_VERSION=3.4.5
 readonly GOALS=" $* "
 
-wants() { [[ $GOALS == *" $1 "* ]]; }
+wants() { [[ $GOALS == *" $1"[\ -]* ]]; }
 has() { command -v "$1" >/dev/null; }
 links() { "$MAKE" CUDA=no "$BUILD/found/$1" >/dev/null 2>&1; }
 
