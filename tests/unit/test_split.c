@@ -33,6 +33,11 @@ void gpu_free(void *memory)
     free(memory);
 }
 
+void gpu_note_freed(size_t bytes)
+{
+    (void)bytes;
+}
+
 void gpu_free_pinned(void *memory)
 {
     free(memory);
