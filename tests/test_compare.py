@@ -76,6 +76,15 @@ def test_wall_times_that_scatter_both_ways_are_no_regression(compare, times, tim
     assert (code, verdicts.count("slower")) == (int(slower > 0), slower)
 
 
+@pytest.mark.parametrize(
+    ("beside", "time", "verdict"),
+    [([], 110, "slower"), (["tuned"], 125, "within the scatter"), (["tuned"], 200, "slower")],
+)
+def test_cpu_cases_beside_gpu_cases_may_scatter(compare, beside, time, verdict):
+    others = [case(variant, 10) for variant in beside]
+    assert compare([case("cpu", 100), *others], [case("cpu", time), *others])[2][0] == verdict
+
+
 def test_widely_spread_samples_show_no_change(compare):
     code, _, verdicts = compare([case("cpu", 100, spread=0.5)], [case("cpu", 110, spread=0.5)])
     assert (code, verdicts) == (0, ["unchanged"])

@@ -68,7 +68,7 @@ def find_changes(old: list[Case], new: list[Case], tolerance: Tolerance) -> list
             changes.append(_timed_change(before, after, samples, tolerance))
         else:
             changes.append(Change(_untimed_verdict(before, after), after or before, before, after))
-    changes = _allow_for_scatter(changes, tolerance)
+    changes = _allow_for_neighbours(_allow_for_scatter(changes, tolerance))
     return changes + [Change(Verdict.NEW, case, None, case) for case in unmatched.values()]
 
 
@@ -101,6 +101,20 @@ def _allow_for_scatter(changes: list[Change], tolerance: Tolerance) -> list[Chan
         return abs(math.log(change.ratio)) <= min(SCATTER_REACH * max(other_way), WIDEST_SCATTER)
 
     return [replace(c, verdict=Verdict.SCATTER) if is_scatter(c) else c for c in changes]
+
+
+def _allow_for_neighbours(changes: list[Change]) -> list[Change]:
+    """A GPU job owns its GPUs, but shares the host's memory bandwidth with the jobs beside it."""
+    if not any(change.case.gpus for change in changes if math.isfinite(change.ratio)):
+        return changes
+    return [
+        replace(change, verdict=Verdict.SCATTER)
+        if change.verdict in (Verdict.SLOWER, Verdict.FASTER)
+        and not change.case.gpus
+        and abs(math.log(change.ratio)) <= WIDEST_SCATTER
+        else change
+        for change in changes
+    ]
 
 
 def _untimed_verdict(old: Case, new: Case | None) -> Verdict:
