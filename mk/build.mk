@@ -6,7 +6,7 @@ objects := $(sources:%=$(BUILD)/%.o)
 shared_objects := $(filter-out $(BUILD)/bench/main.c.o,$(objects))
 
 ifneq ($(call is_on,$(SANITIZE)),)
-optimise := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+optimise := -O2 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 else
 optimise := -O3
 endif
