@@ -44,9 +44,8 @@ static void check_last_solve(struct trial *trial, struct outcome *outcome)
     const struct verdict verdict = solver->verdict;
     const bool has_residual = verdict.sweep == solver->iterations;
     /* Collective, since ranks that disagree would take different paths from here. */
-    if (team_any(trial->team,
-                 solver->iterations == 0 || team_max(trial->team, (double)solver->iterations) >
-                                                (double)solver->iterations)) {
+    const double most_sweeps = team_max(trial->team, (double)solver->iterations);
+    if (team_any(trial->team, most_sweeps == 0 || (double)solver->iterations < most_sweeps)) {
         outcome_reject(outcome, "a rank ran no sweep, or fewer than another");
         return;
     }
