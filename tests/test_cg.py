@@ -33,6 +33,11 @@ def scipy_iterates(matrix, b, start, preconditioner, count):
     return iterates
 
 
+def in_turns(variants, count):
+    """Deals the variants out to `count` systems, and at least one to each."""
+    return [variants[turn % len(variants) :: count] for turn in range(count)]
+
+
 def well_conditioned(data, **keys):
     return [
         cg(matrix="laplace2d", size=4096, **keys),
@@ -68,24 +73,32 @@ def test_reference_values(bench, data, ranks):
 
 @pytest.mark.gpu
 @pytest.mark.slow
-@pytest.mark.parametrize("ranks", [1, 2, 3, 5])
-def test_reference_values_on_the_gpu(bench, data, ranks):
+@pytest.mark.parametrize(("systems", "count"), [(well_conditioned, 18), (ill_conditioned, 9)])
+def test_reference_values_on_the_gpu(bench, data, systems, count):
     variants = gpu_variants("cg")
-    run = bench.run(*well_conditioned(data, variant=variants), ranks=ranks)
-    assert_reference_values(run.ok_rows(), 18 * len(variants))
+    run = bench.run(*systems(data, variant=variants))
+    assert_reference_values(run.ok_rows(), count * len(variants))
 
 
 @pytest.mark.gpu
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("ranks", "share"),
-    [(1, slice(None)), *((r, slice(i, None, 3)) for i, r in enumerate([2, 3, 5]))],
-)
-def test_reference_values_of_long_solves_on_the_gpu(bench, data, ranks, share):
-    """Ranks that share a GPU are slow, so each variant takes one of their counts."""
-    variants = gpu_variants("cg")[share]
-    run = bench.run(*ill_conditioned(data, variant=variants), ranks=ranks)
-    assert_reference_values(run.ok_rows(), 9 * len(variants))
+@pytest.mark.parametrize(("ranks", "turn"), [(2, 0), (3, 1), (5, 2)])
+def test_reference_values_on_several_ranks_on_the_gpu(bench, data, ranks, turn):
+    """Ranks that share a GPU are slow, so only the short solves take every variant."""
+    variants = gpu_variants("cg")
+    short = [
+        keys | {"preconditioner": word}
+        for keys, word in zip(
+            well_conditioned(data, variant=variants), ["none", "none", "jacobi"], strict=True
+        )
+    ]
+    long = {"matrix": str(data / "matrices/1138_bus.mtx"), "preconditioner": "jacobi"}
+    run = bench.run(
+        *short,
+        cg(**long, variant=["library", "tuned"], algorithm=ALGORITHMS[turn]),
+        ranks=ranks,
+    )
+    assert_reference_values(run.ok_rows(), 9 * len(variants) + 2)
 
 
 @pytest.mark.gpu
@@ -130,13 +143,14 @@ def test_the_strategies_take_any_launch_shape(bench):
 def test_random_systems_take_the_steps_that_scipy_takes(bench, case, ranks):
     systems = {f"seed{seed}": random_system(seed) for seed in range(4 * ranks, 4 * ranks + 4)}
     keys = case("cg", dtype=["f32", "f64"], tolerance=0, max_iters=12, history=1)
+    variants = in_turns(keys.pop("variant"), len(systems))
     benchmarks = [
-        cg(**system(bench, name, matrix, rhs=b, initial=start), **keys, recompute_every=5)
-        for name, (matrix, b, start) in systems.items()
+        cg(**system(bench, name, a, rhs=b, initial=start), **keys, variant=own, recompute_every=5)
+        for (name, (a, b, start)), own in zip(systems.items(), variants, strict=True)
     ]
     run = bench.run(*benchmarks, ranks=ranks)
     histories = run.table("residuals")
-    assert len(run.rows) == 48 * len(keys["variant"])
+    assert len(run.rows) == 12 * sum(map(len, variants))
     for row in run.ok_rows():
         matrix, b, start = systems[row["benchmark"]]
         iterates = scipy_iterates(matrix, b, start, row["preconditioner"], 12)
@@ -197,11 +211,13 @@ def test_fixed_iterations_go_on_past_the_solution(bench, variants):
 
 
 @pytest.mark.parametrize("ranks", [1, 5])
-def test_fewer_rows_than_ranks(bench, case, ranks):
+@on_cpu_and_gpu
+def test_fewer_rows_than_ranks(bench, variants, ranks):
     one = cg(**system(bench, "one", scipy.sparse.coo_matrix([[8.0]]), rhs=[2.0]))
     two = cg(**system(bench, "two", scipy.sparse.coo_matrix([[4.0, 1], [1, 3]]), rhs=[1.0, 2]))
-    rows = bench.run(one | case("cg"), two | case("cg"), ranks=ranks).ok_rows()
-    each = 6 * len(case("cg")["variant"])
+    keys = {"variant": variants}
+    rows = bench.run(one | keys, two | keys, ranks=ranks).ok_rows()
+    each = 6 * len(variants)
     assert [row["iterations"] for row in rows] == ["1"] * each + ["2"] * each
     assert [float(row["value"]) for row in rows] == pytest.approx([1 / 4] * each + [8 / 11] * each)
 

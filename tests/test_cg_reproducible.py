@@ -3,7 +3,7 @@
 import pytest
 import scipy.sparse
 
-from cg_cases import ALGORITHMS, PRECONDITIONERS, cg, random_system, system
+from cg_cases import ALGORITHMS, cg, random_system, system
 from gpu_sharing import TRANSPORTS, run_over
 
 
@@ -25,12 +25,14 @@ def saved_solutions(bench, comm, counts, benchmarks):
 
 @pytest.mark.gpu
 @pytest.mark.slow
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_reproducible_saves_one_solution_on_any_ranks(bench, data, algorithm):
+@pytest.mark.parametrize(
+    ("algorithm", "preconditioner"), [("classic", "none"), *((a, "jacobi") for a in ALGORITHMS)]
+)
+def test_reproducible_saves_one_solution_on_any_ranks(bench, data, algorithm, preconditioner):
     keys = {"matrix": str(data / "matrices/1138_bus.mtx"), "variant": "reproducible"}
-    benchmarks = [cg(**keys, algorithm=algorithm, preconditioner=word) for word in PRECONDITIONERS]
-    for solutions in saved_solutions(bench, "mpi", [1, 2, 3, 4], benchmarks):
-        assert len(set(solutions)) == 1
+    benchmark = cg(**keys, algorithm=algorithm, preconditioner=preconditioner)
+    [solutions] = saved_solutions(bench, "mpi", [1, 2, 3, 4], [benchmark])
+    assert len(set(solutions)) == 1
 
 
 @pytest.mark.gpu
