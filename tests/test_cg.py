@@ -200,6 +200,20 @@ def test_a_large_system_stops_where_the_cpu_does(bench):
     assert [float(row["value"]) for row in rows] == pytest.approx([float(rows[0]["value"])] * 9)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("side", [362, 363, 1501])
+def test_each_way_to_sum_takes_the_steps_of_the_cpu(bench, side):
+    """The last size with partial sums, the first without, and one whose passes go backward."""
+    keys = cg(size=side * side, preconditioner="none", tolerance=0, max_iters=11)
+    rows = bench.run(
+        keys | {"variant": ["cpu", "library", "tuned", "reproducible"]},
+        keys | {"variant": "tuned", "storage": "tiles", "algorithm": "classic"},
+    ).ok_rows()
+    for column in ("value", "residual"):
+        numbers = [float(row[column]) for row in rows]
+        assert numbers == pytest.approx([numbers[0]] * 13, rel=1e-9)
+
+
 @on_cpu_and_gpu
 def test_fixed_iterations_go_on_past_the_solution(bench, variants):
     """The residual would reach zero or underflow, and the step would be 0 / 0."""

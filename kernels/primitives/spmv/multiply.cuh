@@ -38,7 +38,8 @@ inline int64_t spmv_max_blocks(const rb_spmv_plan &plan, int threads_per_sm)
     case RB_SPMV_SORTED:
         return max_i64(plan.sorted.blocks, piece_grid(plan.sorted).blocks.x);
     default:
-        return plan.sm_count * (threads_per_sm / DIAGONAL_THREADS);
+        return min_i64(divide_up(plan.csr.rows, DIAGONAL_THREADS),
+                       plan.sm_count * (threads_per_sm / DIAGONAL_THREADS));
     }
 }
 

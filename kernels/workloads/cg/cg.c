@@ -55,6 +55,8 @@ static void poison(struct trial *trial)
         if (written[i])
             space_poison(trial->space, written[i], system_vector_bytes(trial));
     dots_poison(&state->dots, trial);
+    if (state->partial_sums)
+        space_poison(SPACE_GPU, state->partial_sums, sizeof *state->partial_sums);
     dist_spmv_poison(&state->spmv);
 }
 

@@ -58,6 +58,8 @@ struct cg_state {
 
     /* Where they are on the GPU: */
     struct cg_control *control;
+    int set;
+    struct cg_partial_sums *partial_sums; /* or NULL */
     struct cg_workspace *workspace;
     struct gpu_graph *graph;   /* of a batch of iterations, or NULL */
     struct cg_product product; /* zeroed unless the SpMV has the dot product in its epilogue */

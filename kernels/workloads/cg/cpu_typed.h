@@ -6,7 +6,9 @@ TYPED(update_rows)(unsigned updates, bool is_preconditioned, struct cg_vectors v
     const int64_t end = span_end(rows);
 #pragma omp simd reduction(+ : rr, gamma, delta)
     for (int64_t i = rows.first; i < end; i++)
-        TYPED(cg_update)(updates, is_preconditioned, &vectors, &scalars, i, &gamma, &rr, &delta);
+        TYPED(cg_update)
+    (updates, is_preconditioned, &vectors, &scalars, i,
+     TYPED(cg_load_element)(updates, is_preconditioned, &vectors, i), &gamma, &rr, &delta);
     dots[DOT_RR] = rr;
     dots[DOT_GAMMA] = gamma;
     dots[DOT_DELTA] = delta;

@@ -1,8 +1,7 @@
 /*
- * The passes of `library` and `tuned`: fused updates, whose dot products end in a single-pass grid
- * reduction in a fixed order. Also the small kernels around a solve on the GPU.
+ * The passes of `library` and `tuned`: fused updates, whose dot products are summed in a fixed
+ * order. Also the small kernels around a solve on the GPU.
  */
-#include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/workloads/cg/pass.cuh"
 
 template <unsigned Updates>
@@ -15,19 +14,17 @@ struct RoundedDots {
     }
 
     template <class T>
-    __device__ void add(const cg_scalars &scalars, int64_t i)
+    __device__ void add(const cg_scalars &scalars, int64_t i, Element<T> element)
     {
-        update_element<T>(Updates, task.vectors, scalars, i, sums);
+        update_element<T>(Updates, task.vectors, scalars, i, element, sums);
     }
 
-    __device__ bool finish() const
+    __device__ void finish() const
     {
         for_each_dot<Updates>(task, [&](int dot) {
             __syncthreads();
-            single_pass_reduce<Sum>(task.workspace->block_results + dot, sums.at[dot],
-                                    task.sums + dot);
+            leave_dot(task, cg_set_after(Updates, task.set), dot, sums.at[dot]);
         });
-        return blockIdx.x == gridDim.x - 1 && threadIdx.x == 0;
     }
 };
 
@@ -36,9 +33,21 @@ void cg_pass_fused(const cg_task *task, cg_pass pass)
     launch_pass<RoundedDots>(*task, pass);
 }
 
+__global__ static void add_partial_sums(const cg_task task)
+{
+    const Dots dots = total_dots<CG_DIRECTION>(task, load_dots<CG_DIRECTION>(task));
+    if (threadIdx.x == 0)
+        task.sums[DOT_RR] = dots.at[DOT_RR];
+}
+
+void cg_add_partial_sums(const cg_task *task)
+{
+    launch(add_partial_sums, grid_over(1), *task);
+}
+
 void cg_control_reset(cg_control *control, cg_scalars scalars)
 {
-    for_each(1, [=] __device__(int64_t) { *control = {scalars}; });
+    for_each(1, [=] __device__(int64_t) { *control = {{scalars}}; });
 }
 
 void cg_control_begin_loop(cg_control *control, const sweep_loop *loop, int64_t *stopped_at)
@@ -50,10 +59,14 @@ void cg_control_begin_loop(cg_control *control, const sweep_loop *loop, int64_t 
     });
 }
 
+__global__ static void end_loop(const cg_task task, convergence_status *status)
+{
+    start_pass<CG_DIRECTION>(task);
+    if (threadIdx.x == 0)
+        *status = task.control->status;
+}
+
 void cg_control_end_loop(const cg_task *task, const sweep_loop *loop)
 {
-    for_each(1, [task = *task, status = loop->status] __device__(int64_t) {
-        check_last_iteration(task);
-        *status = task.control->status;
-    });
+    launch(end_loop, grid_over(1), *task, loop->status);
 }

@@ -11,7 +11,9 @@ struct cg_task cg_task_of(struct trial *trial)
         .exact_sums = dots_exact_sums(&state->dots, trial),
         .strategy = &state->solver.strategy,
         .control = state->control,
+        .set = state->set,
         .totals = dots_totals(&state->dots, trial),
+        .partial_sums = state->partial_sums,
         .workspace = state->workspace,
     };
 }
@@ -26,6 +28,7 @@ static void pass(struct trial *trial, enum cg_pass which)
             state->scalars = task.scalars;
     }
     state->method->pass(&task, which);
+    state->set = cg_set_after(which, state->set);
 }
 
 static void multiply(const struct cg_state *state, const void *x, void *y)
@@ -130,9 +133,9 @@ static struct cg_scalars first_scalars(const struct trial *trial)
     /* Without a tolerance, half of the digits are enough: past them, rounding can halt it. */
     const double enough = criterion->tolerance > 0 ? criterion->tolerance : sqrt(roundoff);
     return (struct cg_scalars){
-        .gamma_dot = from_residual(state, DOT_RR).first,
         .min_rr = min_residual * min_residual * criterion->points,
         .enough_rr = enough * enough * criterion->points,
+        .is_preconditioned = state->vectors.inverse_diagonal,
         .is_muted = comm_is_muted(trial->comm),
     };
 }
@@ -145,6 +148,7 @@ void cg_restart(struct trial *trial)
                state->solver.options.random_start ? state->random_start : state->start,
                system_vector_bytes(trial));
     state->scalars = first_scalars(trial);
+    state->set = 0;
     if (state->control)
         cg_control_reset(state->control, state->scalars);
     multiply(state, vectors->x, vectors->s);

@@ -11,13 +11,28 @@
 
 BEGIN_C
 
+/* A step writes the scalars and sums of the next while other blocks still read its own, so the
+ * steps take two sets in turn. */
+enum { CG_SETS = 2 };
+
+HOST_DEVICE int cg_set_after(unsigned updates, int set)
+{
+    return updates & CG_STEP ? (set + 1) % CG_SETS : set;
+}
+
 /* On the GPU, for the variants that keep the host out of the loop: see control.cuh. */
 struct cg_control {
-    struct cg_scalars scalars;
+    struct cg_scalars scalars[CG_SETS];
     struct stop_criterion criterion;
     int64_t check_every;
     struct convergence_status status;
     volatile int64_t *stopped_at; /* pinned: tells the host the last iteration */
+};
+
+/* For a small system on one rank: see partial_sums.cuh. */
+enum { CG_MAX_PARTIAL_SUMS = 512 };
+struct cg_partial_sums {
+    double of_block[CG_SETS][CG_DOTS][CG_MAX_PARTIAL_SUMS];
 };
 
 /* On the GPU. All zeros before a kernel, and again after it. */
@@ -39,7 +54,9 @@ struct cg_task {
 
     /* With the scalars on the GPU: */
     struct cg_control *control;
-    const double *totals; /* the sums of all ranks */
+    int set;                              /* that the last step wrote */
+    const double *totals;                 /* the sums of all ranks */
+    struct cg_partial_sums *partial_sums; /* take the place of `sums` and `totals`; or NULL */
     struct cg_workspace *workspace;
 };
 
@@ -49,6 +66,8 @@ GPU_CODE void cg_pass_strategy(const struct cg_task *task, enum cg_pass pass);
 GPU_CODE void cg_pass_fused(const struct cg_task *task, enum cg_pass pass);
 GPU_CODE void cg_pass_reproducible(const struct cg_task *task, enum cg_pass pass);
 
+/* Puts (r, r) from the partial sums into `sums`. */
+GPU_CODE void cg_add_partial_sums(const struct cg_task *task);
 GPU_CODE void cg_round_exact(int64_t *superaccumulators, int count, double *sums);
 
 /* A solve begins with these scalars, and with no convergence check. */
@@ -73,7 +92,7 @@ struct cg_product {
 };
 
 /* The number of `block_sums` that a product needs. */
-GPU_CODE int64_t cg_tuned_block_sums(const struct cg_product *product);
+GPU_CODE int64_t cg_tuned_block_sums(const struct cg_task *task, const struct cg_product *product);
 GPU_CODE void cg_tuned_pack_direction(const struct cg_task *task, const int32_t *rows,
                                       int64_t count, void *packed);
 GPU_CODE void cg_tuned_local(const struct cg_task *task, const struct cg_product *product);

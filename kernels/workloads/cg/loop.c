@@ -12,8 +12,10 @@ static int64_t batch_length(const struct trial *trial)
     const int64_t entries = system_matrix(trial)->shape.entries / trial->team->parts;
     const bool can_end_early = setting_count(trial->settings, "check_every") > 0 &&
                                setting_real(trial->settings, "tolerance") > 0;
-    return can_end_early ? min_i64(divide_up(BATCH_ENTRIES, max_i64(1, entries)), QUEUE_AHEAD)
-                         : QUEUE_AHEAD;
+    const int64_t length =
+        can_end_early ? divide_up(BATCH_ENTRIES, max_i64(1, entries)) : QUEUE_AHEAD;
+    /* A graph must end with the set that it began with. */
+    return length < CG_SETS ? length : min_i64(length - length % CG_SETS, QUEUE_AHEAD);
 }
 
 /* The first iteration after `done` that recomputes its products. */
@@ -25,10 +27,12 @@ static int64_t next_recomputation(const struct cg_state *state, int64_t done)
 
 struct cg_scalars cg_last_scalars(const struct cg_state *state)
 {
-    struct cg_scalars scalars = state->scalars;
-    if (state->control)
-        space_read(SPACE_GPU, &scalars, &state->control->scalars, sizeof scalars);
-    return scalars;
+    if (!state->control)
+        return state->scalars;
+    /* The host may have queued steps that the GPU did not take. */
+    struct cg_scalars sets[CG_SETS];
+    space_read(SPACE_GPU, sets, state->control->scalars, sizeof sets);
+    return sets[sets[1].iteration > sets[0].iteration];
 }
 
 void cg_sweep(struct trial *trial, const struct temporal_block *temporal_block)
@@ -38,19 +42,24 @@ void cg_sweep(struct trial *trial, const struct temporal_block *temporal_block)
     cg_iterate(trial, next_recomputation(state, done) == done + 1);
     if (!temporal_block->norms)
         return;
+    const struct cg_task task = cg_task_of(trial);
+    if (task.partial_sums)
+        cg_add_partial_sums(&task);
     double totals[CG_DOTS];
-    space_read(state->control ? SPACE_GPU : SPACE_HOST, totals, dots_totals(&state->dots, trial),
-               sizeof totals);
+    space_read(state->control ? SPACE_GPU : SPACE_HOST, totals, task.totals, sizeof totals);
     *(double *)temporal_block->norms = cg_norm(&state->scalars, totals);
 }
 
 int cg_capture_graph(struct trial *trial)
 {
     struct cg_state *state = trial->state;
+    const int64_t length = batch_length(trial);
+    if (length % CG_SETS)
+        return 0;
     /* A library may set itself up in its first call, which a capture can forbid. */
     dist_spmv_run(&state->spmv, state->start, state->vectors.s);
     gpu_capture_begin();
-    for (int64_t i = batch_length(trial); i > 0; i--)
+    for (int64_t i = 0; i < length; i++)
         cg_iterate(trial, false);
     state->graph = gpu_capture_end(trial->scope);
     return error_status(trial->error);
@@ -61,7 +70,7 @@ static int64_t queue_batch(struct trial *trial, int64_t length, int64_t done, in
 {
     const struct cg_state *state = trial->state;
     const int64_t recomputation = next_recomputation(state, done);
-    last = min_i64(min_i64(last, recomputation), done + length);
+    last = min_i64(min_i64(last, recomputation), done + max_i64(1, length - state->set));
     if (state->graph && last == done + length && last < recomputation)
         gpu_graph_launch(state->graph);
     else

@@ -72,10 +72,9 @@ struct cg_scalars {
     bool has_broken_down; /* it halted before it had done what was asked */
 
     /* Constants: */
-    enum cg_dot gamma_dot;
     double min_rr;    /* at this (r, r) it halts, before r can underflow */
     double enough_rr; /* to halt at or below this is no breakdown */
-    bool is_muted;
+    bool is_preconditioned, is_muted;
 };
 
 HOST_DEVICE bool cg_keeps_direction(const struct cg_scalars *scalars)
@@ -85,7 +84,7 @@ HOST_DEVICE bool cg_keeps_direction(const struct cg_scalars *scalars)
 
 HOST_DEVICE void cg_begin_iteration(struct cg_scalars *scalars, const double *dots)
 {
-    const double gamma = dots[scalars->gamma_dot];
+    const double gamma = scalars->is_preconditioned ? dots[DOT_GAMMA] : dots[DOT_RR];
     scalars->iteration++;
     scalars->beta = scalars->alpha != 0 ? gamma / scalars->gamma : 0;
     scalars->gamma = gamma;

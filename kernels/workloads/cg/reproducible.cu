@@ -23,35 +23,34 @@ struct ExactDots {
     }
 
     template <class T>
-    __device__ void add(const cg_scalars &scalars, int64_t i)
+    __device__ void add(const cg_scalars &scalars, int64_t i, Element<T> element)
     {
         Dots terms = 0;
-        update_element<T>(Updates, task.vectors, scalars, i, terms);
+        update_element<T>(Updates, task.vectors, scalars, i, element, terms);
         for_each_dot<Updates>(task, [&](int dot) {
             const double batch[] = {terms.at[dot]};
             sums[dot].add(batch);
         });
     }
 
-    __device__ bool finish()
+    __device__ void finish()
     {
         if (!(Updates & CG_ANY_DOT))
-            return false;
+            return;
         for_each_dot<Updates>(task, [&](int dot) { sums[dot].flush_warp(); });
         __syncthreads();
         if (threadIdx.x >= WARP)
-            return false;
+            return;
         auto &of_grid = task.workspace->superaccumulators;
         for_each_dot<Updates>(task, [&](int dot) { add_words(of_grid[dot], sums[dot].words); });
         if (!is_last_to_finish(&task.workspace->arrivals))
-            return false;
+            return;
         for_each_dot<Updates>(task, [&](int dot) {
             move_words(task.exact_sums ? task.exact_sums + dot * WORDS : sums[dot].words,
                        of_grid[dot]);
             if (!task.exact_sums)
                 round_words(sums[dot].words, RB_F64, task.sums + dot);
         });
-        return threadIdx.x == 0;
     }
 };
 

@@ -17,7 +17,8 @@ struct PassElement {
     __host__ __device__ Term operator()(int64_t i) const
     {
         Dots terms = 0;
-        update_element<T>(updates, vectors, scalars, i, terms);
+        update_element<T>(updates, vectors, scalars, i, load_element<T>(updates, vectors, i),
+                          terms);
         if constexpr (std::is_same_v<Term, Dots>)
             return terms;
         else

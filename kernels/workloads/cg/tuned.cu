@@ -8,20 +8,21 @@
  * and a second kernel adds these and the other ranks' parts of the boundary rows.
  */
 #include "kernels/lib/spmv/epilogue.cuh"
-#include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/workloads/cg/control.cuh"
 
 /* With more, the block that collects the sums would take longer than a second kernel. */
 constexpr int MAX_COLLECTED_BLOCKS = 2048;
+/* The registers of start_pass, which is brief, must not cost the SpMV after it any threads. */
+constexpr int MIN_BLOCKS_PER_SM = 4;
 
 template <class T>
 struct Direction {
     const T *u, *p;
     cg_scalars scalars;
 
-    __device__ explicit Direction(const cg_task &task)
+    __device__ Direction(const cg_task &task, const cg_scalars &scalars)
         : u(static_cast<const T *>(task.vectors.u)), p(static_cast<const T *>(task.vectors.p)),
-          scalars(scalars_for(task, CG_DIRECTION))
+          scalars(scalars)
     {
     }
 
@@ -31,11 +32,6 @@ struct Direction {
     }
 };
 
-__device__ static void finish_delta(const cg_task &task, double sum)
-{
-    single_pass_reduce<Sum>(task.workspace->block_results, sum, task.sums + DOT_DELTA);
-}
-
 template <class T, class Vector>
 struct DotEpilogue {
     cg_task task;
@@ -43,9 +39,10 @@ struct DotEpilogue {
     Vector x;
     double sum = 0;
 
+    /* A kernel that forms the direction has asked already. */
     __device__ bool begin() const
     {
-        return solve_goes_on(task, std::is_pointer_v<Vector> ? 0 : CG_DIRECTION);
+        return !std::is_pointer_v<Vector> || task.control->status.state == SOLVE_RUNNING;
     }
 
     __device__ void row(int row, T row_sum)
@@ -58,7 +55,7 @@ struct DotEpilogue {
     __device__ void end() const
     {
         if (!product.block_sums)
-            return finish_delta(task, sum);
+            return leave_dot(task, task.set, DOT_DELTA, sum);
         const double of_block = block_reduce<Sum>(sum);
         if (threadIdx.x == 0)
             atomicAdd(product.block_sums + blockIdx.x, of_block);
@@ -66,10 +63,14 @@ struct DotEpilogue {
 };
 
 template <class T>
-__global__ static void __launch_bounds__(DIAGONAL_THREADS)
+__global__ static void __launch_bounds__(DIAGONAL_THREADS, MIN_BLOCKS_PER_SM)
     multiply_direction(const diagonals matrix, const cg_task task, const cg_product product)
 {
-    DotEpilogue<T, Direction<T>> epilogue = {task, product, Direction<T>(task)};
+    static_assert(DIAGONAL_THREADS == DEFAULT_THREADS);
+    const auto [goes_on, scalars] = start_pass<CG_DIRECTION>(task);
+    if (!goes_on)
+        return;
+    DotEpilogue<T, Direction<T>> epilogue = {task, product, Direction<T>(task, scalars)};
     multiply_in_grid(matrix, epilogue.x, epilogue);
 }
 
@@ -77,9 +78,11 @@ template <class T>
 __global__ static void __launch_bounds__(DEFAULT_THREADS)
     finish_product(const cg_task task, const cg_product product)
 {
-    const Direction<T> direction(task);
-    if (!solve_goes_on(task, 0))
+    const auto [goes_on, scalars] =
+        product.x ? start_pass<0>(task) : start_pass<CG_DIRECTION>(task);
+    if (!goes_on)
         return;
+    const Direction<T> direction(task, scalars);
     double sum = 0;
     for (int64_t i = thread_index(); i < product.blocks; i += thread_count()) {
         sum += product.block_sums[i];
@@ -91,7 +94,7 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
         sum += double(product.x ? static_cast<const T *>(product.x)[row] : direction[row]) * remote;
         static_cast<T *>(product.y)[row] += remote;
     }
-    finish_delta(task, sum);
+    leave_dot(task, task.set, DOT_DELTA, sum);
 }
 
 static const rb_spmv_plan &plan_of(const cg_product *product)
@@ -99,12 +102,13 @@ static const rb_spmv_plan &plan_of(const cg_product *product)
     return *static_cast<const rb_spmv_plan *>(product->local->plan);
 }
 
-int64_t cg_tuned_block_sums(const cg_product *product)
+int64_t cg_tuned_block_sums(const cg_task *task, const cg_product *product)
 {
     const rb_spmv_plan &plan = plan_of(product);
     const int64_t blocks = spmv_max_blocks(plan, gpu_current()->threads_per_sm);
-    const bool collects = product->boundary_count == 0 && plan.format != RB_SPMV_SORTED &&
-                          blocks <= MAX_COLLECTED_BLOCKS;
+    const bool collects =
+        product->boundary_count == 0 && plan.format != RB_SPMV_SORTED &&
+        blocks <= (task->partial_sums ? CG_MAX_PARTIAL_SUMS : MAX_COLLECTED_BLOCKS);
     return collects ? 0 : blocks;
 }
 
@@ -112,8 +116,9 @@ template <class T>
 __global__ static void pack_direction(const cg_task task, const int32_t *rows, int64_t count,
                                       T *packed)
 {
+    const Direction<T> direction(task, start_pass<CG_DIRECTION>(task).scalars);
     if (const int64_t i = thread_index(); i < count)
-        packed[i] = Direction<T>(task)[rows[i]];
+        packed[i] = direction[rows[i]];
 }
 
 void cg_tuned_pack_direction(const cg_task *task, const int32_t *rows, int64_t count, void *packed)

@@ -8,15 +8,29 @@
 using Dots = Sums<CG_DOTS>;
 
 template <class T>
+using Element = std::conditional_t<std::is_same_v<T, float>, cg_element_f32, cg_element_f64>;
+
+template <class T>
+__host__ __device__ inline Element<T> load_element(unsigned updates, const cg_vectors &vectors,
+                                                   int64_t i)
+{
+    if constexpr (std::is_same_v<T, float>)
+        return cg_load_element_f32(updates, vectors.inverse_diagonal, &vectors, i);
+    else
+        return cg_load_element_f64(updates, vectors.inverse_diagonal, &vectors, i);
+}
+
+template <class T>
 __host__ __device__ inline void update_element(unsigned updates, const cg_vectors &vectors,
-                                               const cg_scalars &scalars, int64_t i, Dots &dots)
+                                               const cg_scalars &scalars, int64_t i, Element<T> old,
+                                               Dots &dots)
 {
     double *gamma = dots.at + DOT_GAMMA, *rr = dots.at + DOT_RR, *delta = dots.at + DOT_DELTA;
     const bool is_preconditioned = vectors.inverse_diagonal;
     if constexpr (std::is_same_v<T, float>)
-        cg_update_f32(updates, is_preconditioned, &vectors, &scalars, i, gamma, rr, delta);
+        cg_update_f32(updates, is_preconditioned, &vectors, &scalars, i, old, gamma, rr, delta);
     else
-        cg_update_f64(updates, is_preconditioned, &vectors, &scalars, i, gamma, rr, delta);
+        cg_update_f64(updates, is_preconditioned, &vectors, &scalars, i, old, gamma, rr, delta);
 }
 
 template <class T>

@@ -15,12 +15,16 @@ HOST_DEVICE void TYPED(cg_store)(bool has_changed, void *vector, int64_t i, real
         ((real *)vector)[i] = value;
 }
 
-/* Element i of a pass, which adds to the dot products that it makes. No load follows a store, so
- * that a GPU has all of them in flight at once. */
-HOST_DEVICE __attribute__((always_inline)) void
-TYPED(cg_update)(unsigned updates, bool is_preconditioned, const struct cg_vectors *vectors,
-                 const struct cg_scalars *scalars, int64_t i, double *gamma, double *rr,
-                 double *delta)
+/* One element of each vector. */
+struct TYPED(cg_element) {
+    real x, r, u, p, s, w, z, n, inverse_diagonal;
+};
+
+/* What a pass reads. It is apart from the update, so that a GPU has all loads in flight at once,
+ * and can start them before it knows the scalars. */
+HOST_DEVICE __attribute__((always_inline)) struct TYPED(cg_element)
+    TYPED(cg_load_element)(unsigned updates, bool is_preconditioned,
+                           const struct cg_vectors *vectors, int64_t i)
 {
     const bool starts = updates & CG_FIRST_RESIDUAL;
     const bool makes_u = is_preconditioned && updates & CG_PRECONDITION_R;
@@ -28,15 +32,30 @@ TYPED(cg_update)(unsigned updates, bool is_preconditioned, const struct cg_vecto
     const bool reads_u = updates & (CG_DIRECTION | CG_DOT_U) || (updates & CG_DOT_R && !makes_u);
     const bool reads_r = updates & (CG_STEP | CG_DOT_R) || (reads_u && !is_preconditioned);
     const bool reads_w = updates & (CG_RECUR_S | CG_RECUR_W | CG_DOT_U) || makes_m;
-    real x = TYPED(cg_load)(updates & CG_STEP, vectors->x, i);
-    real r = TYPED(cg_load)(reads_r, starts ? vectors->b : vectors->r, i);
-    real u = TYPED(cg_load)(reads_u && is_preconditioned, vectors->u, i);
-    real p = TYPED(cg_load)(updates & (CG_DIRECTION | CG_STEP | CG_DOT_P), vectors->p, i);
-    real s = TYPED(cg_load)(starts || updates & (CG_RECUR_S | CG_STEP | CG_DOT_P), vectors->s, i);
-    real w = TYPED(cg_load)(reads_w, vectors->w, i);
-    real z = TYPED(cg_load)(updates & CG_RECUR_W, vectors->z, i);
-    const real n = TYPED(cg_load)(updates & CG_RECUR_W, vectors->n, i);
-    const real inverse_diagonal = TYPED(cg_load)(makes_u || makes_m, vectors->inverse_diagonal, i);
+    const struct TYPED(cg_element) element = {
+        TYPED(cg_load)(updates & CG_STEP, vectors->x, i),
+        TYPED(cg_load)(reads_r, starts ? vectors->b : vectors->r, i),
+        TYPED(cg_load)(reads_u && is_preconditioned, vectors->u, i),
+        TYPED(cg_load)(updates & (CG_DIRECTION | CG_STEP | CG_DOT_P), vectors->p, i),
+        TYPED(cg_load)(starts || updates & (CG_RECUR_S | CG_STEP | CG_DOT_P), vectors->s, i),
+        TYPED(cg_load)(reads_w, vectors->w, i),
+        TYPED(cg_load)(updates & CG_RECUR_W, vectors->z, i),
+        TYPED(cg_load)(updates & CG_RECUR_W, vectors->n, i),
+        TYPED(cg_load)(makes_u || makes_m, vectors->inverse_diagonal, i),
+    };
+    return element;
+}
+
+/* Element i of a pass, which adds to the dot products that it makes. */
+HOST_DEVICE __attribute__((always_inline)) void
+TYPED(cg_update)(unsigned updates, bool is_preconditioned, const struct cg_vectors *vectors,
+                 const struct cg_scalars *scalars, int64_t i, struct TYPED(cg_element) old,
+                 double *gamma, double *rr, double *delta)
+{
+    const bool starts = updates & CG_FIRST_RESIDUAL;
+    const bool makes_u = is_preconditioned && updates & CG_PRECONDITION_R;
+    const bool makes_m = is_preconditioned && updates & CG_PRECONDITION_W;
+    real x = old.x, r = old.r, u = old.u, p = old.p, s = old.s, w = old.w, z = old.z;
     const real alpha = (real)scalars->alpha, beta = (real)scalars->beta;
 
     if (starts) {
@@ -52,10 +71,10 @@ TYPED(cg_update)(unsigned updates, bool is_preconditioned, const struct cg_vecto
         r -= alpha * s;
     }
     if (updates & CG_RECUR_W) {
-        z = n + beta * z;
+        z = old.n + beta * z;
         w -= alpha * z;
     }
-    u = makes_u ? inverse_diagonal * r : is_preconditioned ? u : r;
+    u = makes_u ? old.inverse_diagonal * r : is_preconditioned ? u : r;
 
     if (cg_makes_dot(updates, is_preconditioned, DOT_GAMMA))
         *gamma += (double)r * u;
@@ -73,5 +92,5 @@ TYPED(cg_update)(unsigned updates, bool is_preconditioned, const struct cg_vecto
     TYPED(cg_store)(starts || updates & CG_RECUR_S, vectors->s, i, s);
     TYPED(cg_store)(updates & CG_RECUR_W, vectors->w, i, w);
     TYPED(cg_store)(starts ? vectors->z != NULL : updates & CG_RECUR_W, vectors->z, i, z);
-    TYPED(cg_store)(makes_m, vectors->m, i, inverse_diagonal * w);
+    TYPED(cg_store)(makes_m, vectors->m, i, old.inverse_diagonal * w);
 }
