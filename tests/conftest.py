@@ -28,9 +28,19 @@ def keep_to_own_cores(worker, workers):
     os.environ.update(OMPI_MCA_hwloc_base_binding_policy="none")
 
 
+def place_in_order(item):
+    """Beside a program outside the MPS, each wait for the GPU takes a time slice. So such tests
+    run first, with those that need no GPU."""
+    marks = {mark.name for mark in item.iter_markers()}
+    return (
+        "whole_gpu" in marks,
+        "gpu" in marks and "outside_mps" not in marks,
+        "slow" not in marks,
+    )
+
+
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: bool(item.get_closest_marker("whole_gpu")))
-    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+    items.sort(key=place_in_order)
     needing_gpu = [item for item in items if item.get_closest_marker("gpu")]
     if needing_gpu and not has_gpu():
         for item in needing_gpu:

@@ -315,6 +315,7 @@ def test_work_on_another_stream_is_caught(bench):
 
 
 @pytest.mark.gpu
+@pytest.mark.outside_mps
 def test_a_tool_that_delays_launches_fails_no_sound_plug_in(bench):
     flags = [f"--plugin={build_plugin(PLUGINS / 'streams.cu', bench.folder / 'streams.so')}"]
     benchmark = {"workload": "reduce", "variant": "queued", "size": 1000, "min_samples": 1}

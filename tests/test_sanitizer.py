@@ -11,7 +11,7 @@ from gpu_sharing import without_mps
 from harness import BINARY
 from making import output_of
 
-pytestmark = [pytest.mark.gpu, pytest.mark.slow]
+pytestmark = [pytest.mark.gpu, pytest.mark.slow, pytest.mark.outside_mps]
 
 FEW_SWEEPS = {"tolerance": 0, "max_iters": 3}
 CG = {"preconditioner": "jacobi", **FEW_SWEEPS}
