@@ -201,13 +201,16 @@ def test_a_large_system_stops_where_the_cpu_does(bench):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("side", [362, 363, 1501])
-def test_each_way_to_sum_takes_the_steps_of_the_cpu(bench, side):
-    """The last size with partial sums, the first without, and one whose passes go backward."""
+@pytest.mark.parametrize(
+    ("side", "env"), [(384, {}), (384, {"RANKBENCH_NO_PDL": "1"}), (385, {}), (1501, {})]
+)
+def test_each_kind_of_pass_takes_the_steps_of_the_cpu(bench, side, env):
+    """The last size with one element a thread, the next, and one whose passes go backward."""
     keys = cg(size=side * side, preconditioner="none", tolerance=0, max_iters=11)
     rows = bench.run(
         keys | {"variant": ["cpu", "library", "tuned", "reproducible"]},
         keys | {"variant": "tuned", "storage": "tiles", "algorithm": "classic"},
+        env=env,
     ).ok_rows()
     for column in ("value", "residual"):
         numbers = [float(row[column]) for row in rows]

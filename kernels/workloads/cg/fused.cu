@@ -6,6 +6,7 @@
 
 template <unsigned Updates>
 struct RoundedDots {
+    static constexpr bool HAS_PARTIAL_SUMS = true;
     const cg_task &task;
     Dots sums = 0;
 
@@ -35,14 +36,14 @@ void cg_pass_fused(const cg_task *task, cg_pass pass)
 
 __global__ static void add_partial_sums(const cg_task task)
 {
-    const Dots dots = total_dots<CG_DIRECTION>(task, load_dots<CG_DIRECTION>(task));
+    const double total = load_dot(task, DOT_RR);
     if (threadIdx.x == 0)
-        task.sums[DOT_RR] = dots.at[DOT_RR];
+        task.sums[DOT_RR] = total;
 }
 
 void cg_add_partial_sums(const cg_task *task)
 {
-    launch(add_partial_sums, grid_over(1), *task);
+    launch(add_partial_sums, grid_over(1, WARP), *task);
 }
 
 void cg_control_reset(cg_control *control, cg_scalars scalars)
@@ -61,7 +62,7 @@ void cg_control_begin_loop(cg_control *control, const sweep_loop *loop, int64_t 
 
 __global__ static void end_loop(const cg_task task, convergence_status *status)
 {
-    start_pass<CG_DIRECTION>(task);
+    start_pass<CG_DIRECTION>(task, true);
     if (threadIdx.x == 0)
         *status = task.control->status;
 }

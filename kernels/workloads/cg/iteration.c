@@ -36,7 +36,6 @@ static void multiply(const struct cg_state *state, const void *x, void *y)
     dist_spmv_run(&state->spmv, x, y);
 }
 
-/* x is NULL for the next direction. */
 static void multiply_with_epilogue(struct trial *trial, const void *x, void *y)
 {
     const struct cg_state *state = trial->state;
@@ -45,12 +44,12 @@ static void multiply_with_epilogue(struct trial *trial, const void *x, void *y)
     struct cg_product product = state->product;
     product.x = x;
     product.y = y;
-    if (x) {
-        dist_spmv_begin_remote(spmv, x);
-    } else {
+    if (product.forms_direction) {
         cg_tuned_pack_direction(&task, spmv->split->send_index, spmv->split->send_count,
                                 spmv->packed);
         exchange_begin(spmv->exchange, spmv->packed, spmv->ghosts);
+    } else {
+        dist_spmv_begin_remote(spmv, x);
     }
     cg_tuned_local(&task, &product);
     dist_spmv_end_remote(spmv);
@@ -78,11 +77,10 @@ static struct dot_range from_residual(const struct cg_state *state, enum cg_dot 
 static void iterate_classic(struct trial *trial)
 {
     struct cg_state *state = trial->state;
-    const bool forms_direction = state->product.local && state->spmv.local.storage == RB_SPMV_DIA;
+    const bool forms_direction = state->product.forms_direction;
     if (!forms_direction)
         pass(trial, PASS_DIRECTION);
-    multiply_and_dot(trial, forms_direction ? NULL : state->vectors.p, state->vectors.s,
-                     PASS_DOT_P);
+    multiply_and_dot(trial, state->vectors.p, state->vectors.s, PASS_DOT_P);
     dots_reduce(&state->dots, trial, (struct dot_range){DOT_DELTA, DOT_DELTA});
     pass(trial, forms_direction ? PASS_DIRECTION_AND_STEP : PASS_STEP);
     dots_reduce(&state->dots, trial, from_residual(state, DOT_RR));

@@ -29,10 +29,12 @@ struct cg_control {
     volatile int64_t *stopped_at; /* pinned: tells the host the last iteration */
 };
 
-/* For a small system on one rank: see partial_sums.cuh. */
-enum { CG_MAX_PARTIAL_SUMS = 512 };
+/* Of a kernel that makes a dot product. They keep the memory of today's GPUs busy. */
+enum { CG_MAX_BLOCKS = 576 };
+
+/* For a single rank: see partial_sums.cuh. */
 struct cg_partial_sums {
-    double of_block[CG_SETS][CG_DOTS][CG_MAX_PARTIAL_SUMS];
+    double of_block[CG_SETS][CG_DOTS][CG_MAX_BLOCKS];
 };
 
 /* On the GPU. All zeros before a kernel, and again after it. */
@@ -42,22 +44,23 @@ struct cg_workspace {
     unsigned arrivals;
 };
 
+/* What a small kernel reads comes first: each further line of its arguments is a cache miss. */
 struct cg_task {
     enum dtype dtype;
+    int set;                              /* that the last step wrote */
+    struct cg_control *control;           /* NULL with the scalars on the host */
+    struct cg_partial_sums *partial_sums; /* take the place of `sums` and `totals`; or NULL */
     struct cg_vectors vectors;
     double *sums;        /* of this rank, by enum cg_dot. A pass leaves those that it makes */
     int64_t *exact_sums; /* superaccumulators that take the place of `sums`, or NULL */
 
+    /* With the scalars on the GPU: */
+    const double *totals; /* the sums of all ranks */
+    struct cg_workspace *workspace;
+
     /* With the scalars on the host: */
     struct cg_scalars scalars; /* of this pass */
     const struct strategy *strategy;
-
-    /* With the scalars on the GPU: */
-    struct cg_control *control;
-    int set;                              /* that the last step wrote */
-    const double *totals;                 /* the sums of all ranks */
-    struct cg_partial_sums *partial_sums; /* take the place of `sums` and `totals`; or NULL */
-    struct cg_workspace *workspace;
 };
 
 void cg_pass_cpu(const struct cg_task *task, enum cg_pass pass);
@@ -80,7 +83,8 @@ GPU_CODE void cg_control_end_loop(const struct cg_task *task, const struct sweep
 /* tuned: y = A x, and delta = (x, y). */
 struct cg_product {
     const struct spmv *local;
-    const void *x; /* or NULL for the next direction, which is then formed on the way */
+    bool forms_direction; /* on the way, and multiplies that in place of x */
+    const void *x;
     void *y;
     double *block_sums; /* all zeros; or NULL, where the SpMV's kernel finishes delta itself */
     int64_t blocks;
@@ -92,7 +96,7 @@ struct cg_product {
 };
 
 /* The number of `block_sums` that a product needs. */
-GPU_CODE int64_t cg_tuned_block_sums(const struct cg_task *task, const struct cg_product *product);
+GPU_CODE int64_t cg_tuned_block_sums(const struct cg_product *product);
 GPU_CODE void cg_tuned_pack_direction(const struct cg_task *task, const int32_t *rows,
                                       int64_t count, void *packed);
 GPU_CODE void cg_tuned_local(const struct cg_task *task, const struct cg_product *product);

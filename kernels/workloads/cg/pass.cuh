@@ -1,6 +1,7 @@
 /*
  * A pass as one kernel, with its scalars on the GPU. An `Accumulator<Updates>` has, on the GPU:
  *
+ *   HAS_PARTIAL_SUMS               whether its tasks can have them
  *   a constructor                  from the task
  *   add<T>(scalars, i, element)    updates element i, and takes its terms
  *   finish()                       every thread, last
@@ -11,30 +12,53 @@
 
 constexpr int CLASSIC_VECTORS = 4;
 
-template <class T, unsigned Updates, template <unsigned> class Accumulator>
-__global__ static void __launch_bounds__(DEFAULT_THREADS)
-    run_pass(const cg_task task, bool is_backward)
+/* Of a thread: about eight loads. */
+__host__ __device__ constexpr int elements_in_flight(unsigned updates)
 {
-    const int64_t count = task.vectors.count,
-                  stride = is_backward ? -thread_count() : thread_count();
-    int64_t i = thread_index();
-    if (is_backward)
-        i += (count - 1 - i) / stride * stride;
-    Element<T> element = {};
-    if (i < count)
-        element = load_element<T>(Updates, task.vectors, i);
+    return updates & CG_RECUR_S ? 1 : updates & CG_STEP ? 2 : 4;
+}
+
+/* A thread loads its one element beside the scalars. */
+template <class T, unsigned Updates, template <unsigned> class Accumulator>
+__global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
+    run_small_pass(const cg_task task)
+{
+    wait_for_last_kernel(true);
+    const int i = blockIdx.x * DEFAULT_THREADS + threadIdx.x;
+    const bool has_element = i < int(task.vectors.count);
+    const Element<T> element = load_element<T>(Updates, task.vectors, has_element ? i : 0);
     const auto [goes_on, scalars] = start_pass<Updates>(task);
     if (!goes_on)
         return;
-    if (Updates & CG_STEP && thread_index() == 0)
-        task.control->scalars[cg_set_after(Updates, task.set)] = scalars;
     Accumulator<Updates> accumulator(task);
-    for (bool has_element = i < count; has_element;) {
+    if (has_element)
         accumulator.template add<T>(scalars, i, element);
-        i += stride;
-        has_element = i >= 0 && i < count;
-        if (has_element)
-            element = load_element<T>(Updates, task.vectors, i);
+    accumulator.finish();
+}
+
+template <class T, unsigned Updates, template <unsigned> class Accumulator>
+__global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
+    run_pass(const cg_task task, bool is_backward)
+{
+    constexpr int BATCH = elements_in_flight(Updates);
+    wait_for_last_kernel(false);
+    const auto [goes_on, scalars] = start_pass<Updates>(task);
+    if (!goes_on)
+        return;
+    Accumulator<Updates> accumulator(task);
+    const int64_t count = task.vectors.count, tiles = divide_up(count, BATCH * DEFAULT_THREADS);
+    for (int64_t turn = blockIdx.x; turn < tiles; turn += gridDim.x) {
+        const int64_t tile = is_backward ? tiles - 1 - turn : turn;
+        const int64_t first = tile * BATCH * DEFAULT_THREADS + threadIdx.x;
+        Element<T> elements[BATCH];
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
+                elements[k] = load_element<T>(Updates, task.vectors, i);
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
+                accumulator.template add<T>(scalars, i, elements[k]);
     }
     accumulator.finish();
 }
@@ -52,14 +76,18 @@ __device__ __forceinline__ void for_each_dot(const cg_task &task, Body body)
 template <class T, unsigned Updates, template <unsigned> class Accumulator>
 void launch_pass_of(const cg_task &task)
 {
-    constexpr auto KERNEL = run_pass<T, Updates, Accumulator>;
-    const int64_t blocks = divide_up(task.vectors.count, DEFAULT_THREADS);
+    if constexpr (Accumulator<Updates>::HAS_PARTIAL_SUMS)
+        if (is_small(task))
+            return launch_dependent<run_small_pass<T, Updates, Accumulator>>(
+                true, grid_over(task.vectors.count), task);
+    const int64_t blocks =
+        divide_up(task.vectors.count, elements_in_flight(Updates) * DEFAULT_THREADS);
     /* Kernels take turns in their direction, so that each begins with what the last left in L2. The
      * SpMV goes forward. */
     const bool fits_l2 =
         CLASSIC_VECTORS * task.vectors.count * int64_t(sizeof(T)) <= gpu_current()->l2_bytes;
-    launch(KERNEL, grid_resident<KERNEL>(min_i64(blocks, SINGLE_PASS_MAX_BLOCKS), DEFAULT_THREADS),
-           task, !fits_l2 && Updates != PASS_STEP);
+    launch_in_solve<run_pass<T, Updates, Accumulator>>(blocks, task,
+                                                       !fits_l2 && Updates != PASS_STEP);
 }
 
 template <template <unsigned> class Accumulator>

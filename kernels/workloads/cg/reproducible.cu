@@ -8,6 +8,7 @@
 
 template <unsigned Updates>
 struct ExactDots {
+    static constexpr bool HAS_PARTIAL_SUMS = false;
     const cg_task &task;
     Expansion sums[CG_DOTS];
 

@@ -4,16 +4,11 @@
  * In DIA, the classic algorithm's SpMV also forms the direction u + beta p as it loads it, and the
  * step's kernel stores it. An iteration is then two kernels, which move ten vectors.
  *
- * A small grid on one rank finishes the dot product itself. Otherwise each block leaves its sum,
- * and a second kernel adds these and the other ranks' parts of the boundary rows.
+ * A large grid, or one with boundary rows, leaves a sum for each block. A second kernel adds these
+ * and the other ranks' parts of those rows.
  */
 #include "kernels/lib/spmv/epilogue.cuh"
 #include "kernels/workloads/cg/control.cuh"
-
-/* With more, the block that collects the sums would take longer than a second kernel. */
-constexpr int MAX_COLLECTED_BLOCKS = 2048;
-/* The registers of start_pass, which is brief, must not cost the SpMV after it any threads. */
-constexpr int MIN_BLOCKS_PER_SM = 4;
 
 template <class T>
 struct Direction {
@@ -28,7 +23,7 @@ struct Direction {
 
     __device__ T operator[](int i) const
     {
-        return next_direction(scalars, __ldg(u + i), __ldg(p + i));
+        return next_direction(scalars, u[i], p[i]);
     }
 };
 
@@ -63,10 +58,11 @@ struct DotEpilogue {
 };
 
 template <class T>
-__global__ static void __launch_bounds__(DIAGONAL_THREADS, MIN_BLOCKS_PER_SM)
-    multiply_direction(const diagonals matrix, const cg_task task, const cg_product product)
+__global__ static void __launch_bounds__(DIAGONAL_THREADS, BLOCKS_PER_SM)
+    multiply_direction(const cg_task task, const diagonals matrix, const cg_product product)
 {
     static_assert(DIAGONAL_THREADS == DEFAULT_THREADS);
+    wait_for_last_kernel(is_small(task));
     const auto [goes_on, scalars] = start_pass<CG_DIRECTION>(task);
     if (!goes_on)
         return;
@@ -79,7 +75,7 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
     finish_product(const cg_task task, const cg_product product)
 {
     const auto [goes_on, scalars] =
-        product.x ? start_pass<0>(task) : start_pass<CG_DIRECTION>(task);
+        product.forms_direction ? start_pass<CG_DIRECTION>(task) : start_pass<0>(task);
     if (!goes_on)
         return;
     const Direction<T> direction(task, scalars);
@@ -91,7 +87,9 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
     for (int64_t i = thread_index(); i < product.boundary_count; i += thread_count()) {
         const int row = product.boundary_rows[i];
         const T remote = static_cast<const T *>(product.remote_sums)[i];
-        sum += double(product.x ? static_cast<const T *>(product.x)[row] : direction[row]) * remote;
+        sum += double(product.forms_direction ? direction[row]
+                                              : static_cast<const T *>(product.x)[row]) *
+               remote;
         static_cast<T *>(product.y)[row] += remote;
     }
     leave_dot(task, task.set, DOT_DELTA, sum);
@@ -102,13 +100,13 @@ static const rb_spmv_plan &plan_of(const cg_product *product)
     return *static_cast<const rb_spmv_plan *>(product->local->plan);
 }
 
-int64_t cg_tuned_block_sums(const cg_task *task, const cg_product *product)
+int64_t cg_tuned_block_sums(const cg_product *product)
 {
     const rb_spmv_plan &plan = plan_of(product);
-    const int64_t blocks = spmv_max_blocks(plan, gpu_current()->threads_per_sm);
+    const int64_t most = spmv_max_blocks(plan, gpu_current()->threads_per_sm);
+    const int64_t blocks = product->forms_direction ? min_i64(most, CG_MAX_BLOCKS) : most;
     const bool collects =
-        product->boundary_count == 0 && plan.format != RB_SPMV_SORTED &&
-        blocks <= (task->partial_sums ? CG_MAX_PARTIAL_SUMS : MAX_COLLECTED_BLOCKS);
+        product->boundary_count == 0 && plan.format != RB_SPMV_SORTED && blocks <= CG_MAX_BLOCKS;
     return collects ? 0 : blocks;
 }
 
@@ -132,12 +130,12 @@ void cg_tuned_pack_direction(const cg_task *task, const int32_t *rows, int64_t c
 template <class T>
 static void multiply_local(const cg_task &task, const cg_product &product)
 {
-    if (const T *x = static_cast<const T *>(product.x))
+    const T *x = static_cast<const T *>(product.x);
+    if (!product.forms_direction)
         return spmv_with_epilogue(product.local, x, DotEpilogue<T, const T *>{task, product, x});
     const diagonals &matrix = plan_of(&product).diagonals;
-    const int64_t blocks = divide_up(matrix.rows, DIAGONAL_THREADS);
-    launch(multiply_direction<T>, grid_resident<multiply_direction<T>>(blocks, DIAGONAL_THREADS),
-           matrix, task, product);
+    launch_in_solve<multiply_direction<T>>(divide_up(matrix.rows, DIAGONAL_THREADS), task, matrix,
+                                           product);
 }
 
 void cg_tuned_local(const cg_task *task, const cg_product *product)

@@ -46,10 +46,14 @@ static void prepare_epilogue(struct trial *trial)
     struct cg_state *state = trial->state;
     const struct dist_spmv *spmv = &state->spmv;
     struct cg_product *product = &state->product;
-    *product = (struct cg_product){&spmv->local, .boundary_rows = spmv->split->boundary_rows,
-                                   spmv->remote_sums, spmv->split->remote.rows};
-    const struct cg_task task = cg_task_of(trial);
-    product->blocks = cg_tuned_block_sums(&task, product);
+    *product = (struct cg_product){
+        .local = &spmv->local,
+        .forms_direction = state->algorithm == CG_CLASSIC && spmv->local.storage == RB_SPMV_DIA,
+        .boundary_rows = spmv->split->boundary_rows,
+        .remote_sums = spmv->remote_sums,
+        .boundary_count = spmv->split->remote.rows,
+    };
+    product->blocks = cg_tuned_block_sums(product);
     if (product->blocks > 0)
         product->block_sums =
             scope_alloc_zeroed(trial->scope, SPACE_GPU, product->blocks, sizeof(double));
@@ -64,8 +68,7 @@ static int prepare_on_gpu(struct trial *trial)
     state->solver.run_loop = cg_run_loop;
     state->control = scope_alloc(trial->scope, SPACE_GPU, 1, sizeof *state->control);
     state->workspace = scope_alloc_zeroed(trial->scope, SPACE_GPU, 1, sizeof *state->workspace);
-    if (trial->team->parts == 1 && state->method->route == DOTS_ON_GPU &&
-        divide_up(state->vectors.count, DEFAULT_THREADS) <= CG_MAX_PARTIAL_SUMS)
+    if (trial->team->parts == 1 && state->method->route == DOTS_ON_GPU)
         state->partial_sums = scope_alloc(trial->scope, SPACE_GPU, 1, sizeof *state->partial_sums);
     if (trial->settings->variant->traits & TRAIT_TUNED && state->vectors.count > 0)
         prepare_epilogue(trial);
