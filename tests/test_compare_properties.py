@@ -98,7 +98,7 @@ def test_slowing_one_of_several_equal_samples_does_not_help(tmp_path):
 
 
 def test_slower_solvers_fail_the_published_run_beside_faster_cpu_cases(tmp_path, capsys):
-    published = ROOT / "results/reference/h100"
+    published = ROOT / "tests/fixtures/headline"
     rows = read_csv(published / "results.csv")
     factors = {row["case"]: 0.84 for row in rows if row["variant"] == "cpu"}
     factors |= {row["case"]: 1.4 for row in rows if row["variant"] == "tuned" and row["iterations"]}

@@ -149,7 +149,7 @@ def test_a_workload_that_the_map_lacks_gets_a_note(tmp_path):
 def test_the_table_for_released_folders_agrees_with_the_program():
     """Not in the variants that came later, of which no released folder has a case."""
     program = parse_workloads(declared.workloads())
-    published = {row["variant"] for row in read_csv(ROOT / "results/reference/h100/results.csv")}
+    published = {row["variant"] for row in read_csv(ROOT / "tests/fixtures/headline/results.csv")}
     for name, old in released.WORKLOADS.items():
         new = program[name]
         assert (old.size_unit, old.run_name) == (new.size_unit, new.run_name), name

@@ -12,10 +12,11 @@ from performance_tables import FIGURES, PAGES, PLACE, Suite, headline, losses, s
 from rankbench.results.table import InputError
 
 REFERENCE = ROOT / "results/reference/h200"
+OLD_RUN = ROOT / "tests/fixtures/headline"  # it lacks the newer peers, the files and cg
 
 
-def changed_reference(folder, cells, **wanted):
-    table = shutil.copytree(REFERENCE, folder / "run") / "results.csv"
+def changed_run(folder, cells, **wanted):
+    table = shutil.copytree(OLD_RUN, folder / "run") / "results.csv"
     rows = read_csv(table)
     write_csv(table, [row | cells if wanted.items() <= row.items() else row for row in rows])
     return table.parent
@@ -28,16 +29,20 @@ def test_the_pages_are_up_to_date():
 
 
 def test_a_loss_to_any_peer_is_listed(tmp_path):
-    cells = dict.fromkeys(("median_us", "ci95_low_us", "ci95_high_us"), 143.056)
-    folder = changed_reference(tmp_path, cells, variant="cusparse-alg2", matrix="laplace3d")
+    rows = read_csv(OLD_RUN / "results.csv")
+    tuned = next(row for row in rows if (row["variant"], row["matrix"]) == ("tuned", "laplace3d"))
+    cells = dict.fromkeys(
+        ("median_us", "ci95_low_us", "ci95_high_us"), float(tuned["median_us"]) / 2
+    )
+    folder = changed_run(tmp_path, cells, variant="cusparse-alg2", matrix="laplace3d")
     assert "| spmv f64, laplace3d 2²⁴ | `tuned` | `cusparse-alg2` | 0.50× |" in losses(
         Suite(folder)
     )
 
 
 def made_up_suite(folder, like, *cases):
-    """The reference run and more cases, each as (changes to one `like` this, microseconds)."""
-    table = shutil.copytree(REFERENCE, folder / "run") / "results.csv"
+    """The old run and more cases, each as (changes to one `like` this, microseconds)."""
+    table = shutil.copytree(OLD_RUN, folder / "run") / "results.csv"
     rows = read_csv(table)
     model = next(row for row in rows if like.items() <= row.items())
     for index, (cells, time_us) in enumerate(cases):
@@ -86,4 +91,4 @@ def test_cg_is_compared_by_an_iteration(tmp_path):
 @pytest.mark.parametrize("cells", [{"status": "wrong"}, {"preempted": "true"}])
 def test_a_run_that_lost_a_peer_gives_no_figures(tmp_path, cells):
     with pytest.raises(InputError, match="no case wrong or preempted"):
-        Suite(changed_reference(tmp_path, cells, variant="cusparse-sell", matrix="laplace3d"))
+        Suite(changed_run(tmp_path, cells, variant="cusparse-sell", matrix="laplace3d"))
