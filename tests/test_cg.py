@@ -192,9 +192,10 @@ def test_the_last_iteration_that_is_allowed_can_converge(bench, variants):
 
 
 @pytest.mark.gpu
-def test_a_large_system_stops_where_the_cpu_does(bench):
-    """Its batches of iterations are shorter."""
-    keys = {"matrix": "laplace3d27", "size": 44**3, "preconditioner": "none", "tolerance": 1e-2}
+@pytest.mark.parametrize("side", [44, 70])
+def test_a_large_system_stops_where_the_cpu_does(bench, side):
+    """Its batches of iterations are shorter: a small graph, or one iteration."""
+    keys = {"matrix": "laplace3d27", "size": side**3, "preconditioner": "none", "tolerance": 1e-2}
     rows = bench.run(cg(**keys, variant=["cpu", "library", "tuned"], recompute_every=7)).ok_rows()
     assert len({row["iterations"] for row in rows}) == 1
     assert [float(row["value"]) for row in rows] == pytest.approx([float(rows[0]["value"])] * 9)
@@ -217,6 +218,14 @@ def test_each_kind_of_pass_takes_the_steps_of_the_cpu(bench, side, env):
         assert numbers == pytest.approx([numbers[0]] * 13, rel=1e-9)
 
 
+@pytest.mark.gpu
+def test_a_large_system_in_f32_and_with_the_preconditioner(bench):
+    keys = cg(size=385**2, dtype=["f32", "f64"], preconditioner="jacobi", tolerance=0, max_iters=11)
+    rows = bench.run(keys | {"variant": ["cpu", "library", "tuned"]}).ok_rows()
+    values = [float(row["value"]) for row in rows]
+    assert values == pytest.approx([values[0]] * 18, rel=1e-3)
+
+
 @on_cpu_and_gpu
 def test_fixed_iterations_go_on_past_the_solution(bench, variants):
     """The residual would reach zero or underflow, and the step would be 0 / 0."""
@@ -225,6 +234,15 @@ def test_fixed_iterations_go_on_past_the_solution(bench, variants):
     for row in bench.run(cg(**keys, variant=variants)).ok_rows():
         assert row["iterations"] == "1000"
         assert float(row["value"]) == pytest.approx(values[row["size"]], rel=1e-3), row
+
+
+@pytest.mark.gpu
+def test_a_solve_goes_on_in_a_second_loop(bench):
+    """A loop on the GPU has 4096 iterations at most."""
+    keys = cg(size=100, tolerance=0, max_iters=4109, algorithm="classic", preconditioner="none")
+    for row in bench.run(keys | {"variant": ["library", "tuned", "reproducible"]}).ok_rows():
+        assert row["iterations"] == "4109"
+        assert float(row["value"]) == pytest.approx(501.0091330804)
 
 
 @pytest.mark.parametrize("ranks", [1, 5])

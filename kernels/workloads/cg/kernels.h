@@ -29,7 +29,7 @@ struct cg_control {
     volatile int64_t *stopped_at; /* pinned: tells the host the last iteration */
 };
 
-/* Of a kernel that makes a dot product. They keep the memory of today's GPUs busy. */
+/* Of a pass, and of any kernel that calls leave_dot. They keep the memory of today's GPUs busy. */
 enum { CG_MAX_BLOCKS = 576 };
 
 /* For a single rank: see partial_sums.cuh. */

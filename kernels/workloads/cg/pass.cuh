@@ -82,8 +82,8 @@ void launch_pass_of(const cg_task &task)
                 true, grid_over(task.vectors.count), task);
     const int64_t blocks =
         divide_up(task.vectors.count, elements_in_flight(Updates) * DEFAULT_THREADS);
-    /* Kernels take turns in their direction, so that each begins with what the last left in L2. The
-     * SpMV goes forward. */
+    /* A kernel that goes against the last begins with what that left in L2. An SpMV goes forward,
+     * and so does the step that follows a dot product. */
     const bool fits_l2 =
         CLASSIC_VECTORS * task.vectors.count * int64_t(sizeof(T)) <= gpu_current()->l2_bytes;
     launch_in_solve<run_pass<T, Updates, Accumulator>>(blocks, task,

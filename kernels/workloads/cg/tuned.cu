@@ -4,8 +4,8 @@
  * In DIA, the classic algorithm's SpMV also forms the direction u + beta p as it loads it, and the
  * step's kernel stores it. An iteration is then two kernels, which move ten vectors.
  *
- * A large grid, or one with boundary rows, leaves a sum for each block. A second kernel adds these
- * and the other ranks' parts of those rows.
+ * With a large grid, boundary rows or the format `sorted`, each block leaves its sum. A second
+ * kernel adds these and the other ranks' parts of the boundary rows.
  */
 #include "kernels/lib/spmv/epilogue.cuh"
 #include "kernels/workloads/cg/control.cuh"
