@@ -39,6 +39,11 @@ spmv: &spmv
   variant: [cusparse, cusparse-alg2, cusparse-sell, cusparse-bsr, cusparse-op, tuned]
   timer: events
 
+files: &files
+  <<: *spmv
+  name: matrices
+  omit_if_missing: true
+
 generated: &generated
   <<: *spmv
   matrix_values: random
@@ -54,7 +59,21 @@ benchmarks:
   - {<<: *sums, size: 2^30, dtype: f32, variant: [cub, cub-atomic, tuned, reproducible]}
   - {name: ceiling, workload: stream, variant: tuned, dtype: [f32, f64], size: 2^30, timer: events}
 
-  - {<<: *spmv, name: matrices, matrix: ../matrices/*.mtx, omit_if_missing: true}
+  - <<: *files
+    matrix:
+      - ../matrices/circuit.mtx
+      - ../matrices/covering.mtx
+      - ../matrices/elasticity.mtx
+      - ../matrices/geometric.mtx
+      - ../matrices/kronecker.mtx
+      - ../matrices/mycielskian.mtx
+      - ../matrices/road.mtx
+      - ../matrices/saddle.mtx
+      - ../matrices/shell.mtx
+      - ../matrices/tetrahedra.mtx
+      - ../matrices/triangles.mtx
+      - ../matrices/web.mtx
+  - {<<: [*short, *files], matrix: [../matrices/dense.mtx, ../matrices/small-elasticity.mtx]}
   - {<<: [*short, *generated], matrix: laplace2d, size: [2^16, 2^20]}
   - {<<: *generated, matrix: laplace2d, size: 2^24}
   - {<<: *generated, matrix: laplace3d, size: 2^24}

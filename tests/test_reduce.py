@@ -73,11 +73,14 @@ def test_what_does_not_fit_is_skipped_with_the_reason(bench, case):
 @pytest.mark.gpu
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_large_sums_and_one_past_32_bit_indices(bench, ranks):
-    sizes = [2**27 + 5, 2**31 + 7] if ranks == 1 else [2**27 + 5]
-    keys = {"variant": gpu_variants("reduce"), "dtype": "f32", "accumulator": "f64", "size": sizes}
-    windows = {**keys, "op": "sumsq", "size": 2**25 + 1}
-    rows = bench.run({"workload": "reduce", **keys}, {"workload": "reduce", **windows}, ranks=ranks)
-    for row in rows.ok_rows():
+    names = gpu_variants("reduce")
+    keys = {"workload": "reduce", "variant": names, "dtype": "f32", "accumulator": "f64"}
+    benchmarks = [keys | {"size": 2**27 + 5}, keys | {"op": "sumsq", "size": 2**25 + 1}]
+    if ranks == 1:
+        # CUB's reproducible sum is itself wrong at this size: see docs/workloads.md.
+        sound = [name for name in names if name != "cub-reproducible"]
+        benchmarks.append(keys | {"variant": sound, "size": 2**31 + 7})
+    for row in bench.run(*benchmarks, ranks=ranks).ok_rows():
         mean = 1 / 2 if row["op"] == "sum" else 1 / 3
         assert float(row["value"]) == pytest.approx(mean * int(row["size"]), rel=1e-3)
 
