@@ -11,7 +11,7 @@ from harness import ROOT, read_csv
 from performance_tables import FIGURES, PAGES, PLACE, Suite, headline, losses, solvers, with_figures
 from rankbench.results.table import InputError
 
-REFERENCE = ROOT / "results/reference/h200"
+REFERENCE = ROOT / "results/reference/h100"
 OLD_RUN = ROOT / "tests/fixtures/headline"  # it lacks the newer peers, the files and cg
 
 

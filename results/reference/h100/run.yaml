@@ -5,11 +5,11 @@ command:
 - "run"
 - "configs/headline.yaml"
 - "--out"
-- "results/reference/h100"
-started: "2026-12-25T14:19:35Z"
+- "results/h100"
+started: "2026-12-31T12:37:43Z"
 job_ranks: 1
 nodes: 1
-planned_cases: 104
+planned_cases: 278
 parameters:
 - "variant"
 - "size"
@@ -33,6 +33,9 @@ parameters:
 - "initial"
 - "omega"
 - "criterion"
+- "algorithm"
+- "recompute_every"
+- "preconditioner"
 - "scaling"
 - "ranks"
 - "seed"
@@ -48,6 +51,9 @@ method_parameters:
 - "cache"
 - "timer"
 - "storage"
+- "algorithm"
+- "recompute_every"
+- "preconditioner"
 defaults:
   reduce:
     size: "16777216"
@@ -142,6 +148,28 @@ defaults:
     comm: "mpi"
     cache: "cold"
     timer: "wall"
+  cg:
+    matrix: "laplace2d"
+    size: "4096"
+    dtype: "f64"
+    matrix_values: "native"
+    storage: "auto"
+    algorithm: "classic"
+    recompute_every: "50"
+    preconditioner: "none"
+    rhs: "ones"
+    initial: "none"
+    tolerance: "1e-08"
+    max_iters: "100000"
+    check_every: "1"
+    block_size: "256"
+    blocks: "auto"
+    scaling: "strong"
+    ranks: "1"
+    seed: "1"
+    comm: "mpi"
+    cache: "cold"
+    timer: "wall"
   pi-quad:
     size: "67108864"
     dtype: "f64"
@@ -166,25 +194,563 @@ defaults:
     comm: "mpi"
     cache: "cold"
     timer: "wall"
+workloads:
+  reduce:
+    description: "a sum, dot product, minimum or maximum of an array"
+    size_unit: "elements"
+    run_name: "run"
+    baseline: "cub"
+    traits:
+    - "communicates"
+    - "error-varies"
+    variants:
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-atomic:
+        description: "cub::DeviceReduce with atomics, in no fixed order"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "keeps-inputs"
+      cub-reproducible:
+        description: "cub::DeviceReduce with the same bits on every GPU"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "keeps-inputs"
+      tuned:
+        description: "rb_reduce: a single-pass grid reduction with wide loads"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "tuned"
+        - "keeps-inputs"
+      reproducible:
+        description: "rb_reduce_exact: the same bits on any ranks, shape and transport"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits:
+        - "keeps-inputs"
+  stream:
+    description: "memory bandwidth: the ceiling for the other workloads"
+    size_unit: "elements"
+    run_name: "run"
+    baseline: "cpu"
+    traits: []
+    variants:
+      tuned:
+        description: "16-byte accesses, several in flight"
+        traits:
+        - "gpu"
+        - "tuned"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits: []
+  spmv:
+    description: "a sparse matrix times a vector"
+    size_unit: "rows"
+    run_name: "SpMV call"
+    baseline: "cusparse"
+    traits:
+    - "communicates"
+    - "reuses-setup"
+    variants:
+      csr-scalar:
+        description: "a thread for each row"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      csr-vector:
+        description: "part of a warp for each row"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cusparse:
+        description: "cuSPARSE on CSR, algorithm 1"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cusparse-alg2:
+        description: "cuSPARSE on CSR, algorithm 2"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cusparse-sell:
+        description: "cuSPARSE on sliced ELL"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cusparse-bsr:
+        description: "cuSPARSE on BSR, with its fastest block size"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cusparse-op:
+        description: "cuSPARSE's SpMVOp on CSR"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      tuned:
+        description: "rb_spmv: a format chosen from the matrix's structure"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, rows shared by entries"
+        traits:
+        - "keeps-inputs"
+  jacobi2d:
+    description: "Poisson's equation on a square, by Jacobi sweeps"
+    size_unit: "points a side"
+    run_name: "run"
+    baseline: "textbook"
+    traits:
+    - "communicates"
+    - "waits-for-host"
+    - "square-mesh"
+    variants:
+      textbook:
+        description: "a sweep, a second kernel for the norm, and a sum on the host"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      tuned:
+        description: "temporal blocking in registers, 8 or 12 sweeps deep; convergence check on the GPU"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits:
+        - "keeps-inputs"
+  jacobi1d:
+    description: "steady heat in a rod, by Jacobi sweeps"
+    size_unit: "points"
+    run_name: "run"
+    baseline: "textbook"
+    traits:
+    - "communicates"
+    - "waits-for-host"
+    variants:
+      textbook:
+        description: "a thread for each point, and a wait for each sweep"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      tuned:
+        description: "temporal blocking in registers, 16 sweeps deep; convergence check on the GPU"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits:
+        - "keeps-inputs"
+  jor:
+    description: "a sparse linear system, by Jacobi over-relaxation"
+    size_unit: "rows"
+    run_name: "run"
+    baseline: "textbook"
+    traits:
+    - "communicates"
+    - "waits-for-host"
+    variants:
+      textbook:
+        description: "a copy, cuSPARSE, an update kernel, and a maximum on the host"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      tuned:
+        description: "the tuned SpMV with the update as its epilogue; convergence check on the GPU"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, rows shared by entries"
+        traits:
+        - "keeps-inputs"
+  cg:
+    description: "a symmetric positive definite system, by conjugate gradients"
+    size_unit: "rows"
+    run_name: "run"
+    iteration_name: "iteration"
+    baseline: "library"
+    traits:
+    - "communicates"
+    - "waits-for-host"
+    - "iterations-vary"
+    variants:
+      textbook:
+        description: "cuSPARSE, a cuBLAS call for each vector operation, and the scalars on the host"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      library:
+        description: "cuSPARSE, fused updates, the scalars on the GPU, and a CUDA graph"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "strategy"
+        - "keeps-inputs"
+      tuned:
+        description: "as `library`, with the tuned SpMV and the dot product in its epilogue"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      reproducible:
+        description: "exact dot products and ordered rows: the same x on any ranks and transport"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, with the vector updates fused"
+        traits:
+        - "keeps-inputs"
+  pi-quad:
+    description: "pi by the midpoint rule: a reduction bound by arithmetic"
+    size_unit: "intervals"
+    run_name: "run"
+    baseline: "textbook"
+    traits:
+    - "communicates"
+    - "compute-bound"
+    variants:
+      textbook:
+        description: "64 blocks of 512 threads, a tree and a second kernel"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      tuned:
+        description: "32 intervals over one division"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits:
+        - "keeps-inputs"
+  pi-mc:
+    description: "pi by Monte Carlo: a count bound by the random numbers"
+    size_unit: "points"
+    run_name: "run"
+    baseline: "textbook"
+    traits:
+    - "communicates"
+    - "compute-bound"
+    variants:
+      textbook:
+        description: "a cuRAND state for each point, and an atomic for each hit"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      atomic:
+        description: "an atomic from each thread"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shared:
+        description: "a tree in shared memory, then a second kernel"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      shuffle:
+        description: "warp shuffles, then the last block to finish"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub-block:
+        description: "cub::BlockReduce, then an atomic from each block"
+        traits:
+        - "gpu"
+        - "launch-shape"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      cub:
+        description: "a separate pass by cub::DeviceReduce"
+        traits:
+        - "gpu"
+        - "accumulator"
+        - "strategy"
+        - "keeps-inputs"
+      tuned:
+        description: "Philox with its constant rounds hoisted"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits:
+        - "keeps-inputs"
+speedup:
+  conditions:
+  - "timer"
+  - "cache"
+  - "comm"
+  fallback: "cpu"
 build:
   version: "1.0.0"
-  commit: "2ba3e9440fed"
-  c_compiler: "gcc (Ubuntu 13.3.0-6ubuntu2~24.04.1) 13.3.0"
+  commit: "cba5aa56372b"
+  c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
-  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
+  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -I/opt/cccl/include/cccl -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
 libraries:
   mpi: "Open MPI v4.1.6"
   cuda_runtime: "13.0"
-  cusparse: "12.6.3"
+  cusparse: "12.9.8"
+  cub: "3.5.0"
   cuda_driver: "13.0"
   nvidia_driver: "580.178.04"
-  nccl: "2.28.3"
-  nvshmem: "3.4.5"
 devices:
 - host: "vm"
   name: "NVIDIA H100 80GB HBM3"
-  uuid: "GPU-4ef542c8-05ee-f660-5b87-5151c9f30c76"
+  uuid: "GPU-b9f52fac-df6f-8a43-0611-1646aff999d6"
   bus_id: "0000:00:06.0"
   capability: 90
   memory_bytes: 85017493504
@@ -194,16 +760,16 @@ cpu: "Intel(R) Xeon(R) Processor"
 slurm: {}
 environment:
   OMPI_MCA_btl_vader_single_copy_mechanism: "none"
-  OMPI_MCA_btl: "self,vader"
   NCCL_VERSION: "2.28.3-1"
   OMPI_MCA_oob_tcp_if_include: "lo"
   CUDA_VERSION: "13.0.2"
   OMPI_MCA_plm: "isolated"
   CUDA_HOME: "/usr/local/cuda"
+  OMPI_MCA_btl_tcp_if_include: "lo"
   OMPI_MCA_pmix: "^s1,s2,cray,isolated"
 attempts:
 - attempt: 0
-  started: "2026-12-25T14:19:35Z"
+  started: "2026-12-31T12:37:43Z"
   hosts:
   - "vm"
   slurm_job: ""
@@ -213,8 +779,29 @@ config:
     workload: "reduce"
     variant:
     - "cub"
+    - "cub-atomic"
     - "tuned"
+    - "cub-reproducible"
+    - "reproducible"
     size: "2^10..2^24 x4"
+    dtype:
+    - "f32"
+    - "f64"
+    timer: "events"
+    min_samples: "200"
+    max_seconds: "0.03"
+    setups: "10"
+  - name: "sums"
+    workload: "reduce"
+    variant:
+    - "cub"
+    - "cub-atomic"
+    - "tuned"
+    - "cub-reproducible"
+    - "reproducible"
+    size:
+    - "2^26"
+    - "2^28"
     dtype:
     - "f32"
     - "f64"
@@ -225,12 +812,24 @@ config:
     workload: "reduce"
     variant:
     - "cub"
+    - "cub-atomic"
+    - "tuned"
+    - "cub-reproducible"
+    - "reproducible"
+    size: "2^30"
+    dtype: "f64"
+    timer: "events"
+    min_samples: "21"
+    max_seconds: "0.03"
+  - name: "sums"
+    workload: "reduce"
+    variant:
+    - "cub"
+    - "cub-atomic"
     - "tuned"
     - "reproducible"
-    size: "2^26..2^30 x4"
-    dtype:
-    - "f32"
-    - "f64"
+    size: "2^30"
+    dtype: "f32"
     timer: "events"
     min_samples: "21"
     max_seconds: "0.03"
@@ -244,18 +843,76 @@ config:
     timer: "events"
     min_samples: "21"
     max_seconds: "0.03"
+  - name: "matrices"
+    workload: "spmv"
+    variant:
+    - "cusparse"
+    - "cusparse-alg2"
+    - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
+    - "tuned"
+    matrix:
+    - "/opt/rankbench/matrices/circuit.mtx"
+    - "/opt/rankbench/matrices/covering.mtx"
+    - "/opt/rankbench/matrices/elasticity.mtx"
+    - "/opt/rankbench/matrices/geometric.mtx"
+    - "/opt/rankbench/matrices/kronecker.mtx"
+    - "/opt/rankbench/matrices/mycielskian.mtx"
+    - "/opt/rankbench/matrices/road.mtx"
+    - "/opt/rankbench/matrices/saddle.mtx"
+    - "/opt/rankbench/matrices/shell.mtx"
+    - "/opt/rankbench/matrices/tetrahedra.mtx"
+    - "/opt/rankbench/matrices/triangles.mtx"
+    - "/opt/rankbench/matrices/web.mtx"
+    timer: "events"
+    min_samples: "21"
+    max_seconds: "0.03"
+  - name: "matrices"
+    workload: "spmv"
+    variant:
+    - "cusparse"
+    - "cusparse-alg2"
+    - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
+    - "tuned"
+    matrix:
+    - "/opt/rankbench/matrices/dense.mtx"
+    - "/opt/rankbench/matrices/small-elasticity.mtx"
+    timer: "events"
+    min_samples: "200"
+    max_seconds: "0.03"
+    setups: "10"
   - name: "spmv"
     workload: "spmv"
     variant:
     - "cusparse"
     - "cusparse-alg2"
     - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
     - "tuned"
     matrix: "laplace2d"
     size:
     - "2^16"
     - "2^20"
-    - "2^24"
+    matrix_values: "random"
+    timer: "events"
+    min_samples: "200"
+    max_seconds: "0.03"
+    setups: "10"
+  - name: "spmv"
+    workload: "spmv"
+    variant:
+    - "cusparse"
+    - "cusparse-alg2"
+    - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
+    - "tuned"
+    matrix: "laplace2d"
+    size: "2^24"
     matrix_values: "random"
     timer: "events"
     min_samples: "21"
@@ -266,6 +923,8 @@ config:
     - "cusparse"
     - "cusparse-alg2"
     - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
     - "tuned"
     matrix: "laplace3d"
     size: "2^24"
@@ -279,6 +938,8 @@ config:
     - "cusparse"
     - "cusparse-alg2"
     - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
     - "tuned"
     matrix: "laplace3d27"
     size: "4096000"
@@ -292,6 +953,8 @@ config:
     - "cusparse"
     - "cusparse-alg2"
     - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
     - "tuned"
     matrix: "random"
     size:
@@ -307,6 +970,8 @@ config:
     - "cusparse"
     - "cusparse-alg2"
     - "cusparse-sell"
+    - "cusparse-bsr"
+    - "cusparse-op"
     - "tuned"
     matrix: "powerlaw"
     size: "2^21"
@@ -322,27 +987,50 @@ config:
     size:
     - "256"
     - "1024"
-    - "8192"
     dtype: "f32"
     init: "random"
     tolerance: "0"
     max_iters: "200"
     min_samples: "7"
-    max_seconds: "0.03"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "jacobi2d"
+    workload: "jacobi2d"
+    variant: "tuned"
+    size: "8192"
+    dtype:
+    - "f32"
+    - "f64"
+    init: "random"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
   - name: "jacobi1d"
     workload: "jacobi1d"
     variant:
     - "textbook"
     - "tuned"
-    size:
-    - "2^22"
-    - "2^28"
+    size: "2^22"
     dtype: "f32"
     init: "random"
     tolerance: "0"
     max_iters: "1000"
     min_samples: "7"
-    max_seconds: "0.03"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "jacobi1d"
+    workload: "jacobi1d"
+    variant: "tuned"
+    size: "2^28"
+    dtype: "f32"
+    init: "random"
+    tolerance: "0"
+    max_iters: "1000"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
   - name: "jor"
     workload: "jor"
     variant:
@@ -354,7 +1042,61 @@ config:
     tolerance: "0"
     max_iters: "200"
     min_samples: "7"
-    max_seconds: "0.03"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "cg"
+    workload: "cg"
+    variant:
+    - "textbook"
+    - "library"
+    - "tuned"
+    - "reproducible"
+    size: "2^16"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "cg"
+    workload: "cg"
+    variant:
+    - "library"
+    - "tuned"
+    - "reproducible"
+    size:
+    - "2^20"
+    - "2^24"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "cg"
+    workload: "cg"
+    variant:
+    - "library"
+    - "tuned"
+    - "reproducible"
+    matrix: "laplace3d"
+    size: "2^24"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "cg"
+    workload: "cg"
+    variant:
+    - "library"
+    - "tuned"
+    - "reproducible"
+    matrix: "laplace3d27"
+    size: "4096000"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
   - name: "pi-quad"
     workload: "pi-quad"
     variant:
@@ -381,11 +1123,72 @@ config:
     size: "2^28"
     dtype: "f32"
     min_samples: "21"
-    max_seconds: "0.03"
+    max_seconds: "2.5"
+    target_ci: "0"
+    setups: "5"
   - name: "cpu"
     workload: "reduce"
     variant: "cpu"
     size: "2^28"
     dtype: "f32"
     min_samples: "21"
-    max_seconds: "0.03"
+    max_seconds: "2.5"
+    target_ci: "0"
+    setups: "5"
+inputs:
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "circuit.mtx"
+  checksum: "a38d2240-550379138"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "covering.mtx"
+  checksum: "7dc7fa8a-232939787"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "elasticity.mtx"
+  checksum: "928ab7d2-806982344"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "geometric.mtx"
+  checksum: "e6207bff-623995407"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "kronecker.mtx"
+  checksum: "a66db0c0-821408221"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "mycielskian.mtx"
+  checksum: "39eff232-251413837"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "road.mtx"
+  checksum: "add63bb1-357644428"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "saddle.mtx"
+  checksum: "584cd6b6-1086814547"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "shell.mtx"
+  checksum: "d58dcdfa-851467748"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "tetrahedra.mtx"
+  checksum: "d4dc9d1f-256302140"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "triangles.mtx"
+  checksum: "cb4356ab-281356104"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "web.mtx"
+  checksum: "bcaf9459-513823904"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "dense.mtx"
+  checksum: "bb15d197-84684296"
+- benchmark: "matrices"
+  parameter: "matrix"
+  file: "small-elasticity.mtx"
+  checksum: "95cc6adf-74037169"
