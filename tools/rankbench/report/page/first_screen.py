@@ -74,14 +74,14 @@ def _name(section: Section, anchor: str) -> Element:
 
 
 def _cell(row: Row, column: str, name: str) -> Element:
-    """One entry if the groups of runs agree, else a line for each, and below it what they share."""
+    """One entry if the groups of runs agree, else a line for each, and then what they share."""
     cells = {label: own[column] for label, own in row.items() if own[column].text}
     if len(cells) == len(row) > 1 and len(set(map(str, cells.values()))) == 1:
         *_, last = cells.values()
         agree = column == "fastest" or len(set(cells.values())) == 1
         cells = {"": last if agree else replace(last, detail="")}
     units, details = {c.unit for c in cells.values()}, {c.detail for c in cells.values()}
-    below = [
+    shared = [
         units.pop() if len(units) == 1 < len(cells) else "",
         details.pop() if len(details) == 1 else "",
     ]
@@ -90,12 +90,14 @@ def _cell(row: Row, column: str, name: str) -> Element:
             "div",
             *group_mark(label),
             tag("span", powers(cell.text)),
-            "" if below[0] else f" {cell.unit}",
+            "" if shared[0] else f" {cell.unit}",
         )
         for label, cell in cells.items()
     ]
-    if any(below):
-        lines.append(tag("small", powers(", ".join(filter(None, below)))))
+    if any(shared):
+        note = tag("small", powers(", ".join(filter(None, shared))))
+        beside = tag("div", tag("div", *lines), note, class_="beside")
+        lines = [beside] if len(lines) > 1 else [*lines, note]
     return tag("td", *lines, class_=column, data_column=name)
 
 
