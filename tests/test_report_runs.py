@@ -41,6 +41,15 @@ def test_two_runs_of_the_same_cases_are_overlaid_with_their_ratio(tmp_path, gpu,
     assert page_without_figures(tmp_path).count('id="benchmark-') == 1
 
 
+@pytest.mark.parametrize(("best", "said"), [(64, True), (256, False)])
+def test_the_summary_names_a_tuning_only_if_the_machines_agree(tmp_path, best, said):
+    for gpu, own in (("H100", 64), ("H200", best)):
+        shapes = [case("shared", 10 if size == own else 40, block_size=size) for size in (64, 256)]
+        write_run(tmp_path / gpu, [*shapes, case("cub", 20)], gpu=gpu)
+    first_screen = page_without_figures(tmp_path).split("<section")[0]
+    assert ("best with block_size" in first_screen) == said
+
+
 def test_two_studies_keep_their_own_jobs_however_these_were_queued(tmp_path):
     jobs = [("old", 1, 100), ("new", 1, 80), ("old", 2, 100), ("new", 2, 40)]
     for day, (study, ranks, time) in enumerate(jobs, 1):

@@ -98,10 +98,8 @@ SUMS = (
 )
 SPMV = Contest("spmv", "tuned", SPMV_PEERS, "SpMV")
 CG = (
-    Contest("cg", "tuned", ("library",), "an iteration of CG"),
-    Contest(
-        "cg", "reproducible", ("library",), "an iteration of CG, with the same bits on any ranks"
-    ),
+    Contest("cg", "tuned", ("library",), "an iteration of CG on stencils"),
+    Contest("cg", "reproducible", ("library",), "CG on stencils, with the same bits on any ranks"),
 )
 
 
@@ -184,7 +182,8 @@ def spmv_table(suite: Suite, problems: Sequence[Problem]) -> str:
     rows = []
     for problem in problems:
         case = problem.tuned
-        floor_us = suite.floor_us(8 * (case.nnz + 2 * case.rows))
+        index_bytes = 4 * (case.nnz + case.rows + 1)
+        floor_us = suite.floor_us(case.bytes - index_bytes)
         rows.append(
             [
                 problem.name,

@@ -78,7 +78,7 @@ def _cell(row: Row, column: str, name: str) -> Element:
     cells = {label: own[column] for label, own in row.items() if own[column].text}
     if len(cells) == len(row) > 1 and len(set(map(str, cells.values()))) == 1:
         *_, last = cells.values()
-        agree = column == "fastest" or len(set(cells.values())) == 1
+        agree = len(set(cells.values())) == 1
         cells = {"": last if agree else replace(last, detail="")}
     units, details = {c.unit for c in cells.values()}, {c.detail for c in cells.values()}
     shared = [
