@@ -102,8 +102,8 @@ static bool is_result_folder(struct files *files, const char *folder)
 /* Of this run or an earlier one. The patterns also hold what a later attempt or report adds. */
 static bool belongs_to_results(struct files *files, const char *file)
 {
-    const char *const *own = WORDS("*.csv", MANIFEST_FILE, JOURNAL_FILE, "last-words.txt",
-                                   "prediction.pending", ".draft", "report", "report/*");
+    const char *const *own = WORDS("*.csv", MANIFEST_FILE, JOURNAL_FILE, CRASH_RECORD_FILE,
+                                   PENDING_FILE, DRAFT_FILE, "report", "report/*");
     for (const char *slash = strchr(file + 1, '/'); slash; slash = strchr(slash + 1, '/'))
         for (const char *const *pattern = own; *pattern; pattern++)
             if (fnmatch(*pattern, slash + 1, 0) == 0 &&

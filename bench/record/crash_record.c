@@ -5,9 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A case's id, a space and the reason. */
-#define CRASH_RECORD_FILE "last-words.txt"
-
+/* The file holds a case's id, a space and the reason. */
 void crash_record_write(int directory, const struct crash_record *crash)
 {
     const int descriptor = openat(directory, CRASH_RECORD_FILE, O_WRONLY | O_CREAT | O_EXCL, 0666);

@@ -13,8 +13,6 @@
 
 #include "bench/exit.h"
 
-#define DRAFT_FILE ".draft"
-
 /* Ranks outlive a killed mpirun by a second or two, and keep the lock until then. */
 enum { LOCK_TRIES = 80, LOCK_PAUSE_NS = 50000000 };
 

@@ -8,6 +8,9 @@
 
 #define MANIFEST_FILE "run.yaml"
 #define JOURNAL_FILE "journal.txt"
+#define CRASH_RECORD_FILE "last-words.txt"
+#define PENDING_FILE "prediction.pending"
+#define DRAFT_FILE ".draft"
 
 struct folder {
     char *path;    /* as the user knows it */

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PENDING_FILE "prediction.pending"
 #define RANKS "ranks "
 #define START "start "
 
