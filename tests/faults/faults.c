@@ -334,11 +334,11 @@ WRAP(void *, comm_alloc, struct comm *comm, int64_t count, size_t element_size)
 }
 
 WRAP(int, vector_draft_publish, struct vector_draft *draft, const struct team *team,
-     struct span part, const double *values, struct error *error)
+     struct span part, const double *values, struct vector_comment comment, struct error *error)
 {
     if (planted("kill-in-save"))
         raise(SIGKILL);
-    return __real_vector_draft_publish(draft, team, part, values, error);
+    return __real_vector_draft_publish(draft, team, part, values, comment, error);
 }
 
 WRAP(void, exchange_begin, struct exchange *exchange, const void *send, void *receive)

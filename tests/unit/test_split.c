@@ -315,7 +315,8 @@ static void vectors_survive_a_file(void **state)
             values[j] = random_unit(DTYPE_F64, random_bits(1, part.first + j)) - 0.5;
         struct vector_draft *draft = vector_draft_open(path, &world, &scope);
         assert_non_null(draft);
-        assert_int_equal(vector_draft_publish(draft, &world, part, values, &error), 0);
+        const struct vector_comment none = {""};
+        assert_int_equal(vector_draft_publish(draft, &world, part, values, none, &error), 0);
         assert_int_equal(vector_file_read(path, &world, part, back, &error), 0);
         assert_memory_equal(back, values, (size_t)part.count * sizeof *back);
         if (world.rank == 0) {

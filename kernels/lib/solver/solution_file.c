@@ -91,8 +91,7 @@ static void publish(struct trial *trial, struct vector_draft *draft, const doubl
 {
     struct vector_comment label;
     snprintf(label.text, sizeof label.text, "%s%s", is_solved ? SOLVED : UNFINISHED, checksum);
-    vector_draft_set_comment(draft, label);
-    vector_draft_publish(draft, trial->team, system_matrix(trial)->rows, x, trial->error);
+    vector_draft_publish(draft, trial->team, system_matrix(trial)->rows, x, label, trial->error);
 }
 
 /* Returns why the file is kept, or NULL. */

@@ -105,7 +105,6 @@ struct vector_draft {
     char target[PATH_MAX], path[PATH_MAX + sizeof "..part"];
     int descriptor; /* holds the lock; -1 but on rank 0 */
     bool is_published;
-    struct vector_comment comment;
     gzFile file;
     int failure; /* the first errno */
 };
@@ -165,18 +164,13 @@ struct vector_draft *vector_draft_open(const char *path, const struct team *team
     return team_share_error(team, scope->error) ? NULL : draft;
 }
 
-void vector_draft_set_comment(struct vector_draft *draft, struct vector_comment comment)
-{
-    draft->comment = comment;
-}
-
-static void begin_file(struct vector_draft *draft, int64_t length)
+static void begin_file(struct vector_draft *draft, const char *comment, int64_t length)
 {
     const char *suffix = strrchr(draft->name, '.');
     draft->file =
         gzdopen(dup(draft->descriptor), suffix && strcmp(suffix, ".gz") == 0 ? "wb" : "wbT");
     if (gzputs(draft->file, "%%MatrixMarket matrix array real general\n") <= 0 ||
-        (*draft->comment.text && gzprintf(draft->file, "%% %s\n", draft->comment.text) <= 0) ||
+        (*comment && gzprintf(draft->file, "%% %s\n", comment) <= 0) ||
         gzprintf(draft->file, "%" PRId64 " 1\n", length) <= 0)
         draft->failure = errno;
 }
@@ -211,13 +205,13 @@ static void collect_part(struct vector_draft *draft, const struct team *team, in
 }
 
 int vector_draft_publish(struct vector_draft *draft, const struct team *team, struct span part,
-                         const double *values, struct error *error)
+                         const double *values, struct vector_comment comment, struct error *error)
 {
     const int64_t length = team_count(team, part.count);
     if (team_share_error(team, error))
         return -1;
     if (team->rank == 0) {
-        begin_file(draft, length);
+        begin_file(draft, comment.text, length);
         write_values(draft, values, part.count);
         for (int peer = 1; peer < team->size; peer++)
             collect_part(draft, team, peer);

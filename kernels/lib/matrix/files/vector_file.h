@@ -27,6 +27,5 @@ struct vector_comment vector_file_comment(const char *path, const struct team *t
  * other jobs that want to write this file wait. */
 struct vector_draft *vector_draft_open(const char *path, const struct team *team,
                                        struct scope *scope);
-void vector_draft_set_comment(struct vector_draft *draft, struct vector_comment comment);
 int vector_draft_publish(struct vector_draft *draft, const struct team *team, struct span part,
-                         const double *values, struct error *error);
+                         const double *values, struct vector_comment comment, struct error *error);
