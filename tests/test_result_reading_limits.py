@@ -6,7 +6,7 @@ import re
 import pytest
 
 from folders import case, write_csv, write_run
-from harness import BINARY, read_csv
+from harness import read_csv
 from rankbench import __main__ as program
 from rankbench import reading
 from rankbench.results import table
@@ -23,7 +23,6 @@ def refusal(tmp_path, capsys, monkeypatch):
     write_run(tmp_path / "run", [case("tuned", 10, ranks=2, compute=[9, 9])])
     (tmp_path / "config.yaml").write_text("benchmarks: [{workload: reduce, variant: cpu}]")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("RANKBENCH_BINARY", str(BINARY))
     monkeypatch.setattr(program.gc, "set_threshold", lambda _: None)
 
     def call(command):

@@ -4,7 +4,7 @@
  *
  *   - Work that does not wait for the stream changes a buffer before the first. Or it reads the
  *     inputs, which are poisoned until the stream writes them just before the call. The plug-in's
- * own buffers are partly zeros until then, or such work would only write what they already hold.
+ *     own buffers are partly zeros until then, or such work would only write what they hold.
  *   - Work that the stream does not wait for changes a buffer after the second.
  *   - A call that waits for the stream does not return while the stream is held.
  *

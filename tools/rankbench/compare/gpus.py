@@ -49,7 +49,9 @@ def changed_gpus(
     known: dict[tuple[str, ...], list[tuple[float, float]]] = {}
     for old in olds:
         if is_long_enough(old, np.arange(len(old.rank))):
-            rows = zip(old.ends, _steady_times(old), noise_factors(old, tolerance), strict=True)
+            no_wiring = np.ones(len(old.rank))
+            factors = noise_factors(old, no_wiring, tolerance)
+            rows = zip(old.ends, _steady_times(old), factors, strict=True)
             for (device, _), time_us, noise in rows:
                 known.setdefault(device.hardware, []).append((time_us, noise))
     for (device, _), new_us in zip(new.ends, _steady_times(new), strict=True):

@@ -17,7 +17,6 @@ from rankbench.health.paths import Crossing, crossings, path_numbers, rails_alte
 from rankbench.health.peers import reference_and_noise
 from rankbench.health.series import LINKS, Kind, Rows, Series
 from rankbench.health.statistics import MIN_GROUP, Mask, Times, Tolerance
-from rankbench.health.wiring import find_wiring
 from rankbench.results.cases import Case
 from rankbench.wording import factor, plural
 
@@ -91,15 +90,15 @@ def judge_by_good_run(by_peers: Judgement, good: Judgement, tolerance: Tolerance
     return judgement
 
 
-def noise_factors(good: Series, tolerance: Tolerance) -> Times:
+def noise_factors(good: Series, wiring: Times, tolerance: Tolerance) -> Times:
     """For each row, the most by which noise may change its time in another run."""
     low, high = good.case.interval_us
     several = good.case.ranks > 1 and good.kind is not Kind.WHOLE_CASE
     factors = np.full(len(good.rank), UNKNOWN_NOISE if several else 1.0)
     for rows in good.peer_groups:
         if len(rows) >= MIN_GROUP:  # both runs have this noise
-            wiring = find_wiring(good, rows, tolerance).factors
-            margin = math.sqrt(2) * reference_and_noise(good, rows, wiring, tolerance)[1].margin
+            _, noise = reference_and_noise(good, rows, wiring[rows], tolerance)
+            margin = math.sqrt(2) * noise.margin
             factors[rows] = math.exp(min(margin, math.log(UNKNOWN_NOISE)))
     return factors.clip(min=(high / low) ** 2)
 
@@ -111,7 +110,7 @@ def _past(series: Series, good: Judgement, tolerance: Tolerance) -> Past:
     the fastest wiring, and fails only on the slowest.
     """
     before, is_network = good.series, series.kind is Kind.BETWEEN_NODES
-    noise = noise_factors(before, tolerance)
+    noise = noise_factors(before, good.wiring, tolerance)
     known = np.stack([before.time_us, before.time_us, good.reference_us / good.wiring, noise], 1)
     typical = {}
     for name, rows in group_by(range(len(known)), before.classes.__getitem__).items():

@@ -186,7 +186,8 @@ def _widths(now: Sensors, good: Sensors) -> Iterator[Finding]:
         slot: {good.widths[device] for device in own}
         for slot, own in group_by(good.widths, good.slots.__getitem__).items()
     }
-    full, narrow = now.highest("pcie_width_max"), _narrower_than_peers(now)
+    full = now.highest("pcie_width_max")
+    narrow = _narrower_than_peers(now, full)
     usual, boards = _most_of_a_slot(now, narrow), _whole_hosts(now, narrow)
     unproven, below_maximum = [], []
     for device, width in now.widths.items():
@@ -212,10 +213,10 @@ def _widths(now: Sensors, good: Sensors) -> Iterator[Finding]:
             yield Finding(verdict, Rule.TELEMETRY, text)
 
 
-def _narrower_than_peers(sensors: Sensors) -> dict[Device, float]:
+def _narrower_than_peers(sensors: Sensors, full: dict[Device, float]) -> dict[Device, float]:
     """With the width of the widest peer: a GPU in the same slot of another host. Without one, the
     peers are all GPUs of the model, as far as its own slot could be as wide."""
-    widths, full = sensors.widths, sensors.highest("pcie_width_max")
+    widths = sensors.widths
     narrow: dict[Device, float] = {}
     models = group_by(widths, lambda device: device.model)
     widest = {model: max(map(widths.__getitem__, own)) for model, own in models.items()}

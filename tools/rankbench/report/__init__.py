@@ -88,8 +88,9 @@ def _remove_files_of(page: Path) -> None:
 
 def _selected(cases: list[Case], only: list[str] | None) -> list[Case]:
     names = dict.fromkeys(case.benchmark for case in cases)
+    wanted: set[str] = set()
     for name in only or []:
-        if not find_names(name, names):
+        if not (found := find_names(name, names)):
             raise InputError(f"--only {name}: no such benchmark; there are {listing(names, 20)}")
-    wanted = {found for name in only or [] for found in find_names(name, names)}
+        wanted.update(found)
     return [case for case in cases if not only or case.benchmark in wanted]

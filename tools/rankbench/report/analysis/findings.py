@@ -100,7 +100,7 @@ def analyse(runs: list[Run], rows: list[Case], slow_threshold: float) -> Finding
         sections=_sections(latest),
         cases=cases,
         replaced=[ratio for group in groups for ratio in _replaced(group.rows, latest[group])],
-        troubles=[c for c in rows if c in skipped or not (c.succeeded or c.status == "skipped")],
+        troubles=[c for c in rows if c in skipped or c.faulty],
         health=sorted(health, key=lambda found: -found.ratio),
         hardware=[finding for each in assessed for finding in hardware_findings(each)],
         links={
