@@ -28,7 +28,7 @@ all: $(BUILD)/rankbench
 
 include mk/stamps.mk mk/libraries.mk mk/build.mk mk/check.mk mk/install.mk
 
-all: $(modules) $(library)
+all: $(modules) $(library) $(mpi_library)
 
 export RANKBENCH_PYTHON = $(PYTHON)
 
@@ -41,7 +41,7 @@ clean:
 
 help:
 	printf '%-18s%s\n' \
-		all 'build $(BUILD)/rankbench and librankbench (the default)' \
+		all 'build $(BUILD)/rankbench and the libraries (the default)' \
 		'setup [GOAL...]' 'install what is missing, then make the goals' \
 		run 'run configs/quick.yaml and write its report' \
 		test 'run the tests, with those for a GPU if there is one' \

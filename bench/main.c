@@ -6,7 +6,7 @@
 #include "bench/config/words.h"
 #include "bench/exit.h"
 #include "bench/version.h"
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 static const struct command {
     const char *name, *arguments, *help;

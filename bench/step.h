@@ -1,7 +1,7 @@
 /* What the return value of a workload's step means. */
 #pragma once
 
-#include "kernels/lib/error.h"
+#include "kernels/core/error.h"
 
 /* -1 if the step returned non-zero or described an error; `error` then has a cause. */
 static inline int step_status(const char *step, int returned, struct error *error)

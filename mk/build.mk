@@ -23,13 +23,13 @@ libraries = $(call with_run_paths,$(HWLOC_LIBS) $(YAML_LIBS) $(ZLIB_LIBS)) $(cud
 # $(call link,FURTHER FLAGS) is the recipe of a program.
 link = $(MPICC) $(code_flags) $(LDFLAGS) $(filter %.o %.a,$^) $1 $(libraries) -o $@
 
-# For plug-ins and the transport modules.
-exports = -Wl,--dynamic-list=mk/exports.list $(module_aliases)
+# For plug-ins.
+exports = -Wl,--dynamic-list=mk/exports.list
 
 stamp_compile = $(c_compiler) $(shell command -v $(MPICC)) $(host_flags)
 stamp_cuda = $(cuda_compiler) $(cuda_flags)
 stamp_link = $(LDFLAGS) $(exports) $(libraries) $(objects)
-stamp_modules = $(LDFLAGS) $(module_renames) $(nccl_library) $(nvshmem_library)
+stamp_modules = $(LDFLAGS) $(nccl_library) $(nvshmem_library)
 found := $(addprefix $(BUILD)/found/,HWLOC YAML ZLIB)
 
 $(BUILD)/%.c.o: %.c $(BUILD)/stamps/compile | $(found)
@@ -52,5 +52,5 @@ $(BUILD)/internals.a: $(shared_objects) $(BUILD)/stamps/link
 	$(AR) rcs $@ $(shared_objects)
 
 include mk/library.mk mk/faults.mk
-$(filter-out $(library_objects),$(filter %.cu.o,$(objects))): | $(found)
+$(filter-out $(library_objects) $(mpi_library_objects),$(filter %.cu.o,$(objects))): | $(found)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

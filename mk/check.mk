@@ -62,7 +62,7 @@ module_patterns = $(addprefix %_,$(modules:$(BUILD)/rankbench-%.so=%.c))
 tidy_stamps = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(sources)) \
 	$(filter $(module_patterns),$(module_sources)) \
 	$(filter-out $(if $(NVCC),,tests/library/% %_cuda.c),$(shell find examples tests -name '*.c')) \
-	$(if $(NVCC),kernels/primitives/library_absent.c))
+	$(if $(NVCC),kernels/library_absent.c kernels/distributed/public_absent.c))
 
 # The examples are linted as a user builds them.
 $(BUILD)/examples/% $(BUILD)/tidy/examples/%: private CPPFLAGS += $(if $(NVCC),-DRB_WITH_CUDA)

@@ -1,23 +1,48 @@
-# librankbench, from the same objects that the program times, and the files that find it.
+# librankbench and librankbench-mpi, from the same objects that the program times, and the files
+# that find them. The second holds all of the first, so a program links one of the two.
 
-# The number changes only if a program that was linked against an older library would break.
+# The number changes only if a function or a struct does.
 soname := librankbench.so.1
+mpi_soname := librankbench-mpi.so.1
 library := $(BUILD)/$(soname)
-library_objects := $(call objects_of,$(filter kernels/primitives/%,$(sources)),$(units))
+mpi_library := $(BUILD)/$(mpi_soname)
 
-# Not by $(MPICC): the library builds without MPI and the program's other libraries.
-$(BUILD)/kernels/primitives/%.c.o: kernels/primitives/%.c $(BUILD)/stamps/library
+ifneq ($(NVCC),)
+library_sources := $(filter kernels/primitives/% kernels/krylov/% kernels/distributed/spmv% \
+	kernels/distributed/comm.c kernels/core/scope.c kernels/core/error.c kernels/core/%_cuda.c,$(sources))
+mpi_library_objects := $(call objects_of,$(filter-out $(library_sources), \
+	$(filter kernels/distributed/%,$(sources))),$(units))
+library_objects := $(call objects_of,$(library_sources),$(units))
+else
+library_sources := kernels/core/error.c kernels/library_absent.c
+mpi_library_objects := $(BUILD)/kernels/distributed/public_absent.c.o
+library_objects := $(library_sources:%=$(BUILD)/%.o)
+endif
+
+# Not by $(MPICC): librankbench builds without MPI and the program's other libraries.
+$(filter %.c.o,$(library_objects)): $(BUILD)/%.c.o: %.c $(BUILD)/stamps/library
 	$(call say,CC,$<)
 	mkdir -p $(@D)
-	$(CC) $(host_flags) -fPIC -MMD -MP -c $< -o $@
+	$(CC) $(filter-out -fopenmp,$(host_flags))  -fPIC -MMD -MP -c $< -o $@
 
 stamp_library = $(CC) $(host_flags)
-$(library_objects): private cuda_object_flags := -Xcompiler=-fPIC
+$(library_objects) $(mpi_library_objects): private cuda_object_flags := -Xcompiler=-fPIC
+$(mpi_library_objects): private own_flags := -fPIC
 
-$(library): $(library_objects) kernels/primitives/exports.map $(BUILD)/stamps/link
+$(library): $(library_objects) mk/librankbench.map $(BUILD)/stamps/link
 	$(call say,LINK,$@)
 	$(CC) -shared $(optimise) $(LDFLAGS) $(library_objects) $(cuda_runtime) -lm -o $@ \
-		-Wl,-soname,$(soname),--version-script=kernels/primitives/exports.map
+		-Wl,-soname,$(soname),--version-script=mk/librankbench.map
+
+$(mpi_library): $(library_objects) $(mpi_library_objects) mk/librankbench-mpi.map $(BUILD)/stamps/link
+	$(call say,LINK,$@)
+	$(MPICC) -shared -fopenmp $(optimise) $(LDFLAGS) $(filter %.o,$^) $(cuda_runtime) -lm -ldl -o $@ \
+		-Wl,-soname,$(mpi_soname),--version-script=mk/librankbench-mpi.map
+
+# A transport's module takes what it calls from here, so it serves the program and the library.
+$(BUILD)/module-support.a: $(library_objects) $(mpi_library_objects) $(BUILD)/stamps/link
+	rm -f $@
+	$(AR) rcs $@ $(filter %.o,$^)
 
 # A program that calls the library needs CUDA's runtime too, for its memory and streams.
 stamp_package = s|@VERSION@|$(VERSION)|; s|@SONAME@|$(soname)|; \

@@ -33,28 +33,21 @@ else ifneq ($(filter-out no,$(NVSHMEM_HOME)),)
 $(error NVSHMEM_HOME lacks include/nvshmem.h or lib/libnvshmem_host.so.3; correct it or pass NVSHMEM_HOME=no)
 endif
 
-# What the modules call in the program. It exports these under longer names, since a name that it
-# exports would replace a plug-in's own function of that name.
-module_imports := comm_alloc error_raise gpu_check gpu_current gpu_fail gpu_free_bytes gpu_note \
-	gpu_note_freed gpu_set gpu_stream gpu_stream_join gpu_synchronize peers_are_even_across_hosts \
-	peers_require_access peers_share_gpu scope_copy scope_defer scope_new team_agree team_any \
-	team_share_error transport_at_finalize
-module_renames := $(foreach name,$(module_imports),-D$(name)=rankbench_$(name))
-module_aliases := $(foreach name,$(module_imports),-Wl,--defsym=rankbench_$(name)=$(name))
+module_support = $(BUILD)/module-support.a -Wl,--exclude-libs,module-support.a $(cuda_runtime) -lm -ldl
 
 nccl_objects := $(patsubst %,$(BUILD)/%.o,$(filter %_nccl.c,$(module_sources)))
 nvshmem_host_objects := $(patsubst %,$(BUILD)/%.o,$(filter %_nvshmem.c,$(module_sources)))
 nvshmem_kernels := $(call objects_of,$(filter %_nvshmem.cu,$(module_sources)),nvshmem)
 
-$(nccl_objects) $(nvshmem_host_objects): private own_flags := -fPIC $(module_includes) $(module_renames)
+$(nccl_objects) $(nvshmem_host_objects): private own_flags := -fPIC $(module_includes)
 
-$(BUILD)/rankbench-nccl.so: $(nccl_objects)
+$(BUILD)/rankbench-nccl.so: $(nccl_objects) $(BUILD)/module-support.a
 	$(call say,LINK,$@)
-	$(MPICC) -shared $(LDFLAGS) $^ $(call link_from,$(nccl_library)) \
+	$(MPICC) -shared $(optimise) $(LDFLAGS) $(filter %.o,$^) $(module_support) $(call link_from,$(nccl_library)) \
 		-l:libnccl.so.2 -o $@
 
 # Relocatable device code is slower, so only the kernels that call NVSHMEM are built that way.
-$(nvshmem_kernels): private cuda_object_flags := -rdc=true -Xcompiler=-fPIC $(module_renames) \
+$(nvshmem_kernels): private cuda_object_flags := -rdc=true -Xcompiler=-fPIC \
 	$(addprefix -isystem ,$(filter-out /usr/include,$(nvshmem_include)))
 
 $(BUILD)/nvshmem-device-link.o: $(nvshmem_kernels)
@@ -62,9 +55,10 @@ $(BUILD)/nvshmem-device-link.o: $(nvshmem_kernels)
 	$(NVCC) $(cuda_targets) -Xcompiler=-fPIC -dlink $^ \
 		-L$(nvshmem_library) -lnvshmem_device -o $@
 
-$(BUILD)/rankbench-nvshmem.so: $(nvshmem_host_objects) $(nvshmem_kernels) $(BUILD)/nvshmem-device-link.o
+$(BUILD)/rankbench-nvshmem.so: $(nvshmem_host_objects) $(nvshmem_kernels) $(BUILD)/nvshmem-device-link.o \
+		$(BUILD)/module-support.a
 	$(call say,LINK,$@)
-	$(MPICC) -shared $(LDFLAGS) $^ $(call link_from,$(nvshmem_library)) \
-		-lnvshmem_device -l:libnvshmem_host.so.3 $(cuda_runtime) -o $@
+	$(MPICC) -shared $(optimise) $(LDFLAGS) $(filter %.o,$^) $(module_support) $(call link_from,$(nvshmem_library)) \
+		-lnvshmem_device -l:libnvshmem_host.so.3 -o $@
 
 endif

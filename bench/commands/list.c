@@ -9,9 +9,9 @@
 #include "bench/config/value.h"
 #include "bench/config/words.h"
 #include "bench/exit.h"
-#include "kernels/lib/comm/connection.h"
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/distributed/connection.h"
 #include "kernels/lib/plugin/plugin.h"
+#include "kernels/lib/process_gpu.h"
 
 static const char HELP[] =
     "usage: rankbench list [WORKLOAD] [OPTION]...\n"
@@ -75,7 +75,7 @@ static void print_transports(void)
     const char *const *names = TRANSPORT_WORDS;
     for (int id = 0; names[id]; id++) {
         struct error why_not = {0};
-        const bool available = transport_probe((enum transport_id)id, &why_not) == 0;
+        const bool available = transport_find((enum rb_transport)id, &why_not);
         printf("  comm %-10s %s%s\n", names[id],
                available ? "available" : "unavailable: ", why_not.text);
     }

@@ -8,8 +8,8 @@
 #include "bench/run/label.h"
 #include "bench/text/csv.h"
 #include "bench/text/text_table.h"
-#include "kernels/lib/comm/connection.h"
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/core/gpu.h"
+#include "kernels/distributed/connection.h"
 
 static const char HELP[] =
     "usage: rankbench plan [CONFIG] [OPTION]...\n"
@@ -71,7 +71,7 @@ static const char *comm_problem(const struct settings *settings)
     } probes[TRANSPORT_COUNT];
     const int id = setting_word(settings, "comm");
     if (!probes[id].tried)
-        transport_probe((enum transport_id)id, &probes[id].error);
+        transport_find((enum rb_transport)id, &probes[id].error);
     probes[id].tried = true;
     return probes[id].error.text;
 }
@@ -90,7 +90,7 @@ static void write_case(struct csv_row *row, const struct plan *plan,
     const struct memory memory = memory_of(planned);
     csv_flag(row, needs_gpu(settings));
     csv_flag(row, planned->variant_named);
-    csv_flag(row, !needs_gpu(settings) || gpu_is_built());
+    csv_flag(row, !needs_gpu(settings) || HAS_CUDA);
     csv_real(row, ceil(memory.gpu));
     csv_real(row, ceil(memory.host));
     csv_text(row, comm_problem(settings));

@@ -10,7 +10,7 @@
 #include "bench/commands/commands.h"
 #include "bench/exit.h"
 #include "bench/version.h"
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 /* The package's folder takes the current one's place on Python's path, so that a user's files
  * cannot shadow a module; PYTHONPATH would leak into batch jobs. */

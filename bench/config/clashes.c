@@ -8,7 +8,7 @@
 #include "bench/config/settings.h"
 #include "bench/plugin/loader.h"
 #include "bench/record/folder.h"
-#include "kernels/lib/file_status.h"
+#include "kernels/core/file_status.h"
 
 struct files {
     struct scope pool;

@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "kernels/lib/base.h"
-#include "kernels/lib/error.h"
+#include "kernels/core/base.h"
+#include "kernels/core/error.h"
 
 /* `length` rising values from `first` to `last`; each is the one before * factor + step. */
 struct count_range {

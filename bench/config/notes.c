@@ -10,8 +10,8 @@
 #include "bench/config/paths.h"
 #include "bench/config/settings.h"
 #include "bench/config/words.h"
-#include "kernels/lib/matrix/files/file_cache.h"
-#include "kernels/lib/unicode.h"
+#include "kernels/core/unicode.h"
+#include "kernels/lib/case_matrix.h"
 
 struct writer {
     struct scope pool;
@@ -194,7 +194,7 @@ static void note_open_ends(struct writer *writer, const struct benchmark *benchm
     for (int i = 0; i < benchmark->defaults.count; i++)
         for (size_t k = 0; k < benchmark->axes[i].count; k++) {
             const char *path = benchmark->axes[i].values[k].path;
-            const struct file_facts *facts = path ? file_cache_known(path) : NULL;
+            const struct file_facts *facts = path ? file_cache_known(&input_files, path) : NULL;
             if (facts && facts->open_end.line && settle(writer, facts))
                 write_note(writer,
                            pool_printf(&writer->pool, "%s:%" PRId64, path, facts->open_end.line),

@@ -1,7 +1,7 @@
 /* One option of any command. */
 #pragma once
 
-#include "kernels/lib/error.h"
+#include "kernels/core/error.h"
 
 enum { MAX_OPTION_VALUES = 64 };
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "bench/text/utf8.h"
-#include "kernels/lib/file_status.h"
+#include "kernels/core/file_status.h"
 
 const char *path_base(const char *path)
 {

@@ -1,7 +1,7 @@
 /* Small host objects that live until their scope closes. Running out of memory ends the process. */
 #pragma once
 
-#include "kernels/lib/scope.h"
+#include "kernels/core/scope.h"
 
 /* Takes over memory from malloc. */
 void *pool_own(struct scope *pool, void *memory);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bench/config/words.h"
-#include "kernels/lib/comm/connection.h"
+#include "kernels/distributed/connection.h"
 
 #define YEAR_IN_SECONDS (365 * 24 * 3600.0)
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bench/exit.h"
-#include "kernels/lib/unicode.h"
+#include "kernels/core/unicode.h"
 
 /* As libyaml sees the text: in UTF-8, and with LF for CR and CRLF. The caller frees it. */
 static char *decode(const char *text, size_t length)

@@ -3,7 +3,7 @@
 
 #include <yaml.h>
 
-#include "kernels/lib/error.h"
+#include "kernels/core/error.h"
 
 #define QUOTE_PATTERN_ADVICE "put a pattern that starts with * in quotes, as in \"*.mtx\""
 

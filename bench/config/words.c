@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/lib/unicode.h"
+#include "kernels/core/unicode.h"
 
 enum { MAX_WORD_LENGTH = 48 };
 

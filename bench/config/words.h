@@ -1,7 +1,7 @@
 /* Keys and fixed words, which match in any letter case and with `-` for `_`. */
 #pragma once
 
-#include "kernels/lib/error.h"
+#include "kernels/core/error.h"
 
 bool word_equal(const char *a, const char *b);
 

@@ -58,7 +58,7 @@ static int call_untimed(struct trial *trial, unsigned poisoned)
 int call_check_warm_up(struct call_check *check, struct trial *trial)
 {
     *check = (struct call_check){
-        .is_on = !comm_is_muted(trial->comm) && team_any(trial->team, trial->watch.newest),
+        .is_on = !trial->is_muted && team_any(trial->team, trial->watch.newest),
         .start_us = wall_clock_us(),
     };
     if (call_untimed(trial, check->is_on ? WATCH_POISONED : 0))

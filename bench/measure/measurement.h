@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/measure/statistics.h"
-#include "kernels/lib/gpu/nvml.h"
+#include "kernels/distributed/nvml.h"
 #include "kernels/workload.h"
 
 struct sample {

@@ -1,4 +1,5 @@
 #include "bench/measure/memory_budget.h"
+#include "kernels/lib/process_gpu.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,9 +39,9 @@ static double node_bytes(void)
 
 struct memory_budget memory_budget_of(const struct job *job)
 {
-    const struct memory_budget budget = {job, USABLE_HOST_SHARE * node_bytes(),
-                                         job->has_gpu ? USABLE_GPU_SHARE * (double)gpu_free_bytes()
-                                                      : 0};
+    const struct memory_budget budget = {
+        job, USABLE_HOST_SHARE * node_bytes(),
+        job->has_gpu ? USABLE_GPU_SHARE * (double)gpu_free_bytes(gpu_current()) : 0};
     MPI_Barrier(job->team.comm); /* no rank allocates before its neighbours have looked */
     return budget;
 }

@@ -1,7 +1,7 @@
 /* How long this rank's threads were ready to run while another thread had their core. */
 #pragma once
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 /* Zeroed, it watches no thread. */
 struct preemption {

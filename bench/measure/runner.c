@@ -8,8 +8,8 @@
 #include "bench/exit.h"
 #include "bench/step.h"
 #include "bench/text/utf8.h"
-#include "kernels/lib/comm/connection.h"
-#include "kernels/lib/gpu/profiler.h"
+#include "kernels/distributed/connection.h"
+#include "kernels/lib/process_gpu.h"
 
 /* A whole number of neither cache sets nor large pages. */
 enum { SETUP_OFFSET_BYTES = 17 * 4096 };
@@ -72,7 +72,7 @@ static const struct team *form_team(struct runner *runner, int size)
 /* Collective: -1 on every rank if the step failed on any. */
 static int end_step(struct trial *trial, const char *name, int returned)
 {
-    if (returned != 0 && trial->space == SPACE_GPU)
+    if (returned != 0 && trial->gpu)
         gpu_check(trial->error); /* a CUDA error is the better cause */
     step_status(name, returned, trial->error);
     if (!trial_agree(trial))
@@ -98,7 +98,7 @@ static int pose(struct runner *runner, struct trial *trial)
         drop_problem(posed);
         /* An allocator would give each set-up the addresses that the last one freed. */
         if (runner->setup_index > 0)
-            scope_alloc(&posed->scope, trial->space, runner->setup_index, SETUP_OFFSET_BYTES);
+            scope_alloc(&posed->scope, trial->gpu, runner->setup_index, SETUP_OFFSET_BYTES);
         posed->problem = scope_new(&posed->scope, workload->problem_size);
     }
     trial->problem = posed->problem;
@@ -148,7 +148,7 @@ static int warm_up_on_same_setup(struct trial *trial)
 {
     const size_t state_size = trial->settings->workload->state_size;
     struct scope warm_up = {.error = trial->error}, *lasting = trial->scope;
-    const void *saved = scope_copy(lasting, SPACE_HOST, trial->state, 1, state_size);
+    const void *saved = scope_copy(lasting, HOST, trial->state, 1, state_size);
     if (trial_agree(trial))
         return -1;
     const struct watch_list watch = trial->watch;
@@ -157,7 +157,7 @@ static int warm_up_on_same_setup(struct trial *trial)
     scope_close(&warm_up); /* first, since what it releases may be kept in the state */
     trial->scope = lasting;
     trial->watch = watch;
-    space_copy(SPACE_HOST, trial->state, saved, state_size);
+    memory_copy(HOST, trial->state, saved, state_size);
     return status;
 }
 
@@ -235,10 +235,10 @@ static int profile(struct runner *runner, struct trial *trial, struct measuremen
     trial_reset(trial);
     if (trial_agree(trial))
         return -1;
-    if (trial->space == SPACE_GPU)
+    if (trial->gpu)
         gpu_profile_begin(runner->range_name);
     trial_run(trial);
-    if (trial->space == SPACE_GPU)
+    if (trial->gpu)
         gpu_profile_end();
     return trial_agree(trial);
 }
@@ -249,12 +249,13 @@ static int log_calls(struct trial *trial, struct call_log *log, double median_us
     trial_reset(trial);
     if (trial_agree(trial))
         return -1;
-    comm_log_calls(trial->comm, log);
+    struct tap tap;
+    tap_attach(&tap, trial, log);
     const double start = wall_clock_us();
     trial_run(trial);
     /* This one run may be disturbed, and on a GPU it waits at every call. */
     const double scale = fmin(median_us / (wall_clock_us() - start), 1);
-    comm_log_calls(trial->comm, NULL);
+    tap_detach(&tap);
     double bytes = 0;
     for (struct comm_call *call = log->calls; call < log->calls + log->count; call++) {
         call->overlap_us *= scale;
@@ -287,13 +288,17 @@ typedef int (*trial_work)(struct runner *, struct trial *, struct measurement *)
 static void run_on_team(struct runner *runner, const struct settings *settings, trial_work work,
                         struct measurement *measurement)
 {
-    const enum space space = settings_traits(settings) & TRAIT_GPU ? SPACE_GPU : SPACE_HOST;
+    struct gpu *gpu = settings_traits(settings) & TRAIT_GPU ? gpu_current() : HOST;
     const struct team *team = form_team(runner, (int)ranks_at_work(runner, settings));
     runner->team.parts = (int)setting_count(settings, "ranks");
-    struct comm *comm = comm_open(setting_word(settings, "comm"), space, &runner->job->team, team,
-                                  runner->share != NULL, &runner->error);
+    /* A prediction's share sends nothing, and MPI is the transport that needs no start. */
+    const enum rb_transport transport =
+        runner->share ? RB_TRANSPORT_MPI : (enum rb_transport)setting_word(settings, "comm");
+    struct rb_comm *comm =
+        comm_open(runner->job->network, team, gpu, transport, transport, &runner->error);
     if (!comm)
         return;
+    comm->trusts_arguments = true;
 
     struct scope scope = {.error = &runner->error};
     struct trial trial = {
@@ -301,7 +306,7 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
         .team = team,
         .node = runner->job->places[runner->job->team.rank].node,
         .comm = comm,
-        .space = space,
+        .gpu = gpu,
         .dtype = settings_dtype(settings),
         .seed = (uint64_t)setting_count(settings, "seed"),
         .error = &runner->error,
@@ -310,6 +315,9 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
         .share_iterations = runner->share ? runner->share->iterations : 0,
         .is_ragged = runner->ragged_number > 0,
     };
+    struct tap tap;
+    if (runner->share)
+        tap_attach(&tap, &trial, NULL);
     if (team && !error_status(&runner->error))
         work(runner, &trial, measurement);
     scope_close(&scope);

@@ -7,7 +7,7 @@
 #include "bench/exit.h"
 #include "bench/measure/statistics.h"
 #include "bench/measure/stream_check.h"
-#include "kernels/lib/comm/connection.h"
+#include "bench/measure/tap.h"
 
 enum {
     MAX_SAMPLES = 10000, /* unless min_samples asks for more */
@@ -107,10 +107,11 @@ static double time_own_work(struct sampler *sampler, struct trial *trial, int64_
 {
     double times[MUTED_SAMPLES];
     const int64_t count = min_i64(divide_up(samples, 2), MUTED_SAMPLES);
-    comm_mute(trial->comm, true);
+    struct tap tap;
+    tap_attach(&tap, trial, NULL);
     for (int64_t i = 0; i < count; i++)
         times[i] = timer_run(&sampler->timer, trial).time_us;
-    comm_mute(trial->comm, false);
+    tap_detach(&tap);
     return summarise(times, count).median_us;
 }
 

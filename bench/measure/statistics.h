@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 struct summary {
     double median_us, min_us, mean_us, ci95_low_us, ci95_high_us;

@@ -16,10 +16,10 @@
 #include <unistd.h>
 
 #include "bench/config/settings.h"
+#include "bench/measure/tap.h"
 #include "kernels/lib/check/probes.h"
-#include "kernels/lib/comm/connection.h"
-#include "kernels/lib/gpu/gpu.h"
-#include "kernels/lib/gpu/timer.h"
+#include "kernels/lib/gpu_timer.h"
+#include "kernels/lib/process_gpu.h"
 
 #define ADVICE                                                                                     \
     "; queue all work on the stream that it is given and return, or declare RB_SYNCHRONOUS"
@@ -55,10 +55,10 @@ static void hide_own_buffers(const struct trial *trial, struct evidence *evidenc
         char *saved = evidence->hidden[index++];
         if (!(buffer->role & OWN_BUFFERS) || bytes == 0)
             continue;
-        gpu_copy(STREAM_COMPUTE, hide ? saved : buffer->memory, hide ? buffer->memory : saved,
-                 bytes);
+        gpu_copy(gpu_current(), STREAM_COMPUTE, hide ? saved : buffer->memory,
+                 hide ? buffer->memory : saved, bytes);
         if (hide)
-            gpu_set(buffer->memory, 0, bytes);
+            gpu_set(gpu_current(), buffer->memory, 0, bytes);
     }
 }
 
@@ -77,7 +77,7 @@ static enum finding call_while_held(struct gpu_timer *timer, struct trial *trial
     trial_reset(trial);
     watch_poison(trial, WATCH_INPUT | WATCH_OUTPUT);
     hide_own_buffers(trial, evidence, true);
-    gpu_set(sums, 0, sizeof found);
+    gpu_set(gpu_current(), sums, 0, sizeof found);
     queue_fingerprint(trial, &sums[BEFORE_HOLD]);
     gpu_synchronize_device();
 
@@ -96,7 +96,7 @@ static enum finding call_while_held(struct gpu_timer *timer, struct trial *trial
 
     gpu_synchronize_device();
     queue_fingerprint(trial, &sums[WHEN_IDLE]);
-    space_read(SPACE_GPU, found, sums, sizeof found);
+    memory_read(gpu_current(), found, sums, sizeof found);
     if (found[BEFORE_CALL] != found[BEFORE_HOLD] || found[WHEN_IDLE] != found[AFTER_CALL])
         return FOUND_STRAY_WORK;
     return has_waited ? FOUND_WAIT : FOUND_NOTHING;
@@ -145,17 +145,18 @@ static int take_rounds(struct gpu_timer *timer, struct trial *trial, struct evid
 int stream_check(struct timer *timer, struct trial *trial, struct outcome *outcome)
 {
     if (!trial->plugin_case || !traits_allow_events(settings_traits(trial->settings)) ||
-        comm_is_muted(trial->comm))
+        trial->is_muted)
         return 0;
     size_t bytes = sizeof(struct evidence);
     for (const struct watched *buffer = trial->watch.newest; buffer; buffer = buffer->next)
         bytes += HIDDEN_BYTES;
-    struct evidence *evidence = scope_alloc(trial->scope, SPACE_GPU, 1, bytes);
+    struct evidence *evidence = scope_alloc(trial->scope, gpu_current(), 1, bytes);
     if (trial_agree(trial))
         return -1;
     /* A transport may wait for the stream. What it brought in the warm-up call is still there. */
-    comm_mute(trial->comm, true);
+    struct tap tap;
+    tap_attach(&tap, trial, NULL);
     take_rounds(timer->gpu, trial, evidence, outcome);
-    comm_mute(trial->comm, false);
+    tap_detach(&tap);
     return trial_agree(trial);
 }

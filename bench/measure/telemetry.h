@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/place/rank_place.h"
-#include "kernels/lib/gpu/nvml.h"
+#include "kernels/distributed/nvml.h"
 #include "kernels/workload.h"
 
 struct telemetry {

@@ -5,7 +5,7 @@
 
 #include "bench/config/settings.h"
 #include "bench/place/threads.h"
-#include "kernels/lib/gpu/timer.h"
+#include "kernels/lib/gpu_timer.h"
 
 /* A GPU below this share of its rated clock counts as throttled. */
 static const double FULL_CLOCK_SHARE = 0.9;
@@ -24,7 +24,7 @@ double wall_clock_us(void)
 static void make_flush_buffer(struct timer *timer)
 {
     const int64_t count = FLUSH_CACHE_MULTIPLE * timer->place->cache_bytes / 8;
-    uint64_t *flush_buffer = scope_alloc(&timer->scope, SPACE_HOST, count, sizeof *flush_buffer);
+    uint64_t *flush_buffer = scope_alloc(&timer->scope, HOST, count, sizeof *flush_buffer);
     if (!flush_buffer)
         return;
 #pragma omp parallel for schedule(static)
@@ -36,19 +36,18 @@ static void make_flush_buffer(struct timer *timer)
 
 int timer_ready(struct timer *timer, const struct trial *trial)
 {
-    if (trial->space == SPACE_GPU)
+    if (trial->gpu)
         gpu_settle();
-    if (trial->space == SPACE_GPU && !timer->gpu)
+    if (trial->gpu && !timer->gpu)
         timer->gpu = gpu_timer_create(&timer->scope);
-    if (trial->space == SPACE_HOST && !timer->flush_buffer &&
-        setting_word(trial->settings, "cache") == CACHE_COLD)
+    if (!trial->gpu && !timer->flush_buffer && setting_word(trial->settings, "cache") == CACHE_COLD)
         make_flush_buffer(timer);
     return error_status(timer->scope.error);
 }
 
 void timer_begin(struct timer *timer, const struct trial *trial)
 {
-    const bool on_host = trial->space == SPACE_HOST;
+    const bool on_host = !trial->gpu;
     if (on_host)
         threads_pin_main();
     /* The host has no part in the time between two events. */
@@ -59,13 +58,13 @@ void timer_begin(struct timer *timer, const struct trial *trial)
 void timer_end(struct timer *timer, const struct trial *trial)
 {
     preemption_close(&timer->preemption);
-    if (trial->space == SPACE_HOST)
+    if (!trial->gpu)
         threads_unpin_main();
 }
 
-static void flush_cache(const struct timer *timer, enum space space)
+static void flush_cache(const struct timer *timer, struct gpu *gpu)
 {
-    if (space == SPACE_GPU) {
+    if (gpu) {
         gpu_timer_evict(timer->gpu);
         return;
     }
@@ -77,13 +76,13 @@ static void flush_cache(const struct timer *timer, enum space space)
 
 static double time_by_wall(struct trial *trial)
 {
-    if (trial->space == SPACE_GPU)
-        gpu_synchronize(STREAM_COMPUTE);
+    if (trial->gpu)
+        gpu_synchronize(gpu_current(), STREAM_COMPUTE);
     MPI_Barrier(trial->team->comm);
     const double start = wall_clock_us();
     trial_run(trial);
-    if (trial->space == SPACE_GPU)
-        gpu_synchronize(STREAM_COMPUTE);
+    if (trial->gpu)
+        gpu_synchronize(gpu_current(), STREAM_COMPUTE);
     return wall_clock_us() - start;
 }
 
@@ -98,7 +97,7 @@ struct reading timer_run(struct timer *timer, struct trial *trial)
 {
     trial_reset(trial);
     if (setting_word(trial->settings, "cache") == CACHE_COLD)
-        flush_cache(timer, trial->space);
+        flush_cache(timer, trial->gpu);
     preemption_wait_us(&timer->preemption);
     struct reading reading = {
         .time_us = setting_word(trial->settings, "timer") == TIMER_EVENTS
@@ -108,7 +107,7 @@ struct reading timer_run(struct timer *timer, struct trial *trial)
     };
     reading.wait_us = preemption_wait_us(&timer->preemption);
     reading.time_us = round(reading.time_us * 1e3) / 1e3; /* no timer sees less than 1 ns */
-    if (trial->space == SPACE_GPU) {
+    if (trial->gpu) {
         reading.clock_mhz = round(gpu_timer_clock_mhz(timer->gpu));
         reading.throttled = reading.clock_mhz < FULL_CLOCK_SHARE * timer->place->gpu.clock_mhz;
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bench/exit.h"
+#include "kernels/lib/process_gpu.h"
 
 void gpu_list_read(struct gpu_list *list)
 {

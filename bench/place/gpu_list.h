@@ -1,7 +1,7 @@
 /* The GPUs that this rank sees, and the one that it has opened. */
 #pragma once
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/core/gpu.h"
 
 struct gpu_list {
     struct gpu_info *gpus; /* by the CUDA runtime's index */

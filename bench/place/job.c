@@ -8,6 +8,7 @@
 #include "bench/place/bind.h"
 #include "bench/place/decide.h"
 #include "bench/place/early.h"
+#include "kernels/lib/process_gpu.h"
 
 static void gather_allowed_cpus(struct node *node, const struct team *local,
                                 hwloc_const_cpuset_t own)
@@ -131,6 +132,8 @@ int job_start(struct job *job, struct error *error)
         early_place_note_mpi_binding(&early, error);
     if (team_agree(&job->team, error) == 0 && check_mpi(job, provided, error) == 0) {
         place_ranks(job, &early);
+        job->network = must(malloc(sizeof *job->network));
+        *job->network = (struct network){job->team, job->has_gpu ? gpu_current() : HOST};
         if (job->team.rank == 0)
             job_warn(job);
     }
@@ -140,6 +143,9 @@ int job_start(struct job *job, struct error *error)
 
 void job_finish(struct job *job)
 {
+    if (job->network)
+        scope_close(&job->network->scope);
+    free(job->network);
     free(job->places);
     if (job->team.comm != MPI_COMM_WORLD)
         MPI_Comm_free(&job->team.comm);

@@ -4,12 +4,13 @@
 #include <stdio.h>
 
 #include "bench/place/rank_place.h"
-#include "kernels/lib/team.h"
+#include "kernels/distributed/connection.h"
 
 struct job {
     struct team team;          /* numbered so that the first N ranks fill nodes first */
     struct rank_place *places; /* of every rank, on every rank */
-    bool has_gpu;              /* every rank has opened one */
+    struct network *network;
+    bool has_gpu; /* every rank has opened one */
     struct error why_no_gpu;
 };
 

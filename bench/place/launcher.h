@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "kernels/lib/error.h"
+#include "kernels/core/error.h"
 
 struct launcher {
     int local_rank, local_size; /* among the ranks of this node; the size is 0 if it is not told */

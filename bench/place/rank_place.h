@@ -1,7 +1,7 @@
 /* Where one rank runs. Plain bytes, so that ranks can send it to each other. */
 #pragma once
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/core/gpu.h"
 
 struct rank_place {
     char host[256];

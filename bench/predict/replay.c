@@ -96,15 +96,15 @@ static int setup(struct trial *trial)
     list_messages(&ring, call, trial->team->rank, trial->team->size);
     const size_t bytes = call->kind == CALL_HALO ? ring.bytes : (size_t)call->bytes;
     state->buffers = call->reduction;
-    state->buffers.sendbuf = comm_alloc(trial->comm, 1, bytes);
-    state->buffers.recvbuf = comm_alloc(trial->comm, 1, bytes);
-    state->exchange = exchange_create(trial->comm, ring.messages, ring.count);
+    state->buffers.sendbuf = comm_alloc(trial->comm, trial->scope, 1, bytes);
+    state->buffers.recvbuf = comm_alloc(trial->comm, trial->scope, 1, bytes);
+    state->exchange = exchange_create(trial->comm, trial->scope, ring.messages, ring.count);
     if (error_status(trial->error))
         return -1;
-    space_set(trial->space, state->buffers.sendbuf, 0, bytes);
+    memory_set(trial->gpu, state->buffers.sendbuf, 0, bytes);
     if (call->kind == CALL_ALLREDUCE_TO_HOST) {
         state->buffers.recvbuf = scope_new(trial->scope, bytes);
-        if (call->send_space == SPACE_HOST)
+        if (call->sends_from_host)
             state->buffers.sendbuf = state->buffers.recvbuf;
     }
     return error_status(trial->error);
@@ -119,7 +119,7 @@ static void work_for(double time_us)
 }
 
 /* Like the SpMV of pipelined cg, it tests the allreduce between pieces of the work. */
-static void work_during_allreduce(struct comm *comm, double time_us)
+static void work_during_allreduce(struct rb_comm *comm, double time_us)
 {
     for (int piece = 0; time_us > 0 && piece < WORK_PIECES; piece++) {
         comm_allreduce_progress(comm);
@@ -142,7 +142,8 @@ static void run(struct trial *trial)
             comm_allreduce(trial->comm, &state->buffers);
             break;
         case CALL_ALLREDUCE_TO_HOST:
-            comm_allreduce_to_host(trial->comm, &state->buffers, replay->call->send_space);
+            comm_allreduce_to_host(trial->comm, &state->buffers,
+                                   replay->call->sends_from_host ? HOST : trial->gpu);
             break;
         case CALL_NONBLOCKING_ALLREDUCE:
             comm_allreduce_begin(trial->comm, &state->buffers);

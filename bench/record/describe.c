@@ -8,7 +8,8 @@
 #include "bench/record/environment.h"
 #include "bench/record/speedup_rule.h"
 #include "bench/version.h"
-#include "kernels/lib/comm/connection.h"
+#include "kernels/distributed/connection.h"
+#include "kernels/lib/process_gpu.h"
 
 enum { FORMAT = 1 };
 
@@ -126,7 +127,14 @@ static void describe_software(struct branch root)
     mpi[strcspn(mpi, ",\n")] = '\0';
     tree_text(libraries, "mpi", mpi);
     gpu_versions(emit_text, &libraries);
-    transport_versions(emit_text, &libraries);
+    for (int id = 0; id < TRANSPORTS; id++) {
+        const struct transport *transport = transport_find(id, &(struct error){0});
+        char version[40];
+        if (!transport || !transport->version)
+            continue;
+        transport->version(version, sizeof version);
+        emit_text(&libraries, TRANSPORT_WORDS[id], version);
+    }
 }
 
 static void describe_devices(struct branch devices, const struct job *job)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "kernels/lib/error.h"
+#include "kernels/core/error.h"
 
 #define MANIFEST_FILE "run.yaml"
 #define JOURNAL_FILE "journal.txt"

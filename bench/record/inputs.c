@@ -5,7 +5,7 @@
 
 #include "bench/checksum.h"
 #include "bench/exit.h"
-#include "kernels/lib/file_status.h"
+#include "kernels/core/file_status.h"
 
 struct input_file {
     struct stat status;

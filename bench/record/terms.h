@@ -3,8 +3,8 @@
 
 #include "bench/config/pool.h"
 #include "bench/measure/statistics.h"
+#include "bench/measure/tap.h"
 #include "bench/record/folder.h"
-#include "kernels/lib/comm/call_log.h"
 
 #define TERMS_FILE "prediction_terms.csv"
 

@@ -5,11 +5,11 @@
 
 #include "bench/exit.h"
 #include "bench/run/watchdog.h"
-#include "kernels/lib/comm/connection.h"
+#include "kernels/distributed/connection.h"
 
 /* Whether a transport works on a number of ranks. */
 struct transport_test {
-    enum transport_id transport;
+    enum rb_transport transport;
     int ranks;
     struct error error;
 };
@@ -46,16 +46,12 @@ static void report_hang(void *context)
 
 static void test_transport(struct availability *availability, const struct settings *settings)
 {
-    const struct team *team = &availability->job->team;
-    struct transport_test test = {(enum transport_id)setting_word(settings, "comm"),
+
+    struct transport_test test = {(enum rb_transport)setting_word(settings, "comm"),
                                   (int)setting_count(settings, "ranks")};
     struct hang_context hang = {availability->job, settings};
     watchdog_arm(setting_real(settings, "case_timeout"), report_hang, &hang);
-    transport_probe(test.transport, &test.error);
-    if (team_share_error(team, &test.error) == 0) {
-        transport_check(test.transport, team, test.ranks, &test.error);
-        team_share_error(team, &test.error);
-    }
+    transport_check(availability->job->network, test.transport, test.ranks, &test.error);
     watchdog_disarm();
     availability->tests =
         must(realloc(availability->tests, (availability->count + 1) * sizeof test));

@@ -1,12 +1,12 @@
 #include "bench/run/proxy_thread.h"
 
-#include "kernels/lib/comm/loader.h"
+#include "kernels/distributed/connection.h"
 
 static bool has_proxy_thread(const struct settings *settings)
 {
     const int transport = setting_word(settings, "comm");
     return setting_count(settings, "ranks") > 1 &&
-           (transport == TRANSPORT_NCCL || transport == TRANSPORT_NVSHMEM);
+           (transport == RB_TRANSPORT_NCCL || transport == RB_TRANSPORT_NVSHMEM);
 }
 
 void proxy_thread_warn(const struct availability *availability, const struct plan *plan, FILE *file)

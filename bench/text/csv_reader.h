@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 enum csv_found { CSV_ROW, CSV_TORN, CSV_DAMAGED, CSV_END };
 

@@ -3,7 +3,7 @@
 
 #include <yaml.h>
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 enum { TREE_ROOT = 1 };
 

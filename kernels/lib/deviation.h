@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "kernels/lib/range.h"
+#include "kernels/core/range.h"
 
 /* Zeroed, it stands for an empty array. */
 struct deviation {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "kernels/lib/team.h"
+#include "kernels/distributed/team.h"
 
 struct double_double {
     double high, low;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/trial.h"
 
 enum { MAX_NAMED_RANKS = 8, CAUSE_SIZE = 256, PLACE_SIZE = MPI_MAX_PROCESSOR_NAME + 64 };
@@ -57,9 +57,9 @@ static void describe_place(const struct trial *trial, char *place)
     char host[MPI_MAX_PROCESSOR_NAME];
     int length = 0;
     MPI_Get_processor_name(host, &length);
-    const bool on_gpu = trial->space == SPACE_GPU;
+    const bool on_gpu = trial->gpu;
     snprintf(place, PLACE_SIZE, "rank %d on %s%s%s", trial->team->rank, host,
-             on_gpu ? ", GPU " : "", on_gpu ? gpu_current()->bus_id : "");
+             on_gpu ? ", GPU " : "", on_gpu ? gpu_current()->info.bus_id : "");
 }
 
 /* Collective: the finding of the rank with the highest severity, which then drops out. */
@@ -137,11 +137,4 @@ void outcome_require_elements(struct outcome *outcome, const struct trial *trial
     char element[CAUSE_SIZE / 2];
     snprintf(element, sizeof element, "element %" PRId64 " of %s", own_worst.index, array);
     outcome_require_on_ranks(outcome, trial, element, own_worst);
-}
-
-void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
-                          struct deviation own_worst)
-{
-    outcome_require_elements(outcome, &(struct trial){.team = team, .space = SPACE_HOST}, array,
-                             own_worst);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 #include "kernels/lib/trait.h"
 
 enum param_type {

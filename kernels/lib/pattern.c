@@ -2,9 +2,9 @@
 
 enum { PARALLEL_COUNT = 1 << 13 };
 
-void pattern_fill(const struct pattern *pattern, enum space space, void *array, struct span part)
+void pattern_fill(const struct pattern *pattern, struct gpu *gpu, void *array, struct span part)
 {
-    if (space == SPACE_GPU) {
+    if (gpu) {
         pattern_fill_gpu(*pattern, array, part);
         return;
     }

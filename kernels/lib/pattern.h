@@ -1,7 +1,8 @@
 /* The contents of input vectors, as functions of the global index. */
 #pragma once
 
-#include "kernels/lib/random.h"
+#include "kernels/core/gpu.h"
+#include "kernels/core/random.h"
 
 BEGIN_C
 
@@ -70,7 +71,7 @@ HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
 }
 
 /* Writes the elements at the global indices `part` to the start of `array`. */
-void pattern_fill(const struct pattern *pattern, enum space space, void *array, struct span part);
+void pattern_fill(const struct pattern *pattern, struct gpu *gpu, void *array, struct span part);
 GPU_CODE void pattern_fill_gpu(struct pattern pattern, void *array, struct span part);
 
 END_C

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "kernels/lib/scope.h"
+#include "kernels/core/scope.h"
+#include "kernels/lib/process_gpu.h"
 
 enum { PIECE_BYTES = 16 << 20 };
 
@@ -16,7 +17,7 @@ bool readback_next(struct readback *readback)
         return false;
     }
     readback->data = (const char *)readback->array + (size_t)first * readback->element_size;
-    if (readback->space != SPACE_GPU)
+    if (!readback->gpu)
         return true;
 
     const size_t bytes = (size_t)readback->piece.count * readback->element_size;
@@ -24,7 +25,7 @@ bool readback_next(struct readback *readback)
         error_set(readback->error, "out of host memory");
         return false;
     }
-    space_read(SPACE_GPU, readback->staging, readback->data, bytes);
+    memory_read(gpu_current(), readback->staging, readback->data, bytes);
     readback->data = readback->staging;
     return true;
 }

@@ -1,11 +1,11 @@
 /* Reads an array back to the host a piece at a time, so that checking needs no whole copy of it. */
 #pragma once
 
-#include "kernels/lib/base.h"
-#include "kernels/lib/error.h"
+#include "kernels/core/base.h"
+#include "kernels/core/error.h"
 
 struct readback {
-    enum space space;
+    struct gpu *gpu;
     const void *array;
     int64_t count;
     size_t element_size;

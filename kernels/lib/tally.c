@@ -19,7 +19,7 @@ int tally_setup(struct trial *trial, enum dtype dtype)
 {
     struct tally *tally = trial->state;
     tally->over_ranks = (struct reduction){.count = 1, dtype, COMM_SUM};
-    if (comm_alloc_reduction(trial->comm, &tally->over_ranks))
+    if (comm_alloc_reduction(trial->comm, trial->scope, &tally->over_ranks))
         return -1;
     watch(trial, (struct watched){WATCH_OUTPUT, tally->over_ranks.sendbuf, dtype_size(dtype)});
     watch(trial, (struct watched){WATCH_RECEIVED, tally->over_ranks.recvbuf, dtype_size(dtype)});
@@ -33,10 +33,10 @@ int tally_use(struct trial *trial, void (*launcher)(struct tally_task *))
 {
     struct tally *tally = trial->state;
     tally->launcher = launcher;
-    if (trial->space != SPACE_GPU || !(trial->settings->variant->traits & TRAIT_TUNED))
+    if (!trial->gpu || !(trial->settings->variant->traits & TRAIT_TUNED))
         return 0;
     tally->task.block_results =
-        scope_alloc_zeroed(trial->scope, SPACE_GPU, 1, sizeof *tally->task.block_results);
+        scope_alloc_zeroed(trial->scope, gpu_current(), 1, sizeof *tally->task.block_results);
     return tally->task.block_results ? 0 : -1;
 }
 
@@ -58,8 +58,8 @@ void tally_run(struct trial *trial)
 struct tally_sums tally_read(const struct trial *trial)
 {
     const struct reduction *sums = &((const struct tally *)trial->state)->over_ranks;
-    return (struct tally_sums){space_number(trial->space, sums->dtype, sums->sendbuf),
-                               space_number(trial->space, sums->dtype, sums->recvbuf)};
+    return (struct tally_sums){memory_number(trial->gpu, sums->dtype, sums->sendbuf),
+                               memory_number(trial->gpu, sums->dtype, sums->recvbuf)};
 }
 
 struct tally_sums tally_rerun(struct trial *trial)

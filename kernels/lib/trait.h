@@ -1,7 +1,7 @@
 /* What a variant is like. A workload's traits hold for all its variants. run.yaml has the words. */
 #pragma once
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 /* clang-format off */
 #define EACH_TRAIT(X)                                                                              \

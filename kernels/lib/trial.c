@@ -2,7 +2,7 @@
 
 #include <fenv.h>
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/process_gpu.h"
 
 /* By word, since each workload lists only the types that it offers. */
 enum dtype settings_dtype(const struct settings *settings)
@@ -43,8 +43,8 @@ void restore_floating_point(bool in_all_threads)
 int trial_agree(struct trial *trial)
 {
     if (trial->plugin_case)
-        restore_floating_point(trial->space == SPACE_HOST);
-    if (trial->space == SPACE_GPU)
+        restore_floating_point(!trial->gpu);
+    if (trial->gpu)
         gpu_check(trial->error);
     return team_agree(trial->team, trial->error);
 }

@@ -1,11 +1,10 @@
 /* One case, as a workload and the code that workloads share see it. */
 #pragma once
 
-#include "kernels/lib/comm/comm.h"
+#include "kernels/distributed/connection.h"
 #include "kernels/lib/deviation.h"
 #include "kernels/lib/param.h"
-#include "kernels/lib/scope.h"
-#include "kernels/lib/team.h"
+#include "kernels/lib/process_gpu.h"
 
 enum { LINK_HOST = -1 }; /* as a peer: the path between a rank's GPU and its host */
 
@@ -27,8 +26,9 @@ struct trial {
     const struct settings *settings;
     const struct team *team;
     int node; /* of this rank. Nodes count from 0, and each holds consecutive ranks */
-    struct comm *comm;
-    enum space space;
+    struct rb_comm *comm;
+    struct gpu *gpu; /* that the variant runs on, or HOST */
+    bool is_muted;   /* nothing is sent, so that a rank's own work can be timed */
     enum dtype dtype;
     uint64_t seed;
     struct error *error;
@@ -135,6 +135,12 @@ static inline int64_t settings_rank_size(const struct settings *settings)
     return divide_up(settings_global_size(settings), setting_count(settings, "ranks"));
 }
 
+/* For a public call. One that takes the trial's comm describes its failure in the trial's error. */
+static inline rb_stream trial_stream(const struct trial *trial)
+{
+    return trial->gpu->streams[STREAM_COMPUTE];
+}
+
 /* Runs the variant once. Timing and verification both go through here. */
 void trial_run(struct trial *trial);
 
@@ -184,10 +190,6 @@ void outcome_require_total(struct outcome *outcome, const struct trial *trial, c
  * is unset or the element is out of bounds. */
 void outcome_require_elements(struct outcome *outcome, const struct trial *trial, const char *array,
                               struct deviation own_worst);
-
-/* The same without the trial, so it names no GPU. */
-void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
-                          struct deviation own_worst);
 
 /* Rows for a workload's parameter table. */
 #define MAX_SIZE_SETTING 0x1p48

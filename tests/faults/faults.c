@@ -24,10 +24,10 @@
 
 #include "bench/config/settings.h"
 #include "bench/measure/runner.h"
-#include "kernels/lib/comm/transport.h"
-#include "kernels/lib/matrix/files/vector_file.h"
+#include "kernels/distributed/connection.h"
 #include "kernels/lib/stencil/stencil.h"
 #include "kernels/lib/tally.h"
+#include "kernels/matrices/files/vector_file.h"
 #include "kernels/primitives/reduce/superaccumulator.h"
 #include "kernels/workloads/cg/cg.h"
 #include "kernels/workloads/jor/jor.h"
@@ -166,7 +166,7 @@ static int64_t *count_of(const struct trial *trial)
     if (strcmp(name, "stream") == 0)
         return &((struct stream_state *)trial->state)->task.count;
     if (strcmp(name, "cg") == 0)
-        return &((struct cg_state *)trial->state)->vectors.count;
+        return &((struct cg_state *)trial->state)->plan->task.vectors.count;
     if (strncmp(name, "pi-", 3) == 0)
         return &((struct tally *)trial->state)->task.part.count;
     if (strncmp(name, "jacobi", 6) == 0)
@@ -198,8 +198,21 @@ static void run_loop_without_last_norm(struct trial *trial, const struct sweep_l
     real_run_loop(trial, &last);
 }
 
+static void (*real_solve)(struct trial *, const struct solve_options *);
+
+static void solve_without_norms(struct trial *trial, const struct solve_options *asked)
+{
+    struct solve_options done = *asked;
+    done.check_every = asked->max_sweeps + 1;
+    real_solve(trial, &done);
+}
+
 static void plant_before_solve(struct solver *solver)
 {
+    if (planted("no-last-norm") && solver->solve && solver->solve != solve_without_norms) {
+        real_solve = solver->solve;
+        solver->solve = solve_without_norms;
+    }
     if (planted("no-last-norm") && solver->sweep != sweep_without_last_norm) {
         real_sweep = solver->sweep;
         solver->sweep = sweep_without_last_norm;
@@ -213,7 +226,7 @@ static void *iterate_of(const struct trial *trial)
     const char *name = trial->settings->workload->name;
     const int current = ((const struct solver *)trial->state)->current;
     if (strcmp(name, "cg") == 0)
-        return ((struct cg_state *)trial->state)->vectors.x;
+        return ((struct cg_state *)trial->state)->x;
     if (strcmp(name, "jor") == 0)
         return ((struct jor_state *)trial->state)->x[current];
     return ((struct stencil *)trial->state)->mesh.field[current];
@@ -242,7 +255,7 @@ static void spoil_result(const struct trial *trial)
     if (planted_in_this_solve(solver, "fewer-sweeps"))
         solver->convergence.sweep = --solver->iterations;
     if (planted_in_this_solve(solver, "negated-r")) { /* which keeps its norm */
-        const struct cg_vectors *vectors = &((struct cg_state *)trial->state)->vectors;
+        const struct cg_vectors *vectors = &((struct cg_state *)trial->state)->plan->task.vectors;
         for (int64_t i = 0; i < vectors->count; i++)
             dtype_store(trial->dtype, vectors->r, i, -dtype_load(trial->dtype, vectors->r, i));
     }
@@ -300,7 +313,7 @@ WRAP(struct reading, timer_run, struct timer *timer, struct trial *trial)
         return reading;
     for (const struct watched *buffer = trial->watch.newest; buffer; buffer = buffer->next)
         if (buffer->role & WATCH_RESULTS)
-            space_set(trial->space, buffer->memory, 0x41, buffer->bytes < 8 ? buffer->bytes : 8);
+            memory_set(trial->gpu, buffer->memory, 0x41, buffer->bytes < 8 ? buffer->bytes : 8);
     return reading;
 }
 
@@ -314,10 +327,10 @@ static void run_without_an_element(struct trial *trial)
         --*count;
     } else if (strcmp(trial->settings->workload->name, "jor") == 0) {
         const struct jor_state *state = trial->state;
-        space_set(trial->space, state->reduced_b, 0, size);
-        space_set(trial->space, (void *)state->task.b, 0, size);
+        memory_set(trial->gpu, state->reduced_b, 0, size);
+        memory_set(trial->gpu, (void *)state->task.b, 0, size);
     } else if (strcmp(trial->settings->workload->name, "spmv") == 0) {
-        space_set(trial->space, ((struct spmv_state *)trial->state)->x, 0, size);
+        memory_set(trial->gpu, ((struct spmv_state *)trial->state)->x, 0, size);
     } else {
         error_set(trial->error, "add this workload to count_of in tests/faults/faults.c");
     }
@@ -326,11 +339,12 @@ static void run_without_an_element(struct trial *trial)
         ++*count;
 }
 
-WRAP(void *, comm_alloc, struct comm *comm, int64_t count, size_t element_size)
+WRAP(void *, comm_alloc, struct rb_comm *comm, struct scope *scope, int64_t count,
+     size_t element_size)
 {
     if (planted("out-of-memory"))
-        scope_alloc(&comm->scope, comm->space, INT64_MAX / 16, 1);
-    return __real_comm_alloc(comm, count, element_size);
+        scope_alloc(scope, comm->gpu, INT64_MAX / 16, 1);
+    return __real_comm_alloc(comm, scope, count, element_size);
 }
 
 WRAP(int, vector_draft_publish, struct vector_draft *draft, const struct team *team,
@@ -347,12 +361,12 @@ WRAP(void, exchange_begin, struct exchange *exchange, const void *send, void *re
         __real_exchange_begin(exchange, send, receive);
 }
 
-static void flip_lowest_bit(enum space space, char *byte)
+static void flip_lowest_bit(struct gpu *gpu, char *byte)
 {
     char value = 0;
-    space_read(space, &value, byte, 1);
+    memory_read(gpu, &value, byte, 1);
     value ^= 1;
-    space_write(space, byte, &value, 1);
+    memory_write(gpu, byte, &value, 1);
 }
 
 static void plant_after_message(const struct exchange *exchange, const struct message *message)
@@ -360,14 +374,14 @@ static void plant_after_message(const struct exchange *exchange, const struct me
     if (planted_towards("slow-pair", message->peer))
         usleep(SLOW_EXCHANGE_US);
     if (planted_towards("corrupt-message", message->peer) && message->receive_bytes > 0)
-        flip_lowest_bit(exchange->comm->space, exchange->receive + message->receive_offset);
+        flip_lowest_bit(exchange->comm->gpu, exchange->receive + message->receive_offset);
 }
 
 WRAP(void, exchange_end, struct exchange *exchange)
 {
     if (!planted_anywhere("stale-halo"))
         __real_exchange_end(exchange);
-    for (int i = 0; i < exchange->count && !comm_is_muted(exchange->comm); i++)
+    for (int i = 0; i < exchange->count && !exchange->comm->wrapper; i++)
         plant_after_message(exchange, &exchange->routes[i].message);
 }
 
@@ -377,34 +391,34 @@ WRAP(any_launcher, exchange_offer, const struct exchange *exchange, const char *
     return planted_anywhere("stale-halo") ? NULL : __real_exchange_offer(exchange, launcher, view);
 }
 
-static void plant_nan(const struct reduction *reduction, enum space space)
+static void plant_nan(const struct reduction *reduction, struct gpu *gpu)
 {
     /* A superaccumulator counts its NaNs in a word of their own. */
     const int64_t index =
         reduction->dtype == DTYPE_I64 && reduction->count > WORD_OF_NAN ? WORD_OF_NAN : 0;
     if (planted("nan"))
-        space_poison(space, (int64_t *)reduction->sendbuf + index, dtype_size(reduction->dtype));
+        memory_poison(gpu, (int64_t *)reduction->sendbuf + index, dtype_size(reduction->dtype));
 }
 
-WRAP(void, comm_allreduce, struct comm *comm, const struct reduction *reduction)
+WRAP(void *, comm_allreduce, struct rb_comm *comm, const struct reduction *reduction)
 {
-    plant_nan(reduction, comm->space);
-    __real_comm_allreduce(comm, reduction);
+    plant_nan(reduction, comm->gpu);
+    void *totals = __real_comm_allreduce(comm, reduction);
     if (planted("lost-total"))
-        space_set(comm->space, reduction->recvbuf, 0,
-                  (size_t)reduction->count * dtype_size(reduction->dtype));
+        memory_set(comm->gpu, reduction->recvbuf, 0, reduction_bytes(reduction));
+    return totals;
 }
 
-WRAP(void, comm_allreduce_begin, struct comm *comm, const struct reduction *reduction)
+WRAP(void *, comm_allreduce_begin, struct rb_comm *comm, const struct reduction *reduction)
 {
-    plant_nan(reduction, comm->space);
-    __real_comm_allreduce_begin(comm, reduction);
+    plant_nan(reduction, comm->gpu);
+    return __real_comm_allreduce_begin(comm, reduction);
 }
 
-WRAP(void, comm_allreduce_to_host, struct comm *comm, const struct reduction *reduction,
-     enum space space)
+WRAP(void, comm_allreduce_to_host, struct rb_comm *comm, const struct reduction *reduction,
+     struct gpu *gpu)
 {
-    plant_nan(reduction, space);
-    __real_comm_allreduce_to_host(comm, reduction, space);
+    plant_nan(reduction, gpu);
+    __real_comm_allreduce_to_host(comm, reduction, gpu);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

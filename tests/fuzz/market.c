@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/lib/matrix/files/decimal.h"
-#include "kernels/lib/matrix/files/market.h"
+#include "kernels/matrices/files/decimal.h"
+#include "kernels/matrices/files/market.h"
 
 enum { TAR_BLOCK_BYTES = 512 };
 

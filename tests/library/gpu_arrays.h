@@ -96,6 +96,6 @@ static inline struct rb_reduction reduction_of(enum rb_op op, const struct array
                                                const struct array *y, const struct array *result)
 {
     return (struct rb_reduction){
-        op,          dtype_in_library(x->dtype),     x->count, x->gpu, y ? y->gpu : NULL,
-        result->gpu, dtype_in_library(result->dtype)};
+        op,          type_of_dtype(x->dtype),     x->count, x->gpu, y ? y->gpu : NULL,
+        result->gpu, type_of_dtype(result->dtype)};
 }

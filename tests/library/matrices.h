@@ -43,7 +43,7 @@ static inline struct test_matrix matrix_new(enum structure structure, enum dtype
     upload(&matrix.columns);
     fill(&matrix.values, PATTERN_SMALL, 3);
     matrix.csr = (struct rb_csr){
-        dtype_in_library(dtype), rows, columns, entries, matrix.offsets.gpu, matrix.columns.gpu,
+        type_of_dtype(dtype), rows, columns, entries, matrix.offsets.gpu, matrix.columns.gpu,
         matrix.values.gpu};
     return matrix;
 }

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "kernels/lib/random.h"
+#include "kernels/core/random.h"
 
 static inline uint64_t draw_bits(void)
 {

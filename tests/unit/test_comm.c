@@ -3,8 +3,8 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-#include "kernels/lib/comm/cuda_aware.h"
-#include "kernels/lib/comm/keys.h"
+#include "kernels/distributed/connection.h"
+#include "kernels/distributed/keys.h"
 #include "tests/unit/seeded.h"
 
 static double reduced(enum comm_op op, double a, double b)

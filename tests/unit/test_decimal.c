@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/lib/matrix/files/decimal.h"
+#include "kernels/matrices/files/decimal.h"
 #include "tests/unit/seeded.h"
 
 enum { TEXT_SIZE = 2048, ROUNDS = 200000 };

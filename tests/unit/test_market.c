@@ -8,12 +8,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "kernels/lib/matrix/files/file_cache.h"
 #include "kernels/lib/param.h"
+#include "kernels/matrices/files/file_cache.h"
 #include "tests/unit/seeded.h"
 
 #define PICK(...) pick(WORDS(__VA_ARGS__))
 
+static struct file_cache cache;
 static char path[] = "/tmp/rankbench-market-XXXXXX";
 
 struct sample {
@@ -192,14 +193,14 @@ static void keeps_the_last_file_until_it_changes(void **state)
     struct scope scope = {.error = &error};
     struct sample before = {3, 5, 9, .faulty_entry = -1}, after = {40, 7, 90, .faulty_entry = -1};
     write_sample(&before, &scope);
-    assert_int_equal(file_cache_facts(path, FILE_TRANSPOSED, &error)->shape.rows, 3);
-    const struct stored_rows *kept = file_cache_rows(&scope, path, true);
-    assert_ptr_equal(file_cache_rows(&scope, path, true), kept);
-    expect_sample(&before, file_cache_rows(&scope, path, false), false);
+    assert_int_equal(file_cache_facts(&cache, path, FILE_TRANSPOSED, &error)->shape.rows, 3);
+    const struct stored_rows *kept = file_cache_rows(&cache, &scope, path, true);
+    assert_ptr_equal(file_cache_rows(&cache, &scope, path, true), kept);
+    expect_sample(&before, file_cache_rows(&cache, &scope, path, false), false);
 
     write_sample(&after, &scope);
-    assert_int_equal(file_cache_facts(path, FILE_AS_VECTOR, &error)->shape.rows, 40);
-    expect_sample(&after, file_cache_rows(&scope, path, false), false);
+    assert_int_equal(file_cache_facts(&cache, path, FILE_AS_VECTOR, &error)->shape.rows, 40);
+    expect_sample(&after, file_cache_rows(&cache, &scope, path, false), false);
     expect_sample(&before, kept, true);
     scope_close(&scope);
 }

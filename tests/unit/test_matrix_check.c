@@ -4,10 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernels/lib/matrix/files/vector_file.h"
-#include "kernels/lib/matrix/matrix.h"
+#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/vector_file.h"
+#include "kernels/matrices/matrix.h"
 #include "tests/unit/seeded.h"
 
+static struct file_cache cache;
 static char path[] = "/tmp/rankbench-check-XXXXXX";
 
 static void write_matrix(const char *sizes_and_entries)
@@ -22,8 +24,8 @@ static void expect_unsolvable(const char *sizes_and_entries, const char *cause)
 {
     write_matrix(sizes_and_entries);
     struct error error = {ERROR_NONE};
-    assert_int_equal(matrix_check(&(struct matrix_spec){path}, false, &error), 0);
-    assert_int_equal(matrix_check(&(struct matrix_spec){path}, true, &error), -1);
+    assert_int_equal(matrix_check(&(struct matrix_spec){path, .cache = &cache}, false, &error), 0);
+    assert_int_equal(matrix_check(&(struct matrix_spec){path, .cache = &cache}, true, &error), -1);
     assert_non_null(strstr(error.text, cause));
 }
 
@@ -57,10 +59,10 @@ static void refuses_what_is_no_vector(void **state)
     (void)state;
     struct error error = {ERROR_NONE};
     write_matrix("20 30 0\n");
-    assert_int_equal(vector_file_check(path, 600, &error), -1);
+    assert_int_equal(vector_file_check(&cache, path, 600, &error), -1);
     assert_non_null(strstr(error.text, "one row or one column, not 20 x 30"));
     error.kind = ERROR_NONE;
-    assert_int_equal(vector_file_check("/", 1, &error), -1);
+    assert_int_equal(vector_file_check(&cache, "/", 1, &error), -1);
     assert_string_equal(error.text, "/: this is a folder, not a file");
 }
 

@@ -8,13 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernels/lib/gpu/gpu.h"
-#include "kernels/lib/matrix/distribution/split.h"
-#include "kernels/lib/matrix/files/vector_file.h"
-#include "kernels/lib/matrix/matrix.h"
+#include "kernels/core/gpu.h"
+#include "kernels/distributed/split.h"
+#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/vector_file.h"
+#include "kernels/matrices/matrix.h"
 #include "tests/unit/seeded.h"
 
 static struct team world, alone;
+static struct gpu mock_gpu;
+static struct file_cache cache;
 static char path[] = "/tmp/rankbench-split-XXXXXX";
 
 /* Open MPI unloads the plug-ins that leak, so that no suppression can name them. */
@@ -23,9 +26,9 @@ int __lsan_is_turned_off(void) /* NOLINT: the sanitizer fixes the name */
     return 1;
 }
 
-void *gpu_alloc(enum space space, size_t bytes)
+void *gpu_alloc(const struct gpu *gpu, size_t bytes)
 {
-    (void)space;
+    (void)gpu;
     return malloc(bytes);
 }
 
@@ -34,30 +37,27 @@ void gpu_free(void *memory)
     free(memory);
 }
 
-void gpu_note_freed(size_t bytes)
-{
-    (void)bytes;
-}
-
 void gpu_free_pinned(void *memory)
 {
     free(memory);
 }
 
-void gpu_copy(enum stream_id stream, void *target, const void *source, size_t bytes)
+void gpu_copy(struct gpu *gpu, enum stream_id stream, void *target, const void *source,
+              size_t bytes)
 {
-    (void)stream;
+    (void)gpu, (void)stream;
     memcpy(target, source, bytes);
 }
 
-void gpu_set(void *target, int byte, size_t bytes)
+void gpu_set(struct gpu *gpu, void *target, int byte, size_t bytes)
 {
+    (void)gpu;
     memset(target, byte, bytes);
 }
 
-void gpu_synchronize(enum stream_id stream)
+void gpu_synchronize(struct gpu *gpu, enum stream_id stream)
 {
-    (void)stream;
+    (void)gpu, (void)stream;
 }
 
 struct whole {
@@ -90,8 +90,8 @@ static struct whole open_whole(struct scope *scope, const struct matrix_spec *sp
     assert_int_equal(matrix_open(&matrix, scope, &alone, spec), 0);
     struct whole whole = {matrix.shape,
                           scope_new(scope, (size_t)(matrix.shape.rows + 1) * sizeof(int64_t)),
-                          scope_alloc(scope, SPACE_HOST, matrix.shape.entries, sizeof(int64_t)),
-                          scope_alloc(scope, SPACE_HOST, matrix.shape.entries, sizeof(double))};
+                          scope_alloc(scope, HOST, matrix.shape.entries, sizeof(int64_t)),
+                          scope_alloc(scope, HOST, matrix.shape.entries, sizeof(double))};
     assert_int_equal(matrix_visit(&matrix, keep_chunk, &whole, scope->error), 0);
     assert_int_equal(whole.next_row, matrix.shape.rows);
     assert_int_equal(whole.row_start[whole.next_row], matrix.shape.entries);
@@ -141,7 +141,7 @@ static void expect_parts(const struct split_matrix *split, struct scope *scope,
                 assert_int_equal(local->column[local_at], own);
                 assert_true(dtype_load(local->dtype, local->value, local_at++) == value);
             } else {
-                assert_int_equal(split->ghost_columns[remote->column[remote_at]], column);
+                assert_int_equal(split->halo.ghost_columns[remote->column[remote_at]], column);
                 ghosts += !used[remote->column[remote_at]];
                 used[remote->column[remote_at]] = true;
                 assert_true(dtype_load(remote->dtype, remote->value, remote_at++) == value);
@@ -160,7 +160,7 @@ static void expect_parts(const struct split_matrix *split, struct scope *scope,
         matrix->rows.count, matrix->columns.count, local_at, local_at, boundary, ghosts, remote_at,
         remote_at};
     assert_memory_equal(found, right, sizeof right);
-    assert_true(split->boundary_rows && split->send_index && remote->column && remote->value);
+    assert_true(split->boundary_rows && split->halo.send_index && remote->column && remote->value);
 }
 
 /* With x[j] = j, the messages and the reference's way both bring each ghost its column. */
@@ -168,36 +168,39 @@ static void expect_ghosts(const struct split_matrix *split, struct scope *scope,
                           const struct team *team, const struct matrix *matrix)
 {
     const enum dtype dtype = split->local.dtype;
-    double *own = scope_alloc(scope, SPACE_HOST, matrix->columns.count, sizeof *own);
-    double *fetched = scope_alloc(scope, SPACE_HOST, split->remote.columns, sizeof *fetched);
-    char *packed = scope_alloc(scope, SPACE_HOST, split->send_count, dtype_size(dtype));
+    double *own = scope_alloc(scope, HOST, matrix->columns.count, sizeof *own);
+    double *fetched = scope_alloc(scope, HOST, split->remote.columns, sizeof *fetched);
+    char *packed = scope_alloc(scope, HOST, split->halo.send_count, dtype_size(dtype));
     char *ghosts = scope_new(scope, (size_t)split->remote.columns * dtype_size(dtype));
     for (int64_t i = 0; i < matrix->columns.count; i++)
         own[i] = (double)(matrix->columns.first + i);
-    for (int64_t i = 0; i < split->send_count; i++)
-        dtype_store(dtype, packed, i, own[split->send_index[i]]);
-    for (int i = 0; i < split->message_count; i++) {
-        const struct message *m = &split->messages[i];
+    for (int64_t i = 0; i < split->halo.send_count; i++)
+        dtype_store(dtype, packed, i, own[split->halo.send_index[i]]);
+    for (int i = 0; i < split->halo.message_count; i++) {
+        const struct message *m = &split->halo.messages[i];
         assert_true(m->peer != team->rank && (i == 0 || m[-1].peer < m->peer));
         assert_true(m->send_bytes + m->receive_bytes > 0);
         MPI_Sendrecv(packed + m->send_offset, (int)m->send_bytes, MPI_BYTE, m->peer, 0,
                      ghosts + m->receive_offset, (int)m->receive_bytes, MPI_BYTE, m->peer, 0,
                      team->comm, MPI_STATUS_IGNORE);
     }
-    assert_int_equal(halo_fetch_ghosts(split, matrix, team, own, fetched, scope->error), 0);
-    assert_int_equal(team_count(team, split->send_count), team_count(team, split->remote.columns));
+    assert_int_equal(
+        halo_fetch_ghosts(&split->halo, &matrix->column_layout, team, own, fetched, scope->error),
+        0);
+    assert_int_equal(team_count(team, split->halo.send_count),
+                     team_count(team, split->remote.columns));
     for (int64_t i = 0; i < split->remote.columns; i++) {
-        assert_true(i == 0 || split->ghost_columns[i - 1] < split->ghost_columns[i]);
-        assert_true(dtype_load(dtype, ghosts, i) == (double)split->ghost_columns[i]);
-        assert_true(fetched[i] == (double)split->ghost_columns[i]);
+        assert_true(i == 0 || split->halo.ghost_columns[i - 1] < split->halo.ghost_columns[i]);
+        assert_true(dtype_load(dtype, ghosts, i) == (double)split->halo.ghost_columns[i]);
+        assert_true(fetched[i] == (double)split->halo.ghost_columns[i]);
     }
 }
 
 /* Every rank makes the same draws, also one that sits this case out. */
 static void expect_split(const struct matrix_spec *spec, int ranks)
 {
-    struct split_options options = {draw_below(2) ? SPACE_GPU : SPACE_HOST,
-                                    draw_below(2) ? DTYPE_F32 : DTYPE_F64, draw_below(2)};
+    struct split_options options = {draw_below(2) ? &mock_gpu : HOST,
+                                    draw_below(2) ? DTYPE_F32 : DTYPE_F64, draw_below(2), 64};
     MPI_Comm comm;
     MPI_Comm_split(world.comm, world.rank < ranks, 0, &comm);
     if (world.rank < ranks) {
@@ -210,7 +213,7 @@ static void expect_split(const struct matrix_spec *spec, int ranks)
         struct split_matrix split;
         assert_int_equal(matrix_open(&matrix, &scope, &team, spec), 0);
         expect_partition(&team, &matrix, &whole);
-        assert_int_equal(split_build(&split, &scope, &team, &matrix, &options), 0);
+        assert_int_equal(matrix_split(&matrix, &split, &scope, &team, &options), 0);
         assert_int_equal(split.diagonal != NULL, options.diagonal_apart);
         expect_parts(&split, &scope, &matrix, &whole);
         expect_ghosts(&split, &scope, &team, &matrix);
@@ -256,7 +259,7 @@ static void splits_files(void **state)
             fprintf(file, "%d %d %d.1\n", row + 1, (int)draw_below(columns) + 1, i);
         }
         fclose(file);
-        const struct matrix_spec spec = {name, .transpose = draw_below(2)};
+        const struct matrix_spec spec = {name, .transpose = draw_below(2), &cache};
         expect_split(&spec, 1 + (int)draw_below(world.size));
         unlink(name);
     }
@@ -309,7 +312,7 @@ static void vectors_survive_a_file(void **state)
         struct error error = {ERROR_NONE};
         struct scope scope = {.error = &error};
         const struct span part = team_share(&world, lengths[i]);
-        double *values = scope_alloc(&scope, SPACE_HOST, part.count, sizeof *values);
+        double *values = scope_alloc(&scope, HOST, part.count, sizeof *values);
         double *back = scope_new(&scope, (size_t)part.count * sizeof *back);
         for (int64_t j = 0; j < part.count; j++)
             values[j] = random_unit(DTYPE_F64, random_bits(1, part.first + j)) - 0.5;
@@ -320,8 +323,8 @@ static void vectors_survive_a_file(void **state)
         assert_int_equal(vector_file_read(path, &world, part, back, &error), 0);
         assert_memory_equal(back, values, (size_t)part.count * sizeof *back);
         if (world.rank == 0) {
-            assert_int_equal(vector_file_check(path, lengths[i], &error), 0);
-            assert_int_equal(vector_file_check(path, 2, &error), -1);
+            assert_int_equal(vector_file_check(&cache, path, lengths[i], &error), 0);
+            assert_int_equal(vector_file_check(&cache, path, 2, &error), -1);
             assert_non_null(strstr(error.text, "but 2 are needed"));
         }
         error.kind = ERROR_NONE;

@@ -1,6 +1,7 @@
 #include "kernels/lib/check/fingerprint.h"
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
+#include "kernels/lib/process_gpu.h"
 
 __global__ static void add_fingerprint(words memory, unsigned long long *sum)
 {
@@ -16,8 +17,8 @@ __global__ static void add_fingerprint(words memory, unsigned long long *sum)
 
 void fingerprint_on_gpu(words memory, uint64_t *sum)
 {
-    launch(
-        add_fingerprint,
-        grid_resident<add_fingerprint>(divide_up(memory.count, DEFAULT_THREADS), DEFAULT_THREADS),
-        memory, reinterpret_cast<unsigned long long *>(sum));
+    launch(gpu_current(), add_fingerprint,
+           grid_resident<add_fingerprint>(gpu_current(), divide_up(memory.count, DEFAULT_THREADS),
+                                          DEFAULT_THREADS),
+           memory, reinterpret_cast<unsigned long long *>(sum));
 }

@@ -1,7 +1,7 @@
 /* A hash of memory that is a sum over its words, so that threads can take them in any order. */
 #pragma once
 
-#include "kernels/lib/random.h"
+#include "kernels/core/random.h"
 
 BEGIN_C
 

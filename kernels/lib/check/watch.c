@@ -1,24 +1,37 @@
 #include "kernels/lib/check/watch.h"
 
 #include <omp.h>
+#include <stdlib.h>
 
 #include "kernels/lib/check/fingerprint.h"
 
 enum { PARALLEL_BYTES = 1 << 18 };
 
+size_t guard_bytes(void)
+{
+    const char *no_guards = getenv("RANKBENCH_NO_GUARDS");
+    return no_guards && *no_guards ? 0 : MAX_GUARD_BYTES;
+}
+
+static size_t guarded_bytes(size_t bytes)
+{
+    return __builtin_add_overflow(bytes, 2 * guard_bytes(), &bytes) ? SIZE_MAX : bytes;
+}
+
 void watch(struct trial *trial, struct watched buffer)
 {
     if (!trial->watch.sum)
-        trial->watch.sum = scope_alloc(trial->scope, trial->space, 1, sizeof(uint64_t));
+        trial->watch.sum = scope_alloc(trial->scope, trial->gpu, 1, sizeof(uint64_t));
     buffer.next = trial->watch.newest;
-    struct watched *copy = scope_copy(trial->scope, SPACE_HOST, &buffer, 1, sizeof buffer);
+    struct watched *copy = scope_copy(trial->scope, HOST, &buffer, 1, sizeof buffer);
     if (copy && buffer.memory)
         trial->watch.newest = copy;
 }
 
 static void *watch_block(struct trial *trial, struct watched buffer, void *block)
 {
-    buffer.memory = space_guard(trial->space, block, buffer.bytes, FILLER_BYTES[buffer.filler]);
+    buffer.memory =
+        memory_guard(trial->gpu, block, buffer.bytes, guard_bytes(), FILLER_BYTES[buffer.filler]);
     watch(trial, buffer);
     return buffer.memory;
 }
@@ -26,24 +39,25 @@ static void *watch_block(struct trial *trial, struct watched buffer, void *block
 void *watch_alloc(struct trial *trial, struct watched buffer)
 {
     return watch_block(trial, buffer,
-                       scope_alloc(trial->scope, trial->space, 1, guarded_bytes(buffer.bytes)));
+                       scope_alloc(trial->scope, trial->gpu, 1, guarded_bytes(buffer.bytes)));
 }
 
 void *watch_alloc_comm(struct trial *trial, struct watched buffer)
 {
-    return watch_block(trial, buffer, comm_alloc(trial->comm, 1, guarded_bytes(buffer.bytes)));
+    return watch_block(trial, buffer,
+                       comm_alloc(trial->comm, trial->scope, 1, guarded_bytes(buffer.bytes)));
 }
 
 /* This may be the first write to a page, which puts it on the NUMA node of the thread. So the
  * host's threads take even parts, as in a kernel. */
-static void poison(enum space space, const struct watched *buffer)
+static void poison(struct gpu *gpu, const struct watched *buffer)
 {
-#pragma omp parallel if (space == SPACE_HOST && buffer->bytes > PARALLEL_BYTES)
+#pragma omp parallel if (!gpu && buffer->bytes > PARALLEL_BYTES)
     {
         const struct span own =
             span_share((int64_t)buffer->bytes, omp_get_num_threads(), omp_get_thread_num());
-        space_set(space, (char *)buffer->memory + own.first, FILLER_BYTES[buffer->filler],
-                  (size_t)own.count);
+        memory_set(gpu, (char *)buffer->memory + own.first, FILLER_BYTES[buffer->filler],
+                   (size_t)own.count);
     }
 }
 
@@ -51,7 +65,7 @@ void watch_poison(const struct trial *trial, unsigned roles)
 {
     for (const struct watched *buffer = trial->watch.newest; buffer; buffer = buffer->next)
         if (buffer->role & roles && buffer->bytes > 0)
-            poison(trial->space, buffer);
+            poison(trial->gpu, buffer);
 }
 
 static uint64_t fingerprint_on_host(struct words words)
@@ -69,7 +83,7 @@ void watch_add_fingerprint(const struct trial *trial, unsigned roles, uint64_t *
         if (!(buffer->role & roles) || buffer->bytes == 0)
             continue;
         const struct words words = words_of(buffer->memory, buffer->bytes);
-        if (trial->space == SPACE_GPU)
+        if (trial->gpu)
             fingerprint_on_gpu(words, sum);
         else
             *sum += fingerprint_on_host(words);
@@ -81,9 +95,9 @@ uint64_t watch_fingerprint(const struct trial *trial, unsigned roles)
     uint64_t sum = 0;
     if (!trial->watch.sum)
         return sum;
-    space_set(trial->space, trial->watch.sum, 0, sizeof sum);
+    memory_set(trial->gpu, trial->watch.sum, 0, sizeof sum);
     watch_add_fingerprint(trial, roles, trial->watch.sum);
-    space_read(trial->space, &sum, trial->watch.sum, sizeof sum);
+    memory_read(trial->gpu, &sum, trial->watch.sum, sizeof sum);
     return sum;
 }
 
@@ -91,7 +105,7 @@ static bool is_written(const struct trial *trial, const char *guard, enum filler
 {
     unsigned char bytes[MAX_GUARD_BYTES];
     const size_t count = guard_bytes();
-    space_read(trial->space, bytes, guard, count);
+    memory_read(trial->gpu, bytes, guard, count);
     unsigned char changed = 0;
     for (size_t i = 0; i < count; i++)
         changed |= bytes[i] ^ FILLER_BYTES[filler];

@@ -33,6 +33,11 @@ struct watched {
     struct watched *next;
 };
 
+/* The bytes before and after a guarded array. It is 0 under RANKBENCH_NO_GUARDS, since a memory
+ * checker cannot see an access that stays within a guard. */
+enum { MAX_GUARD_BYTES = 32 << 10 };
+size_t guard_bytes(void);
+
 /* A failure goes to the trial's error. */
 void watch(struct trial *trial, struct watched buffer);
 

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/process_gpu.h"
 
 #define OUTSIDE_RUN ~(unsigned)SAMPLING_STEPS, "a set-up or a check"
 
@@ -18,13 +18,13 @@ struct rb_case *plugin_case_open(struct trial *trial)
 
 rb_stream plugin_stream(const struct trial *trial)
 {
-    return trial->space == SPACE_GPU ? gpu_stream(STREAM_COMPUTE) : NULL;
+    return trial->gpu ? gpu_current()->streams[STREAM_COMPUTE] : NULL;
 }
 
 void plugin_synchronize(const struct rb_case *context)
 {
     const struct trial *trial = context->trial;
-    if (trial->space == SPACE_GPU &&
+    if (trial->gpu &&
         (context->step != STEP_RUN || trial->settings->variant->code->flags & RB_SYNCHRONOUS))
         gpu_synchronize_device();
 }
@@ -38,8 +38,7 @@ void plugin_enter(struct rb_case *context, enum plugin_step step)
 int plugin_leave(struct rb_case *context, const struct plugin_code *code)
 {
     const struct trial *trial = context->trial;
-    const char *cause =
-        trial->space == SPACE_GPU && code->launch_error ? code->launch_error() : NULL;
+    const char *cause = trial->gpu && code->launch_error ? code->launch_error() : NULL;
     if (cause)
         error_set(trial->error, "a kernel launch or CUDA call of the plug-in: %s", cause);
     plugin_synchronize(context);
@@ -53,18 +52,18 @@ int plugin_require_step(struct rb_case *context, const char *call, unsigned step
                                  : error_set(context->trial->error, "%s is for %s", call, where);
 }
 
-void *plugin_alloc(struct rb_case *context, enum space space, size_t bytes, const char *name)
+void *plugin_alloc(struct rb_case *context, struct gpu *gpu, size_t bytes, const char *name)
 {
     struct trial *trial = context->trial;
     /* Any buffer of a plug-in's workload may hold what its check reads. */
     const enum watch_role role = trial->settings->workload->code ? WATCH_STATE : WATCH_SCRATCH;
-    void *memory = space == trial->space && context->step != STEP_CHECK
+    void *memory = gpu == trial->gpu && context->step != STEP_CHECK
                        ? watch_alloc(trial, (struct watched){role, .bytes = bytes, .name = name})
-                       : scope_alloc(trial->scope, space, 1, bytes);
+                       : scope_alloc(trial->scope, gpu, 1, bytes);
     if (context->step == STEP_CHECK)
         context->bytes_of_checks += bytes;
     if (memory)
-        space_set(space, memory, 0, bytes);
+        memory_set(gpu, memory, 0, bytes);
     plugin_synchronize(context);
     return memory;
 }
@@ -128,14 +127,14 @@ void *rb_alloc(struct rb_case *context, size_t bytes)
 {
     return plugin_require_step(context, __func__, OUTSIDE_RUN)
                ? NULL
-               : plugin_alloc(context, context->trial->space, bytes, "a buffer of rb_alloc");
+               : plugin_alloc(context, context->trial->gpu, bytes, "a buffer of rb_alloc");
 }
 
 void *rb_alloc_host(struct rb_case *context, size_t bytes)
 {
     return plugin_require_step(context, __func__, OUTSIDE_RUN)
                ? NULL
-               : plugin_alloc(context, SPACE_HOST, bytes, "a buffer of rb_alloc_host");
+               : plugin_alloc(context, HOST, bytes, "a buffer of rb_alloc_host");
 }
 
 void rb_defer(struct rb_case *context, void (*release)(void *), void *object)
@@ -149,5 +148,5 @@ void rb_copy(struct rb_case *context, void *target, const void *source, size_t b
     if (error_status(context->trial->error)) /* one of the two may be a failed allocation */
         return;
     plugin_synchronize(context);
-    space_read(context->trial->space, target, source, bytes);
+    memory_read(context->trial->gpu, target, source, bytes);
 }

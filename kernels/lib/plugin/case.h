@@ -41,7 +41,7 @@ struct rb_case *plugin_case_open(struct trial *trial);
 rb_stream plugin_stream(const struct trial *trial);
 
 /* Zeroed. In the variant's space it is watched, and has guards that a reason calls `name`. */
-void *plugin_alloc(struct rb_case *context, enum space space, size_t bytes, const char *name);
+void *plugin_alloc(struct rb_case *context, struct gpu *gpu, size_t bytes, const char *name);
 
 /* A plug-in's text without line breaks or escape codes, in place. */
 char *plugin_one_line(char *text);

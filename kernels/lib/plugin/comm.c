@@ -42,14 +42,15 @@ static int require_setup(struct rb_case *context, const char *call)
 void *rb_alloc_comm(struct rb_case *context, size_t bytes)
 {
     struct trial *trial = context->trial;
-    void *memory =
-        require_setup(context, __func__) ? NULL : comm_alloc(trial->comm, 1, bytes ? bytes : 1);
+    void *memory = require_setup(context, __func__)
+                       ? NULL
+                       : comm_alloc(trial->comm, trial->scope, 1, bytes ? bytes : 1);
     if (!memory)
         return NULL;
-    space_set(trial->space, memory, 0, bytes);
+    memory_set(trial->gpu, memory, 0, bytes);
     watch(trial, (struct watched){WATCH_STATE, memory, bytes});
     const struct plugin_buffer buffer = {context->comm_buffers, memory, bytes};
-    context->comm_buffers = scope_copy(trial->scope, SPACE_HOST, &buffer, 1, sizeof buffer);
+    context->comm_buffers = scope_copy(trial->scope, HOST, &buffer, 1, sizeof buffer);
     return trial_agree(trial) ? NULL : memory;
 }
 
@@ -82,7 +83,7 @@ static int describe_reduction(struct reduction *reduction, enum rb_type type, en
     reduction->dtype = type == RB_F32 ? DTYPE_F32 : type == RB_F64 ? DTYPE_F64 : DTYPE_I64;
     reduction->op = op == RB_OP_MIN ? COMM_MIN : op == RB_OP_MAX ? COMM_MAX : COMM_SUM;
     const int max_count = op == RB_OP_SUM ? INT32_MAX : COMM_SHORT;
-    if (dtype_in_library(reduction->dtype) != type)
+    if (type_of_dtype(reduction->dtype) != type)
         return error_set(error, "rb_allreduce: the type must be RB_F32, RB_F64 or RB_I64");
     if (reduction->op == COMM_SUM && op != RB_OP_SUM)
         return error_set(error, "rb_allreduce: the op must be RB_OP_SUM, RB_OP_MIN or RB_OP_MAX");
@@ -153,7 +154,7 @@ struct rb_exchange *rb_exchange_create(struct rb_case *context, const struct rb_
     struct trial *trial = context->trial;
     count = (int)max_i64(count, 0);
     struct rb_exchange *made = scope_new(trial->scope, sizeof *made);
-    struct message *copies = scope_alloc(trial->scope, SPACE_HOST, count, sizeof *copies);
+    struct message *copies = scope_alloc(trial->scope, HOST, count, sizeof *copies);
     if (require_setup(context, __func__) || require_matching(trial, messages, count))
         return NULL;
     for (int i = 0; i < count; i++) {
@@ -165,7 +166,7 @@ struct rb_exchange *rb_exchange_create(struct rb_case *context, const struct rb_
             extent_with(made->receive_extent, given.receive_offset, given.receive_bytes);
     }
     made->context = context;
-    made->exchange = exchange_create(trial->comm, copies, count);
+    made->exchange = exchange_create(trial->comm, trial->scope, copies, count);
     return made->exchange ? made : NULL;
 }
 

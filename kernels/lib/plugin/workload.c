@@ -22,8 +22,8 @@ static int setup(struct trial *trial)
     *args = (struct rb_workload_args){
         .context = plugin_case_open(trial),
         .stream = plugin_stream(trial),
-        .space = trial->space == SPACE_GPU ? RB_GPU : RB_HOST,
-        .type = dtype_in_library(trial->dtype),
+        .space = trial->gpu ? RB_GPU : RB_HOST,
+        .type = type_of_dtype(trial->dtype),
         .rank = team_part(trial->team),
         .ranks = trial->team->parts,
         .size = size,

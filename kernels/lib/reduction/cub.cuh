@@ -5,6 +5,7 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/reduction/strategies.cuh"
 
 template <class Element>
@@ -25,7 +26,7 @@ template <class Op, class Acc, class Iterator, class CubOp = Op>
 void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result, CubOp op = {})
 {
     size_t bytes = plan.scratch_bytes;
-    const cudaStream_t stream = gpu_stream(STREAM_COMPUTE);
+    const cudaStream_t stream = gpu_current()->streams[STREAM_COMPUTE];
     const auto reduce = [&](auto items) {
         if constexpr (std::is_same_v<Op, Sum>)
             return cub::DeviceReduce::Sum(plan.scratch, bytes, terms, result, items, stream);
@@ -33,7 +34,7 @@ void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result
             return cub::DeviceReduce::Reduce(plan.scratch, bytes, terms, result, items, op,
                                              Op::template identity<Acc>(), stream);
     };
-    gpu_note(with_narrowest_count(count, reduce), "cub::DeviceReduce");
+    gpu_note(gpu_current(), with_narrowest_count(count, reduce), "cub::DeviceReduce");
 }
 
 /* For an element that only computes its term: CUB's pass is then the only one. */
@@ -54,8 +55,8 @@ template <class Op, class Update, class Change>
 void strategy_sweep(const strategy &plan, Update update, Change change, int64_t count, void *norm)
 {
     if (!norm || plan.kind == STRATEGY_CUB)
-        launch(for_each_kernel<Update>, {unsigned(plan.blocks), unsigned(plan.block_size)}, count,
-               update);
+        launch(gpu_current(), for_each_kernel<Update>,
+               {unsigned(plan.blocks), unsigned(plan.block_size)}, count, update);
     if (norm)
         with_accumulator<typename Update::Term>(plan.accumulator, norm, [&](auto *result) {
             if (plan.kind == STRATEGY_CUB)

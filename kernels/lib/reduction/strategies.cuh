@@ -12,7 +12,8 @@
 
 #include <cub/block/block_reduce.cuh>
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/reduction/strategy.h"
 #include "kernels/primitives/reduce/block.cuh"
 
@@ -120,16 +121,18 @@ void fused_reduce(const strategy &plan, Element element, int64_t count, Acc *res
     const Grid grid = {unsigned(plan.blocks), unsigned(plan.block_size)};
     Acc *of_block = static_cast<Acc *>(plan.scratch);
     if (plan.kind == STRATEGY_SHARED) {
-        launch(shared_kernel<Op, Acc, Element>, with_tree_bytes<Acc>(grid), element, count,
-               of_block);
-        launch(shared_kernel<Op, Acc, Partials<Acc>>, with_tree_bytes<Acc>({1, grid.threads}),
-               Partials<Acc>{of_block}, int64_t(plan.blocks), result);
+        launch(gpu_current(), shared_kernel<Op, Acc, Element>, with_tree_bytes<Acc>(grid), element,
+               count, of_block);
+        launch(gpu_current(), shared_kernel<Op, Acc, Partials<Acc>>,
+               with_tree_bytes<Acc>({1, grid.threads}), Partials<Acc>{of_block},
+               int64_t(plan.blocks), result);
     } else if (plan.kind == STRATEGY_SHUFFLE) {
-        launch(shuffle_kernel<Op, Acc, Element>, grid, element, count, of_block, plan.arrivals,
-               result);
+        launch(gpu_current(), shuffle_kernel<Op, Acc, Element>, grid, element, count, of_block,
+               plan.arrivals, result);
     } else {
-        launch(clear_kernel<Op, Acc>, {1, 1}, result);
-        launch(plan.kind == STRATEGY_ATOMIC ? atomic_kernel<Op, Acc, Element>
+        launch(gpu_current(), clear_kernel<Op, Acc>, {1, 1}, result);
+        launch(gpu_current(),
+               plan.kind == STRATEGY_ATOMIC ? atomic_kernel<Op, Acc, Element>
                                             : cub_block_kernel<Op, Acc, Element>,
                grid, element, count, result);
     }

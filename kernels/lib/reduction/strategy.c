@@ -1,6 +1,6 @@
 #include "kernels/lib/reduction/strategy.h"
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/process_gpu.h"
 
 enum {
     MAX_BLOCKS_PER_SM = 32,
@@ -21,14 +21,14 @@ enum dtype strategy_accumulator(const struct settings *settings, enum dtype term
 
 static int fitting_blocks(int block_size, int64_t count)
 {
-    const struct gpu_info *gpu = gpu_current();
+    const struct gpu_info *gpu = &gpu_current()->info;
     const int64_t each = min_i64(gpu->threads_per_sm / block_size, MAX_BLOCKS_PER_SM);
     return (int)max_i64(1, min_i64(divide_up(count, block_size), each * gpu->sm_count));
 }
 
 static int64_t cub_partials(void)
 {
-    return (int64_t)CUB_PARTIALS_PER_SM * gpu_current()->sm_count;
+    return (int64_t)CUB_PARTIALS_PER_SM * gpu_current()->info.sm_count;
 }
 
 /* In doubles. CUB's reproducible sum takes a grid for each 2^31 terms. */
@@ -56,9 +56,9 @@ int strategy_prepare(struct strategy *strategy, enum strategy_kind kind,
         .block_size = block_size,
         .blocks = blocks,
         .accumulator = strategy_accumulator(settings, terms),
-        .scratch = scope_alloc(scope, SPACE_GPU, partials, sizeof(double)),
+        .scratch = scope_alloc(scope, gpu_current(), partials, sizeof(double)),
         .scratch_bytes = (size_t)partials * sizeof(double),
-        .arrivals = scope_copy(scope, SPACE_GPU, &(unsigned){0}, 1, sizeof(unsigned)),
+        .arrivals = scope_copy(scope, gpu_current(), &(unsigned){0}, 1, sizeof(unsigned)),
     };
     return error_status(scope->error);
 }
@@ -67,7 +67,7 @@ struct sum_depth strategy_depth(const struct strategy *strategy, int64_t count)
 {
     const int64_t blocks = strategy->blocks, threads = blocks * strategy->block_size;
     const int64_t in_cub_thread =
-        divide_up(count, (int64_t)CUB_BLOCK_SIZE * gpu_current()->sm_count) + CUB_ITEMS;
+        divide_up(count, (int64_t)CUB_BLOCK_SIZE * gpu_current()->info.sm_count) + CUB_ITEMS;
     switch (strategy->kind) {
     case STRATEGY_ATOMIC:
         return (struct sum_depth){divide_up(count, threads), threads};

@@ -1,8 +1,8 @@
 /* The launch shape and scratch memory of a reduction strategy; strategies.cuh has the kernels. */
 #pragma once
 
+#include "kernels/core/scope.h"
 #include "kernels/lib/param.h"
-#include "kernels/lib/scope.h"
 #include "kernels/primitives/reduce/shape.h"
 
 BEGIN_C

@@ -1,8 +1,8 @@
 /* The textbook's way to end a reduction: the host fetches the blocks' results and finishes it. */
 #pragma once
 
-#include "kernels/lib/comm/comm.h"
-#include "kernels/lib/scope.h"
+#include "kernels/core/scope.h"
+#include "kernels/distributed/comm.h"
 
 BEGIN_C
 

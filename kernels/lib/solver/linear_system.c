@@ -3,27 +3,28 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "kernels/core/random.h"
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/matrix/files/vector_file.h"
-#include "kernels/lib/random.h"
 #include "kernels/lib/readback.h"
 #include "kernels/lib/solver/solver.h"
+#include "kernels/matrices/files/vector_file.h"
 
 int system_resolve(struct settings *settings, struct error *error)
 {
-    return solver_resolve(settings, error) || operand_resolve(settings, error) ? -1 : 0;
+    return solver_resolve(settings, error) || case_matrix_resolve(settings, error) ? -1 : 0;
 }
 
 int system_check_vectors(const struct settings *settings, struct error *error)
 {
-    const struct matrix_spec spec = operand_spec(settings);
+    const struct matrix_spec spec = case_matrix_spec(settings);
     const char *initial = setting_path(settings, "initial");
     if (initial && vector_file_is_archive(initial))
         return error_set(error, "initial: %s is a tar archive; unpack it and name the vector",
                          initial);
     const char *const vectors[] = {setting_path(settings, "rhs"), initial};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
-        if (vectors[i] && vector_file_check(vectors[i], matrix_estimate(&spec).rows, error))
+        if (vectors[i] &&
+            vector_file_check(spec.cache, vectors[i], matrix_estimate(&spec).rows, error))
             return -1;
     return 0;
 }
@@ -32,14 +33,13 @@ void *system_place(struct trial *trial, const double *values)
 {
     const int64_t rows = system_matrix(trial)->rows.count;
     struct scope temporary = {.error = trial->error};
-    void *vector = scope_alloc(trial->scope, trial->space, rows, dtype_size(trial->dtype));
-    void *typed =
-        values ? scope_alloc(&temporary, SPACE_HOST, rows, dtype_size(trial->dtype)) : NULL;
+    void *vector = scope_alloc(trial->scope, trial->gpu, rows, dtype_size(trial->dtype));
+    void *typed = values ? scope_alloc(&temporary, HOST, rows, dtype_size(trial->dtype)) : NULL;
     if (vector && typed) {
 #pragma omp parallel for schedule(static)
         for (int64_t i = 0; i < rows; i++)
             dtype_store(trial->dtype, typed, i, values[i]);
-        space_write(trial->space, vector, typed, system_vector_bytes(trial));
+        memory_write(trial->gpu, vector, typed, system_vector_bytes(trial));
     }
     scope_close(&temporary);
     return vector;
@@ -70,7 +70,7 @@ static double *read_vector(struct trial *trial, const char *parameter, double de
 {
     const struct span rows = system_matrix(trial)->rows;
     const char *path = path_to_read(trial, parameter);
-    double *vector = scope_alloc(trial->problem_scope, SPACE_HOST, rows.count, sizeof *vector);
+    double *vector = scope_alloc(trial->problem_scope, HOST, rows.count, sizeof *vector);
     if (trial_agree(trial) ||
         (path && (vector_file_read(path, trial->team, rows, vector, trial->error) ||
                   require_range(trial, parameter, vector, each_matters))))
@@ -88,7 +88,7 @@ int system_read_vectors(struct trial *trial, double default_b, double default_st
     system->b = system->given_b = read_vector(trial, "rhs", default_b, each_of_b_matters);
     system->start = read_vector(trial, "initial", default_start, false);
     if (system->b && trial->dtype == DTYPE_F32 && path_to_read(trial, "rhs"))
-        system->b = scope_alloc(trial->problem_scope, SPACE_HOST, rows, sizeof *system->b);
+        system->b = scope_alloc(trial->problem_scope, HOST, rows, sizeof *system->b);
     if (trial_agree(trial) || !system->b || !system->start)
         return -1;
 #pragma omp parallel for schedule(static)
@@ -102,10 +102,10 @@ int system_read_vectors(struct trial *trial, double default_b, double default_st
 double *system_fetch(struct trial *trial, const void *vector, struct scope *scope)
 {
     const int64_t rows = system_matrix(trial)->rows.count;
-    double *values = scope_alloc(scope, SPACE_HOST, rows, sizeof *values);
+    double *values = scope_alloc(scope, HOST, rows, sizeof *values);
     if (values)
         readback_doubles(
-            (struct readback){trial->space, vector, rows, dtype_size(trial->dtype), trial->error},
+            (struct readback){trial->gpu, vector, rows, dtype_size(trial->dtype), trial->error},
             trial->dtype, values);
     return trial_agree(trial) ? NULL : values;
 }
@@ -152,7 +152,7 @@ struct checksum {
 
 static void add_entry(struct checksum *checksum, int64_t row, int64_t column, double value)
 {
-    const double given = checksum->system->operand.matrix.is_negated ? -value : value;
+    const double given = checksum->system->input.matrix.is_negated ? -value : value;
     uint64_t bits;
     memcpy(&bits, &given, sizeof bits);
     if (given != 0)
@@ -166,7 +166,7 @@ static void add_chunk(const struct row_chunk *chunk, void *visitor)
     const struct linear_system *system = checksum->system;
     for (int64_t i = 0; i < chunk->rows.count; i++) {
         const int64_t row = chunk->rows.first + i;
-        add_entry(checksum, row, -1, system->given_b[row - system->operand.matrix.rows.first]);
+        add_entry(checksum, row, -1, system->given_b[row - system->input.matrix.rows.first]);
         for (int64_t entry = chunk->row_start[i]; entry < chunk->row_start[i + 1]; entry++)
             add_entry(checksum, row, chunk->column[entry], chunk->value[entry]);
     }
@@ -180,7 +180,7 @@ uint64_t system_checksum(struct trial *trial)
     return checksum.sum;
 }
 
-void system_report(struct trial *trial, struct outcome *outcome, const struct dist_spmv *spmv,
+void system_report(struct trial *trial, struct outcome *outcome, const struct case_spmv *spmv,
                    solution_fetcher fetch)
 {
     struct scope scope = {.error = trial->error};
@@ -189,5 +189,5 @@ void system_report(struct trial *trial, struct outcome *outcome, const struct di
     scope_close(&scope);
     outcome->own_value = dd_value(sum);
     outcome->value = dd_value(dd_total(trial->team, sum));
-    dist_spmv_describe(spmv, &((const struct linear_system *)trial->problem)->operand, outcome);
+    case_spmv_describe(spmv, &((const struct linear_system *)trial->problem)->input, outcome);
 }

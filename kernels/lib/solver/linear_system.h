@@ -1,7 +1,7 @@
 /* A x = b as its solvers see it: the parameters, and the vectors in and out. */
 #pragma once
 
-#include "kernels/lib/spmv/distributed.h"
+#include "kernels/lib/case_matrix.h"
 
 /* clang-format off */
 #define INITIAL_PARAM                                                                              \
@@ -14,14 +14,14 @@
 
 /* The first member of a problem. Vectors of doubles are this rank's part, on the host. */
 struct linear_system {
-    struct operand operand;
+    struct case_matrix input;
     double *b, *start; /* already rounded to the dtype */
     double *given_b;   /* not rounded; the same vector as `b` where that changes nothing */
 };
 
 static inline const struct matrix *system_matrix(const struct trial *trial)
 {
-    return &((const struct linear_system *)trial->problem)->operand.matrix;
+    return &((const struct linear_system *)trial->problem)->input.matrix;
 }
 
 static inline size_t system_vector_bytes(const struct trial *trial)
@@ -65,6 +65,6 @@ uint64_t system_checksum(struct trial *trial);
 /* Gives the solution as the user is to see it, or NULL after an error. */
 typedef double *(*solution_fetcher)(struct trial *trial, struct scope *scope);
 
-/* Fills in the sum of the solution, and what dist_spmv_describe does. */
-void system_report(struct trial *trial, struct outcome *outcome, const struct dist_spmv *spmv,
+/* Fills in the sum of the solution, and what case_spmv_describe does. */
+void system_report(struct trial *trial, struct outcome *outcome, const struct case_spmv *spmv,
                    solution_fetcher fetch);

@@ -17,13 +17,13 @@ struct row_visitor {
 
 static const struct split_matrix *split_of(const struct trial *trial)
 {
-    return &((const struct linear_system *)trial->problem)->operand.splits[trial->space];
+    return &((const struct linear_system *)trial->problem)->input.splits[trial->gpu != HOST];
 }
 
 static double element_of_v(const struct row_visitor *task, int64_t column)
 {
-    return halo_entry(split_of(task->trial), system_matrix(task->trial), task->v, task->ghosts,
-                      column);
+    return halo_entry(&split_of(task->trial)->halo, &system_matrix(task->trial)->column_layout,
+                      task->v, task->ghosts, column);
 }
 
 static int visit_rows(struct trial *trial, void (*visit)(const struct row_chunk *, void *),
@@ -31,10 +31,11 @@ static int visit_rows(struct trial *trial, void (*visit)(const struct row_chunk 
 {
     const struct split_matrix *split = split_of(trial);
     struct scope scope = {.error = trial->error};
-    double *ghosts = scope_alloc(&scope, SPACE_HOST, split->remote.columns, sizeof *ghosts);
+    double *ghosts = scope_alloc(&scope, HOST, split->remote.columns, sizeof *ghosts);
     task.ghosts = ghosts;
     if (!trial_agree(trial) &&
-        !halo_fetch_ghosts(split, system_matrix(trial), trial->team, task.v, ghosts, trial->error))
+        !halo_fetch_ghosts(&split->halo, &system_matrix(trial)->column_layout, trial->team, task.v,
+                           ghosts, trial->error))
         matrix_visit(system_matrix(trial), visit, &task, trial->error);
     scope_close(&scope);
     return trial_agree(trial);
@@ -95,8 +96,8 @@ int system_true_residual(struct trial *trial, const double *x, struct scope *sco
 {
     const double *b = ((const struct linear_system *)trial->problem)->given_b;
     const int64_t rows = system_matrix(trial)->rows.count;
-    *residual = (struct true_residual){scope_alloc(scope, SPACE_HOST, rows, sizeof(double)),
-                                       scope_alloc(scope, SPACE_HOST, rows, sizeof(double)),
+    *residual = (struct true_residual){scope_alloc(scope, HOST, rows, sizeof(double)),
+                                       scope_alloc(scope, HOST, rows, sizeof(double)),
                                        .rows_sum_to_zero = true};
     if (visit_rows(trial, subtract_chunk, (struct row_visitor){trial, x, .residual = residual}))
         return -1;

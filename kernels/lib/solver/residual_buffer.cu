@@ -1,3 +1,4 @@
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/solver/residual_buffer.cuh"
 
 __global__ static void check_only(lagged_check check)
@@ -7,5 +8,5 @@ __global__ static void check_only(lagged_check check)
 
 void temporal_block_without_points(const temporal_block *temporal_block)
 {
-    launch(check_only, {1, WARP}, temporal_block->check);
+    launch(gpu_current(), check_only, {1, WARP}, temporal_block->check);
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
 #include "kernels/lib/solver/temporal_block.h"
 #include "kernels/primitives/reduce/block.cuh"
 

@@ -10,9 +10,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "kernels/lib/matrix/files/vector_file.h"
 #include "kernels/lib/solver/residual.h"
 #include "kernels/lib/solver/solver.h"
+#include "kernels/matrices/files/vector_file.h"
 #include "kernels/workload.h"
 
 /* A label is one of these, and the system's checksum. Nothing in it depends on the ranks. */
@@ -65,7 +65,7 @@ static struct candidate candidate_of_file(struct trial *trial, const char *path,
         .is_of_this_system = strstr(label.text, checksum),
     };
     const struct span rows = system_matrix(trial)->rows;
-    double *x = scope_alloc(scope, SPACE_HOST, rows.count, sizeof *x);
+    double *x = scope_alloc(scope, HOST, rows.count, sizeof *x);
     if (!trial_agree(trial) && !vector_file_read(path, trial->team, rows, x, &(struct error){0})) {
         file.x = x;
         file.residual = residual_of(trial, x);

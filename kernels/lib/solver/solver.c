@@ -1,8 +1,9 @@
 /* The iteration loop. */
 #include "kernels/lib/solver/solver.h"
 
-#include "kernels/lib/gpu/gpu.h"
+#include "kernels/lib/process_gpu.h"
 
+enum { QUEUE_AHEAD = 8 }; /* temporal blocks that the host queues between looks at the status */
 enum { MAX_LOOP_SWEEPS = 4096 }; /* a GPU with a display ends a kernel that runs for seconds */
 
 struct residual_buffer {
@@ -31,12 +32,12 @@ int solver_setup(struct trial *trial, const struct solver_ops *ops, struct stop_
         .depth = 1,
         .norm_type = DTYPE_F64,
         .iterations = trial->share_iterations,
-        .residuals = comm_alloc(trial->comm, 1, sizeof(struct residual_buffer)),
+        .residuals = comm_alloc(trial->comm, trial->scope, 1, sizeof(struct residual_buffer)),
     };
     solver->global_norms =
-        comm_alloc(trial->comm, RESIDUAL_SLOTS, sizeof solver->residuals->norms[0]);
-    if (trial->space == SPACE_GPU)
-        solver->stopped_at = scope_alloc(trial->scope, SPACE_PINNED, 1, sizeof(int64_t));
+        comm_alloc(trial->comm, trial->scope, RESIDUAL_SLOTS, sizeof solver->residuals->norms[0]);
+    if (trial->gpu)
+        solver->stopped_at = scope_alloc_pinned(trial->scope, 1, sizeof(int64_t));
     return trial_agree(trial);
 }
 
@@ -86,8 +87,7 @@ static void check_on_host(struct solver *solver, const struct solve_options *opt
 static void iterate_on_host(struct trial *trial, const struct solve_options *options)
 {
     struct solver *solver = trial->state;
-    const bool is_reduced = solver->norm_place == NORM_REDUCED_ON_HOST;
-    const bool on_host = is_reduced || solver->norm_place == NORM_ON_HOST;
+    const bool on_host = solver->norm_place == NORM_ON_HOST;
     union number recvbuf[MAX_DEPTH] = {0};
     void *sendbuf = on_host ? (void *)recvbuf : solver->residuals;
     struct temporal_block temporal_block = {.from = 0};
@@ -96,16 +96,14 @@ static void iterate_on_host(struct trial *trial, const struct solve_options *opt
         temporal_block.range = range_after(options, done, solver->depth);
         temporal_block.norms = temporal_block.range.checked ? sendbuf : NULL;
         if (temporal_block.norms && solver->norm_place == NORM_IN_RESIDUAL_BUFFER)
-            gpu_set(sendbuf, 0, sizeof solver->residuals->norms[0]);
+            gpu_set(gpu_current(), sendbuf, 0, sizeof solver->residuals->norms[0]);
         solver->sweep(trial, &temporal_block);
         if (!temporal_block.norms)
             continue;
-        if (!is_reduced)
-            comm_allreduce_to_host(trial->comm,
-                                   &(struct reduction){sendbuf, recvbuf,
-                                                       temporal_block.range.sweeps,
-                                                       solver->norm_type, options->criterion.norm},
-                                   on_host ? SPACE_HOST : trial->space);
+        comm_allreduce_to_host(trial->comm,
+                               &(struct reduction){sendbuf, recvbuf, temporal_block.range.sweeps,
+                                                   solver->norm_type, options->criterion.norm},
+                               on_host ? HOST : trial->gpu);
         check_on_host(solver, options, temporal_block.range, recvbuf);
     }
 }
@@ -117,27 +115,15 @@ static double *reduce_norms(const struct trial *trial, double *norms, int count,
     struct solver *solver = trial->state;
     if (trial->team->size == 1)
         return norms;
-    double *global = comm_is_muted(trial->comm)
-                         ? norms
-                         : solver->global_norms + solver->reductions++ % RESIDUAL_SLOTS * MAX_DEPTH;
-    comm_allreduce(trial->comm, &(struct reduction){norms, global, count, DTYPE_F64, op});
-    return global;
-}
-
-/* Every rank must queue the same temporal blocks, so the host acts on a convergence status only
- * once the kernel that wrote it is known to be complete. */
-bool solver_has_stopped(const struct solver *solver, int64_t known)
-{
-    gpu_throttle();
-    const int64_t last_sweep = *(volatile int64_t *)solver->stopped_at;
-    return last_sweep > 0 && last_sweep <= known;
+    double *global = solver->global_norms + solver->reductions++ % RESIDUAL_SLOTS * MAX_DEPTH;
+    return comm_allreduce(trial->comm, &(struct reduction){norms, global, count, DTYPE_F64, op});
 }
 
 static void iterate_on_gpu(struct trial *trial, const struct solve_options *options)
 {
     struct solver *solver = trial->state;
     struct residual_buffer *residuals = solver->residuals;
-    gpu_set(residuals, 0, sizeof *residuals);
+    gpu_set(gpu_current(), residuals, 0, sizeof *residuals);
     *solver->stopped_at = 0;
 
     struct iteration_range last = {0};
@@ -160,15 +146,16 @@ static void iterate_on_gpu(struct trial *trial, const struct solve_options *opti
             last_norms =
                 reduce_norms(trial, temporal_block.norms, last.sweeps, options->criterion.norm);
         if (++queued % QUEUE_AHEAD == 0 &&
-            solver_has_stopped(solver, (queued - QUEUE_AHEAD - 1) * solver->depth))
+            gpu_has_stopped(trial->gpu, solver->stopped_at,
+                            (queued - QUEUE_AHEAD - 1) * solver->depth))
             break;
     }
 
     double norms[MAX_DEPTH];
-    space_read(SPACE_GPU, &solver->convergence, &residuals->statuses[slot],
-               sizeof solver->convergence);
+    memory_read(gpu_current(), &solver->convergence, &residuals->statuses[slot],
+                sizeof solver->convergence);
     if (solver->convergence.state == SOLVE_RUNNING && last.checked) {
-        space_read(SPACE_GPU, norms, last_norms, (size_t)last.sweeps * sizeof *norms);
+        memory_read(gpu_current(), norms, last_norms, (size_t)last.sweeps * sizeof *norms);
         check_on_host(solver, options, last, norms);
     }
 }
@@ -181,11 +168,12 @@ static void iterate_in_loops(struct trial *trial, const struct solve_options *op
                               .norms = residuals->norms, .status = residuals->statuses};
     *solver->stopped_at = 0;
     while (loop.last < options->max_sweeps && solver->convergence.state == SOLVE_RUNNING) {
-        gpu_set(residuals, 0, loop.last ? sizeof residuals->norms : sizeof *residuals);
+        gpu_set(gpu_current(), residuals, 0,
+                loop.last ? sizeof residuals->norms : sizeof *residuals);
         loop.done = loop.last;
         loop.last = min_i64(loop.done + MAX_LOOP_SWEEPS, options->max_sweeps);
         solver->run_loop(trial, &loop);
-        space_read(SPACE_GPU, &solver->convergence, loop.status, sizeof solver->convergence);
+        memory_read(gpu_current(), &solver->convergence, loop.status, sizeof solver->convergence);
     }
 }
 
@@ -207,12 +195,16 @@ void solver_run(struct trial *trial)
 {
     struct solver *solver = trial->state;
     struct solve_options options = solver->options;
-    if (comm_is_muted(trial->comm)) { /* a rank alone would stop elsewhere */
+    if (trial->is_muted) { /* a rank alone would stop elsewhere */
         options.max_sweeps = solver->iterations;
         options.criterion.tolerance = 0;
         options.criterion.limit = INFINITY;
     }
     solver->convergence = (struct convergence_status){0};
+    if (solver->solve) {
+        solver->solve(trial, &options);
+        return;
+    }
     solver->ops->restart(trial);
     if (solver->run_loop && !solver->history)
         iterate_in_loops(trial, &options);

@@ -22,8 +22,6 @@
 
 #define SOLVER_TRAITS (TRAIT_COMMUNICATES | TRAIT_WAITS_FOR_HOST)
 
-enum { QUEUE_AHEAD = 8 }; /* temporal blocks that the host queues between looks at the status */
-
 /* What one solve is to do. Verification runs the same code with other options. */
 struct solve_options {
     struct stop_criterion criterion;
@@ -59,7 +57,6 @@ struct solver_ops {
 enum norm_place {
     NORM_IN_SPACE,           /* one, of norm_type */
     NORM_ON_HOST,            /* one double */
-    NORM_REDUCED_ON_HOST,    /* the same, and the sweep has summed it over the ranks */
     NORM_IN_RESIDUAL_BUFFER, /* added into doubles on the GPU, which also checks them */
 };
 
@@ -68,7 +65,9 @@ struct solver {
     const struct solver_ops *ops;
     struct solve_options options;
 
-    /* Set by the variant: */
+    /* Set by the variant. It has either a whole solve of its own, which sets `iterations`,
+     * `convergence` and any `history`; or sweeps. */
+    void (*solve)(struct trial *trial, const struct solve_options *options);
     void (*sweep)(struct trial *trial, const struct temporal_block *temporal_block);
     /* Optional, for a depth of 1. It stands for `sweep`, unless a history is being recorded. */
     void (*run_loop)(struct trial *trial, const struct sweep_loop *loop);
@@ -120,13 +119,6 @@ int solver_use_strategy(struct trial *trial,
 void solver_run(struct trial *trial);
 void solver_judge(struct trial *trial, struct outcome *outcome);
 int solver_verify(struct trial *trial, struct outcome *outcome);
-
-/*
- * For a `run_loop` that queues its sweeps, after each QUEUE_AHEAD of them at most. It waits for
- * those before the call before, and tells whether `stopped_at` is among the first `known` sweeps,
- * which they have checked. Every rank gets the same answer, and the GPU has work meanwhile.
- */
-bool solver_has_stopped(const struct solver *solver, int64_t known);
 
 /* For solver_ops.verify: solves again, to one sweep before the end, and sees that the criterion was
  * not met there by more than `slack`. */

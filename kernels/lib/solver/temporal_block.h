@@ -4,9 +4,44 @@
  */
 #pragma once
 
-#include "kernels/lib/solver/convergence.h"
+#include <math.h>
+
+#include "kernels/distributed/comm.h"
+
+/* When a solve stops, for the host and the kernels alike. */
 
 BEGIN_C
+
+struct stop_criterion {
+    enum comm_op norm; /* a sum of squared changes, or the largest change */
+    double scale;      /* that such a sum is divided by */
+    double tolerance;  /* 0 is never met */
+    double limit;      /* an absolute change that is not below it has diverged */
+    bool is_relative;  /* then the sweep applies the limit, and gives an infinite norm past it */
+};
+
+enum solve_state { SOLVE_RUNNING, SOLVE_CONVERGED, SOLVE_DIVERGED };
+
+/* After the last sweep whose residual is known. Zeroed, it stands for none. */
+struct convergence_status {
+    enum solve_state state;
+    int64_t sweep;
+    double residual;
+};
+
+HOST_DEVICE struct convergence_status convergence_check(const struct stop_criterion *criterion,
+                                                        int64_t sweep, double norm)
+{
+    const bool is_sum = criterion->norm == COMM_SUM;
+    const double residual = is_sum ? sqrt(norm / criterion->scale) : norm;
+    const bool met = is_sum ? residual <= criterion->tolerance : residual < criterion->tolerance;
+    const bool is_bounded = residual < (criterion->is_relative ? INFINITY : criterion->limit);
+    const struct convergence_status status = {!is_bounded                       ? SOLVE_DIVERGED
+                                              : met && criterion->tolerance > 0 ? SOLVE_CONVERGED
+                                                                                : SOLVE_RUNNING,
+                                              sweep, residual};
+    return status;
+}
 
 enum { MAX_DEPTH = 16 }; /* sweeps in a temporal block */
 
@@ -37,7 +72,7 @@ struct temporal_block {
 
 enum { RESIDUAL_SLOTS = 3 }; /* one is being read, one added to, and one cleared */
 
-/* For a persistent kernel or a graph, which makes the sweeps after the first `done` and checks them
+/* For a persistent kernel, which makes the sweeps after the first `done` and checks them
  * itself. It stops after `last`, or at the first that meets the criterion. */
 struct sweep_loop {
     struct stop_criterion criterion;

@@ -143,8 +143,8 @@ static int record_history(struct trial *trial, struct solve_options options,
     options = with_fixed_sweeps(options, sweeps);
     options.check_every =
         max_i64(setting_count(trial->settings, "history"), divide_up(sweeps, MAX_HISTORY_POINTS));
-    struct residual_point *points = solver->history = scope_alloc(
-        trial->problem_scope, SPACE_HOST, sweeps / options.check_every + 1, sizeof *points);
+    struct residual_point *points = solver->history =
+        scope_alloc(trial->problem_scope, HOST, sweeps / options.check_every + 1, sizeof *points);
     if (!solve_again(trial, options) && sweeps % options.check_every && outcome->residual >= 0 &&
         sweeps % max_i64(1, setting_count(trial->settings, "check_every")) == 0)
         points[solver->history_count++] = (struct residual_point){sweeps, outcome->residual};

@@ -3,7 +3,7 @@
 
 #include <omp.h>
 
-#include "kernels/lib/matrix/csr.h"
+#include "kernels/distributed/spmv.h"
 
 /* Below this many entries, waking the threads costs more than they save. */
 enum { CSR_PARALLEL_ENTRIES = 4096 };
@@ -31,5 +31,5 @@ static inline struct span csr_thread_rows(const struct csr *matrix)
 }
 
 #define TYPED_FILE "kernels/lib/spmv/cpu_typed.h"
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 #undef TYPED_FILE

@@ -1,10 +1,9 @@
 /* cuSPARSE's generic SpMV and its SpMVOp, with the buffer and preprocessing done once. */
 #define CUSPARSE_ENABLE_EXPERIMENTAL_API
 #include <cusparse.h>
+#include <math.h>
 
-#include "kernels/lib/gpu/stream.h"
-#include "kernels/lib/spmv/bsr.h"
-#include "kernels/lib/spmv/sell.h"
+#include "kernels/lib/gpu_timer.h"
 #include "kernels/lib/spmv/spmv.h"
 
 #define HAS_BSR (CUSPARSE_VERSION >= 12603)     /* CUDA 13.0 update 1 */
@@ -21,6 +20,7 @@ const char *cusparse_op_why_absent(void)
 }
 
 struct cusparse_plan {
+    struct cusparse_choice choice;
     cusparseSpMatDescr_t matrix;
     cusparseDnVecDescr_t x, y;
     cudaDataType type;
@@ -36,23 +36,23 @@ struct cusparse_plan {
 static void note(cusparseStatus_t status, const char *call)
 {
     if (status != CUSPARSE_STATUS_SUCCESS)
-        gpu_fail(call, cusparseGetErrorString(status));
+        gpu_fail(gpu_current(), call, cusparseGetErrorString(status));
 }
 #define SPARSE_TRY(call) note(call, #call)
 
-static cusparseHandle_t library(void)
+static cusparseHandle_t handle(void)
 {
-    static cusparseHandle_t handle;
-    if (!handle) {
-        SPARSE_TRY(cusparseCreate(&handle));
-        SPARSE_TRY(cusparseSetStream(handle, gpu_stream(STREAM_COMPUTE)));
+    static cusparseHandle_t made;
+    if (!made) {
+        SPARSE_TRY(cusparseCreate(&made));
+        SPARSE_TRY(cusparseSetStream(made, gpu_current()->streams[STREAM_COMPUTE]));
     }
-    return handle;
+    return made;
 }
 
 /* What the three steps of an SpMV all begin with. */
 #define SPMV_ARGUMENTS(plan)                                                                       \
-    library(), CUSPARSE_OPERATION_NON_TRANSPOSE, &(plan)->alpha, (plan)->matrix, (plan)->x,        \
+    handle(), CUSPARSE_OPERATION_NON_TRANSPOSE, &(plan)->alpha, (plan)->matrix, (plan)->x,         \
         &(plan)->beta, (plan)->y, (plan)->type, (plan)->algorithm
 
 static void destroy(void *object)
@@ -76,7 +76,7 @@ static void describe_csr(struct cusparse_plan *plan, const struct spmv *spmv)
 {
     const struct csr *csr = spmv->matrix;
     plan->algorithm =
-        spmv->method == SPMV_CUSPARSE_ALG1 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
+        plan->choice.method == SPMV_CUSPARSE_ALG1 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
     SPARSE_TRY(cusparseCreateCsr(&plan->matrix, csr->rows, csr->columns, csr->entries,
                                  csr->row_start, csr->column, csr->value, CUSPARSE_INDEX_32I,
                                  CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, plan->type));
@@ -87,7 +87,7 @@ static int describe_sell(struct cusparse_plan *plan, const struct spmv *spmv, st
 #if CUSPARSE_VERSION >= 12100
     const struct csr *csr = spmv->matrix;
     struct sell sell;
-    if (sell_build(&sell, csr, spmv->max_padding, scope))
+    if (sell_build(&sell, csr, plan->choice.max_padding, scope))
         return -1;
     plan->algorithm = CUSPARSE_SPMV_SELL_ALG1;
     SPARSE_TRY(cusparseCreateSlicedEll(&plan->matrix, csr->rows, csr->columns, csr->entries,
@@ -109,7 +109,7 @@ static int describe_bsr(struct cusparse_plan *plan, const struct spmv *spmv, str
 {
     const struct csr *csr = spmv->matrix;
     struct bsr bsr;
-    if (bsr_build(&bsr, csr, spmv->block_side, spmv->max_padding, scope))
+    if (bsr_build(&bsr, csr, plan->choice.block_side, plan->choice.max_padding, scope))
         return -1;
     plan->algorithm = CUSPARSE_SPMV_BSR_ALG1;
     SPARSE_TRY(cusparseCreateBsr(&plan->matrix, csr->rows / bsr.side, csr->columns / bsr.side,
@@ -122,10 +122,10 @@ static int describe_bsr(struct cusparse_plan *plan, const struct spmv *spmv, str
 
 static int describe_matrix(struct cusparse_plan *plan, const struct spmv *spmv, struct scope *scope)
 {
-    if (spmv->method == SPMV_CUSPARSE_SELL)
+    if (plan->choice.method == SPMV_CUSPARSE_SELL)
         return describe_sell(plan, spmv, scope);
 #if HAS_BSR
-    if (spmv->method == SPMV_CUSPARSE_BSR)
+    if (plan->choice.method == SPMV_CUSPARSE_BSR)
         return describe_bsr(plan, spmv, scope);
 #endif
     describe_csr(plan, spmv);
@@ -141,58 +141,125 @@ static int describe_matrix(struct cusparse_plan *plan, const struct spmv *spmv, 
 static int prepare_operation(struct cusparse_plan *plan, struct scope *scope)
 {
     size_t bytes = 0;
-    SPARSE_TRY(cusparseSpMVOp_bufferSize(library(), OPERATION_ARGUMENTS(plan), &bytes));
-    if (!(plan->buffer = scope_alloc(scope, SPACE_GPU, (int64_t)bytes, 1)))
+    SPARSE_TRY(cusparseSpMVOp_bufferSize(handle(), OPERATION_ARGUMENTS(plan), &bytes));
+    if (!(plan->buffer = scope_alloc(scope, gpu_current(), (int64_t)bytes, 1)))
         return -1;
-    SPARSE_TRY(cusparseSpMVOp_createDescr(library(), &plan->operation, OPERATION_ARGUMENTS(plan),
+    SPARSE_TRY(cusparseSpMVOp_createDescr(handle(), &plan->operation, OPERATION_ARGUMENTS(plan),
                                           plan->buffer));
     if (plan->operation)
         SPARSE_TRY(
-            cusparseSpMVOp_createPlan(library(), plan->operation, &plan->operation_plan, NULL, 0));
+            cusparseSpMVOp_createPlan(handle(), plan->operation, &plan->operation_plan, NULL, 0));
     return gpu_check(scope->error);
 }
 #endif
 
-int cusparse_prepare(struct spmv *spmv, const void *x, void *y, struct scope *scope)
+static int prepare(struct spmv *spmv, struct cusparse_choice choice, const void *x, void *y,
+                   struct scope *scope)
 {
     const struct csr *csr = spmv->matrix;
     struct cusparse_plan *plan = spmv->plan = scope_new(scope, sizeof *plan);
     if (!plan || !scope_defer(scope, destroy, plan))
         return -1;
+    plan->choice = choice;
+    if (csr->entries == 0)
+        return 0;
     plan->type = csr->dtype == DTYPE_F32 ? CUDA_R_32F : CUDA_R_64F;
-    dtype_store(csr->dtype, &plan->alpha, 0, spmv->subtracts ? -1 : 1);
-    dtype_store(csr->dtype, &plan->beta, 0, spmv->subtracts ? 1 : 0);
+    dtype_store(csr->dtype, &plan->alpha, 0, plan->choice.subtracts ? -1 : 1);
+    dtype_store(csr->dtype, &plan->beta, 0, plan->choice.subtracts ? 1 : 0);
     if (describe_matrix(plan, spmv, scope))
         return -1;
     SPARSE_TRY(cusparseCreateDnVec(&plan->x, csr->columns, (void *)x, plan->type));
     SPARSE_TRY(cusparseCreateDnVec(&plan->y, csr->rows, y, plan->type));
 #if HAS_SPMV_OP
-    if (spmv->method == SPMV_CUSPARSE_OP)
+    if (plan->choice.method == SPMV_CUSPARSE_OP)
         return prepare_operation(plan, scope);
 #endif
 
     size_t bytes = 0;
     SPARSE_TRY(cusparseSpMV_bufferSize(SPMV_ARGUMENTS(plan), &bytes));
-    if (!(plan->buffer = scope_alloc(scope, SPACE_GPU, (int64_t)bytes, 1)))
+    if (!(plan->buffer = scope_alloc(scope, gpu_current(), (int64_t)bytes, 1)))
         return -1;
 #if CUSPARSE_VERSION >= 12300 /* CUDA 12.4; an older one has no such step */
-    if (spmv->method <= SPMV_CUSPARSE_ALG2)
+    if (plan->choice.method <= SPMV_CUSPARSE_ALG2)
         SPARSE_TRY(cusparseSpMV_preprocess(SPMV_ARGUMENTS(plan), plan->buffer));
 #endif
     return 0;
 }
 
-void cusparse_spmv(const struct spmv *spmv, const void *x, void *y)
+static void run(const struct spmv *spmv, const void *x, void *y)
 {
     const struct cusparse_plan *plan = spmv->plan;
+    if (spmv->matrix->entries == 0) { /* cuSPARSE may leave y as it is */
+        if (!plan->choice.subtracts)
+            gpu_set(spmv->gpu, y, 0, (size_t)spmv->matrix->rows * dtype_size(spmv->matrix->dtype));
+        return;
+    }
     SPARSE_TRY(cusparseDnVecSetValues(plan->x, (void *)x));
     SPARSE_TRY(cusparseDnVecSetValues(plan->y, y));
 #if HAS_SPMV_OP
     if (plan->operation_plan) {
-        SPARSE_TRY(cusparseSpMVOp(library(), plan->operation_plan, &plan->alpha, &plan->beta,
+        SPARSE_TRY(cusparseSpMVOp(handle(), plan->operation_plan, &plan->alpha, &plan->beta,
                                   plan->x, plan->y, plan->y));
         return;
     }
 #endif
     SPARSE_TRY(cusparseSpMV(SPMV_ARGUMENTS(plan), plan->buffer));
+}
+
+enum { TIMED_CALLS = 3 };
+
+/* Infinite where the padding is too much, or the memory too little. */
+static double time_side(struct spmv spmv, struct cusparse_choice candidate, const void *x, void *y,
+                        struct gpu_timer *timer)
+{
+    struct scope scope = {.error = &(struct error){0}};
+    double least_us = INFINITY;
+    if (prepare(&spmv, candidate, x, y, &scope) == 0) {
+        run(&spmv, x, y); /* which loads its kernel */
+        for (int call = 0; call < TIMED_CALLS; call++) {
+            gpu_timer_evict(timer);
+            gpu_timer_start(timer);
+            run(&spmv, x, y);
+            least_us = fmin(least_us, gpu_timer_stop_us(timer));
+        }
+    }
+    scope_close(&scope);
+    return least_us;
+}
+
+/* By timing each: cuSPARSE may be faster with a smaller block than the matrix's own. */
+static int choose_block_side(const struct spmv *spmv, struct cusparse_choice *choice, const void *x,
+                             void *y, struct error *error)
+{
+    struct scope scope = {.error = error};
+    struct gpu_timer *timer = gpu_timer_create(&scope);
+    struct cusparse_choice candidate = *choice;
+    double least_us = INFINITY;
+    for (int side = 2; side <= MAX_BLOCK_SIDE && timer; side++) {
+        if (spmv->matrix->rows % side || spmv->matrix->columns % side)
+            continue;
+        candidate.block_side = side;
+        const double time_us = time_side(*spmv, candidate, x, y, timer);
+        if (time_us < least_us) {
+            least_us = time_us;
+            choice->block_side = side;
+        }
+    }
+    scope_close(&scope);
+    if (gpu_check(error) == 0 && !error_status(error) && least_us == INFINITY)
+        error_skip(error,
+                   "no block size up to %d divides the matrix, with padding that at most doubles "
+                   "it and fits in memory",
+                   MAX_BLOCK_SIDE);
+    return error_status(error);
+}
+
+int cusparse_use(struct spmv *spmv, struct cusparse_choice *choice, const void *x, void *y,
+                 struct scope *scope)
+{
+    spmv->run = run;
+    if (choice->method == SPMV_CUSPARSE_BSR && spmv->matrix->entries > 0 &&
+        choose_block_side(spmv, choice, x, y, scope->error))
+        return -1;
+    return prepare(spmv, *choice, x, y, scope);
 }

@@ -1,10 +1,8 @@
-/* y = A x for one CSR matrix, by any method. */
+/* The methods of SpMV that only the harness has: OpenMP and cuSPARSE. */
 #pragma once
 
-#include <rankbench/spmv.h>
-
-#include "kernels/lib/matrix/csr.h"
-#include "kernels/lib/scope.h"
+#include "kernels/distributed/spmv.h"
+#include "kernels/lib/process_gpu.h"
 
 BEGIN_C
 
@@ -18,68 +16,51 @@ enum spmv_method {
     SPMV_CUSPARSE_BSR,
     SPMV_CUSPARSE_OP,
     SPMV_TUNED,
-    SPMV_PLUGIN,
 };
 
-/* The words of the `storage` parameter, for librankbench's formats. */
-/* clang-format off */
-#define EACH_STORAGE(X)                                                                            \
-    X(RB_SPMV_AUTO, "auto") X(RB_SPMV_DIA, "diagonals") X(RB_SPMV_SELL, "slices")                  \
-    X(RB_SPMV_MERGE_PATH, "tiles") X(RB_SPMV_SORTED, "sorted") X(RB_SPMV_WARP_ROWS, "rows")      \
-    X(RB_SPMV_COMPRESSED, "compressed")
-/* clang-format on */
-#define STORAGE_WORDS WORDS_OF(EACH_STORAGE)
+/* If the SpMV's `plan` is a comm, it keeps an allreduce of that comm moving. */
+void spmv_on_cpu(const struct spmv *spmv, const void *x, void *y);
+
+void indexed_move_on_cpu(struct indexed list);
 
 enum { MAX_BLOCK_SIDE = 16 };
 
-struct spmv {
+struct cusparse_choice {
     enum spmv_method method;
-    const struct csr *matrix;
-    enum rb_spmv_format storage; /* spmv_prepare replaces RB_SPMV_AUTO by its choice */
-    bool is_ordered;             /* `tuned` only: each row is summed in the order of its columns */
-    bool subtracts;              /* cuSPARSE only: y -= A x */
-    int64_t max_padding;         /* SELL and BSR skip a matrix that needs more */
-    int block_side;              /* of BSR, which spmv_prepare chooses */
-    void *plan;
-    void (*run_plan)(void *plan); /* for SPMV_PLUGIN, whose plan holds x and y */
+    bool subtracts;      /* y -= A x */
+    int64_t max_padding; /* SELL and BSR skip a matrix that needs more */
+    int block_side;      /* of BSR, which cusparse_use chooses */
 };
 
-/* The rows that need ghosts, to be summed whole in the order of their global columns. */
-struct boundary_rows {
-    const struct csr *local, *remote;
-    const int32_t *rows; /* of `local`, for each row of `remote` */
-    const void *ghosts;
-    int32_t ghosts_before; /* the rank's own columns */
-};
-
-static inline struct rb_csr csr_in_library(const struct csr *csr)
-{
-    const struct rb_csr same = {dtype_in_library(csr->dtype),
-                                csr->rows,
-                                csr->columns,
-                                csr->entries,
-                                csr->row_start,
-                                csr->column,
-                                csr->value};
-    return same;
-}
-
-/* x and y stand for the vectors of later calls. */
-int spmv_prepare(struct spmv *spmv, const void *x, void *y, struct scope *scope);
-void spmv_run(const struct spmv *spmv, const void *x, void *y);
-
-/* The methods behind those two. */
-void cpu_spmv(const struct csr *matrix, const void *x, void *y);
-struct comm;
-void cpu_spmv_during_allreduce(const struct csr *matrix, const void *x, void *y, struct comm *comm);
-GPU_CODE void csr_spmv(const struct spmv *spmv, const void *x, void *y);
-GPU_CODE void csr_spmv_boundary(const struct boundary_rows *boundary, const void *x, void *y);
-GPU_CODE int cusparse_prepare(struct spmv *spmv, const void *x, void *y, struct scope *scope);
-GPU_CODE void cusparse_spmv(const struct spmv *spmv, const void *x, void *y);
-GPU_CODE int bsr_choose_side(struct spmv *spmv, const void *x, void *y, struct error *error);
+GPU_CODE int cusparse_use(struct spmv *spmv, struct cusparse_choice *choice, const void *x, void *y,
+                          struct scope *scope);
 GPU_CODE const char *cusparse_bsr_why_absent(void);
 GPU_CODE const char *cusparse_op_why_absent(void);
-GPU_CODE int tuned_prepare(struct spmv *spmv, struct scope *scope);
-GPU_CODE void tuned_spmv(const struct spmv *spmv, const void *x, void *y);
+
+/* Sliced ELL as cuSPARSE takes it: each slice by columns, padded with -1 to its longest row. */
+struct sell {
+    int slice_height;
+    int64_t padded_entries;
+    int32_t *slice_start, *column;
+    void *value;
+};
+
+/* Skips a matrix that needs more padding than `max_padding`. */
+GPU_CODE int sell_build(struct sell *sell, const struct csr *matrix, int64_t max_padding,
+                        struct scope *scope);
+
+/* BSR as cuSPARSE takes it: CSR over square blocks, each padded with zeros and stored by columns,
+ * which it multiplies faster than by rows. */
+struct bsr {
+    int side; /* of a block */
+    int64_t blocks;
+    int32_t *row_start, *column;
+    void *value;
+};
+
+/* `side` divides the matrix's rows and columns. Skips one that needs more padding than
+ * `max_padding`. */
+GPU_CODE int bsr_build(struct bsr *bsr, const struct csr *matrix, int side, int64_t max_padding,
+                       struct scope *scope);
 
 END_C

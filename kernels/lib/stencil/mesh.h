@@ -1,7 +1,7 @@
 /* A rank's slab of rows of a stencil's mesh. In one dimension, a row is one point. */
 #pragma once
 
-#include "kernels/lib/random.h"
+#include "kernels/core/random.h"
 #include "kernels/lib/reduction/strategy.h"
 #include "kernels/lib/solver/block_norms.h"
 #include "kernels/lib/solver/temporal_block.h"
@@ -76,6 +76,7 @@ struct stencil_launch {
     struct peer_view peers;
     const struct strategy *strategy;
     const struct block_norms *block_norms;
+    struct gpu *gpu;
 };
 typedef void (*stencil_launcher)(const struct stencil_launch *launch);
 

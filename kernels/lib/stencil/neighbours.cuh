@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
 #include "kernels/lib/stencil/mesh.h"
 
 struct HostInitiated {

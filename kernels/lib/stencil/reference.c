@@ -44,7 +44,7 @@ static void simulate(const struct trial *trial, const struct stencil_reference *
     const int64_t top = dependency_cone(mesh, window, reference->sweeps).first - 1;
     const int64_t size = (dependency_cone(mesh, window, reference->sweeps).count + 2) * mesh->pitch;
     struct scope scope = {.error = trial->error};
-    double *fields = scope_alloc(&scope, SPACE_HOST, 2 * size, sizeof *fields);
+    double *fields = scope_alloc(&scope, HOST, 2 * size, sizeof *fields);
     if (!fields)
         return;
 #pragma omp parallel for schedule(static)
@@ -109,7 +109,7 @@ const struct stencil_reference *reference_for_last_solve(struct trial *trial)
     for (int i = 0; i < WINDOWS; i++) {
         struct span *window = &reference->windows[i];
         double *points = reference->points[i] = scope_alloc(
-            trial->problem_scope, SPACE_HOST, window->count * stencil->mesh.pitch, sizeof *points);
+            trial->problem_scope, HOST, window->count * stencil->mesh.pitch, sizeof *points);
         if (!points)
             window->count = 0;
         else if (is_known)

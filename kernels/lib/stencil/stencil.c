@@ -20,7 +20,7 @@ struct footprint stencil_footprint(const struct settings *settings, int64_t tota
 static void fill(const struct trial *trial, enum start start, int iterate)
 {
     const struct mesh mesh = ((const struct stencil *)trial->state)->mesh;
-    if (trial->space == SPACE_GPU) {
+    if (trial->gpu) {
         mesh_fill_gpu(mesh, start, mesh.field[iterate]);
         return;
     }
@@ -31,7 +31,8 @@ static void fill(const struct trial *trial, enum start start, int iterate)
 
 static bool is_kernel_initiated(const struct trial *trial)
 {
-    return ((const struct stencil *)trial->state)->remote_launcher && !comm_is_muted(trial->comm);
+    return ((const struct stencil *)trial->state)->remote_launcher &&
+           trial->comm->halo->begin_by_kernel;
 }
 
 /* The start is known everywhere, so it fills the halos too. */
@@ -83,7 +84,7 @@ static void connect_neighbours(struct trial *trial)
                 peer, (size_t)(HALO_ROWS + sent_row[side]) * row, (size_t)depth * row,
                 (size_t)(HALO_ROWS + received_row[side]) * row, (size_t)depth * row};
     }
-    stencil->exchange = exchange_create(trial->comm, messages, count);
+    stencil->exchange = exchange_create(trial->comm, trial->scope, messages, count);
 }
 
 int stencil_setup(struct trial *trial, const struct stencil_model *model, struct mesh shape,
@@ -108,7 +109,8 @@ int stencil_setup(struct trial *trial, const struct stencil_model *model, struct
     mesh->rows = team_share(trial->team, shape.total_rows);
     mesh->pitch = pitch_of(shape.width, shape.has_ends);
     for (int iterate = 0; iterate < 2; iterate++) {
-        char *buffer = comm_alloc(trial->comm, mesh_elements(mesh), dtype_size(mesh->dtype));
+        char *buffer =
+            comm_alloc(trial->comm, trial->scope, mesh_elements(mesh), dtype_size(mesh->dtype));
         if (!buffer)
             return -1;
         mesh->field[iterate] = buffer + HALO_ROWS * row_bytes(mesh);
@@ -120,13 +122,15 @@ int stencil_setup(struct trial *trial, const struct stencil_model *model, struct
     return error_status(trial->error);
 }
 
-static struct stencil_launch launch_for(const struct stencil *stencil,
+static struct stencil_launch launch_for(const struct trial *trial,
                                         const struct temporal_block *temporal_block,
                                         struct span first, struct span second)
 {
+    const struct stencil *stencil = trial->state;
     return (struct stencil_launch){
         stencil->mesh,  *temporal_block,           {first, second},
-        stencil->peers, &stencil->solver.strategy, &stencil->solver.block_norms};
+        stencil->peers, &stencil->solver.strategy, &stencil->solver.block_norms,
+        trial->gpu};
 }
 
 /* Sweeps rows that neighbours depend on, and starts sending them. */
@@ -134,7 +138,7 @@ static void sweep_and_send(const struct trial *trial, const struct temporal_bloc
                            struct span first, struct span second)
 {
     const struct stencil *stencil = trial->state;
-    const struct stencil_launch launch = launch_for(stencil, temporal_block, first, second);
+    const struct stencil_launch launch = launch_for(trial, temporal_block, first, second);
     if (is_kernel_initiated(trial)) {
         stencil->remote_launcher(&launch);
         exchange_begin_by_kernel(stencil->exchange);
@@ -166,7 +170,7 @@ static void sweep_edges_first(struct trial *trial, const struct temporal_block *
     }
     sweep_and_send(trial, temporal_block, (struct span){0, edge}, (struct span){rows - edge, edge});
     const struct stencil_launch interior =
-        launch_for(stencil, temporal_block, (struct span){edge, rows - 2 * edge}, (struct span){0});
+        launch_for(trial, temporal_block, (struct span){edge, rows - 2 * edge}, (struct span){0});
     stencil->launcher(&interior);
     exchange_end(stencil->exchange);
 }

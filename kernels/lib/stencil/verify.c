@@ -11,7 +11,7 @@ static struct readback read_rows(const struct trial *trial, struct span local_ro
     const struct stencil *stencil = trial->state;
     const size_t row_bytes = (size_t)stencil->mesh.pitch * dtype_size(trial->dtype);
     const char *field = stencil->mesh.field[stencil->solver.current];
-    return (struct readback){trial->space, field + (size_t)local_rows.first * row_bytes,
+    return (struct readback){trial->gpu, field + (size_t)local_rows.first * row_bytes,
                              local_rows.count, row_bytes, trial->error};
 }
 
@@ -69,7 +69,7 @@ static double next_norm(struct trial *trial)
     const int64_t pitch = mesh->pitch,
                   height = min_i64(divide_up(BAND_POINTS, pitch), mesh->rows.count);
     struct scope scope = {.error = trial->error};
-    double *ghosts = scope_alloc(&scope, SPACE_HOST, (height + 4) * pitch, sizeof *ghosts);
+    double *ghosts = scope_alloc(&scope, HOST, (height + 4) * pitch, sizeof *ghosts);
     if (trial_agree(trial)) {
         scope_close(&scope);
         return NAN;
@@ -128,11 +128,11 @@ struct expected_residual stencil_verify(struct trial *trial, struct outcome *out
 
     /* Each change can be off by one sweep's rounding. */
     const double points = (double)mesh->total_rows * (double)mesh->width;
-    const double from_points = sweep_bound * sqrt(points / criterion.points),
+    const double from_points = sweep_bound * sqrt(points / criterion.scale),
                  summing = summing_error(trial);
     if (solver_rewind(trial, outcome, summing * criterion.tolerance))
         return (struct expected_residual){NAN, 0};
-    const double residual = sqrt(next_norm(trial) / criterion.points);
+    const double residual = sqrt(next_norm(trial) / criterion.scale);
     return (struct expected_residual){residual, from_points + summing * (residual + from_points)};
 }
 

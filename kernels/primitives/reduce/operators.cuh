@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "kernels/primitives/launch.cuh"
+#include "kernels/core/launch.cuh"
 
 /* The integer type that CUDA's atomics take for a type's bits. */
 template <class T>

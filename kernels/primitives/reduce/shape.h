@@ -3,7 +3,7 @@
 
 #include <rankbench/reduce.h>
 
-#include "kernels/primitives/portable.h"
+#include "kernels/core/base.h"
 
 BEGIN_C
 

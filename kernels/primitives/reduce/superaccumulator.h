@@ -9,7 +9,7 @@
 #include <rankbench/reduce.h>
 #include <string.h>
 
-#include "kernels/primitives/portable.h"
+#include "kernels/core/base.h"
 
 enum {
     /* Limb i counts units of 2^(28 i - 1074), and has room for 2^35 additions without a carry. */

@@ -1,7 +1,7 @@
 /* The steps of builder.h that need a type or a kernel. */
 #pragma once
 
-#include "kernels/primitives/launch.cuh"
+#include "kernels/core/launch.cuh"
 #include "kernels/primitives/spmv/builder.h"
 
 template <class T>

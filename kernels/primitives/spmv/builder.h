@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernels/primitives/status.h"
+#include "kernels/core/status.h"
 
 BEGIN_C
 

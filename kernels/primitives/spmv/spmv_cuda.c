@@ -22,10 +22,7 @@ static rb_status check_arguments(const struct rb_csr *csr, struct rb_spmv_option
 
 static rb_status check_with_cuda(const struct rb_csr *csr, cudaStream_t stream)
 {
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    RETURN_IF_FAILED(status_of_cuda(cudaStreamIsCapturing(stream, &capture)));
-    if (capture != cudaStreamCaptureStatusNone)
-        return RB_ERROR_CAPTURING;
+    RETURN_IF_FAILED(check_not_capturing(stream));
     const void *const arrays[] = {csr->row_offsets, csr->column_indices, csr->values};
     for (size_t i = 0; i < (csr->entries ? COUNT_OF(arrays) : 1); i++)
         RETURN_IF_FAILED(check_gpu_can_reach(arrays[i]));
@@ -99,8 +96,7 @@ rb_status rb_spmv(struct rb_spmv_plan *plan, double alpha, const void *x, double
     RETURN_IF_FAILED(check_array(y, csr->rows, size));
     if (csr->rows == 0)
         return RB_SUCCESS;
-    if (csr->columns > 0 && (uintptr_t)x < (uintptr_t)y + (size_t)csr->rows * size &&
-        (uintptr_t)y < (uintptr_t)x + (size_t)csr->columns * size)
+    if (arrays_overlap(x, (size_t)csr->columns * size, y, (size_t)csr->rows * size))
         return RB_ERROR_OVERLAP;
     return status_of_cuda(axpby_launch(plan, alpha, x, beta, y, stream));
 }

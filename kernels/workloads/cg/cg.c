@@ -5,7 +5,7 @@
 #include "kernels/workload.h"
 
 enum {
-    MAX_VECTORS = 13,
+    MAX_VECTORS = 14,
     HOST_VECTORS = 22,
     /* The plain iteration, with its updates fused, moves this many vectors. */
     VECTORS_MOVED = 11,
@@ -14,14 +14,14 @@ enum {
 
 static int resolve(struct settings *settings, struct error *error)
 {
-    if (setting_word(settings, "algorithm") != CG_PIPELINED)
+    if (setting_word(settings, "algorithm") != RB_CG_PIPELINED)
         setting_edit(settings, "recompute_every")->unused = true;
     return system_resolve(settings, error);
 }
 
 static int check(const struct settings *settings, struct error *error)
 {
-    const struct matrix_spec spec = operand_spec(settings);
+    const struct matrix_spec spec = case_matrix_spec(settings);
     return matrix_check_symmetric(&spec, settings_dtype(settings), error)
                ? -1
                : system_check_vectors(settings, error);
@@ -29,14 +29,14 @@ static int check(const struct settings *settings, struct error *error)
 
 static struct footprint footprint(const struct settings *settings)
 {
-    return operand_footprint(settings, MAX_VECTORS, HOST_VECTORS);
+    return case_matrix_footprint(settings, MAX_VECTORS, HOST_VECTORS);
 }
 
 static int pose(struct trial *trial)
 {
     struct cg_problem *problem = trial->problem;
     struct linear_system *system = &problem->system;
-    if (operand_open(&system->operand, trial) || system_read_vectors(trial, 1, 0, false) ||
+    if (case_matrix_open(&system->input, trial) || system_read_vectors(trial, 1, 0, false) ||
         (setting_path(trial->settings, "matrix") && cg_choose_sign(trial)))
         return -1;
     if (system_largest(trial, system->b) == 0)
@@ -48,23 +48,29 @@ static int pose(struct trial *trial)
 static void poison(struct trial *trial)
 {
     struct cg_state *state = trial->state;
-    const struct cg_vectors *all = &state->vectors;
-    void *const written[] = {all->x, all->r, all->u, all->p, all->s,
-                             all->w, all->m, all->n, all->z};
+    struct rb_cg_plan *plan = state->plan;
+    const struct cg_vectors *all = &plan->task.vectors;
+    void *const written[] = {state->x, all->x, all->r, all->u, all->p,
+                             all->s,   all->w, all->m, all->n, all->z};
     for (size_t i = 0; i < COUNT_OF(written); i++)
         if (written[i])
-            space_poison(trial->space, written[i], system_vector_bytes(trial));
-    dots_poison(&state->dots, trial);
-    if (state->partial_sums)
-        space_poison(SPACE_GPU, state->partial_sums, sizeof *state->partial_sums);
+            memory_poison(trial->gpu, written[i], system_vector_bytes(trial));
+    const struct reduction *const dots[] = {&plan->dots.rounded, &plan->dots.exact};
+    for (size_t i = 0; i < COUNT_OF(dots) && dots[i]->sendbuf; i++) {
+        memory_poison(trial->gpu, dots[i]->sendbuf, reduction_bytes(dots[i]));
+        memory_poison(trial->gpu, dots[i]->recvbuf, reduction_bytes(dots[i]));
+    }
+    memory_poison(HOST, plan->dots.on_host, sizeof plan->dots.on_host);
+    if (plan->task.partial_sums)
+        memory_poison(trial->gpu, plan->task.partial_sums,
+                      sizeof plan->task.workspace->partial_sums);
     watch_poison(trial, WATCH_POISONED);
 }
 
 static double *fetch_solution(struct trial *trial, struct scope *scope)
 {
-    const struct cg_vectors *vectors = &((const struct cg_state *)trial->state)->vectors;
-    double *x = system_fetch(trial, vectors->x, scope);
-    for (int64_t i = 0; x && i < vectors->count; i++)
+    double *x = system_fetch(trial, ((const struct cg_state *)trial->state)->x, scope);
+    for (int64_t i = 0; x && i < system_matrix(trial)->rows.count; i++)
         x[i] += 0.0; /* no -0: the sign of a zero may depend on the storage of the matrix */
     return x;
 }
@@ -84,25 +90,12 @@ static void place_vectors(struct trial *trial)
     const struct linear_system *system = trial->problem;
     struct cg_state *state = trial->state;
     const double *inverse_diagonal = state->reference->inverse_diagonal;
-    struct cg_vectors *all = &state->vectors;
-    all->count = system_matrix(trial)->rows.count;
     state->start = system_place(trial, system->start);
     state->random_start = system_place(trial, state->reference->random_start);
-    all->b = system_place(trial, system->b);
-    all->inverse_diagonal = inverse_diagonal ? system_place(trial, inverse_diagonal) : NULL;
-    all->x = system_place(trial, NULL);
-    watch(trial, (struct watched){WATCH_STATE, all->x, system_vector_bytes(trial)});
-    all->r = system_place(trial, NULL);
-    all->u = inverse_diagonal ? system_place(trial, NULL) : all->r;
-    all->p = system_place(trial, NULL);
-    all->s = system_place(trial, NULL);
-    if (state->algorithm != CG_CLASSIC)
-        all->w = system_place(trial, NULL);
-    if (state->algorithm == CG_PIPELINED) {
-        all->m = inverse_diagonal ? system_place(trial, NULL) : all->w;
-        all->n = system_place(trial, NULL);
-        all->z = system_place(trial, NULL);
-    }
+    state->b = system_place(trial, system->b);
+    state->inverse_diagonal = inverse_diagonal ? system_place(trial, inverse_diagonal) : NULL;
+    state->x = system_place(trial, NULL);
+    watch(trial, (struct watched){WATCH_STATE, state->x, system_vector_bytes(trial)});
 }
 
 static int setup(struct trial *trial)
@@ -114,17 +107,13 @@ static int setup(struct trial *trial)
     const bool is_known = reference->probe_iterations > 0;
     state->reference = reference;
     state->algorithm = setting_word(trial->settings, "algorithm");
-    state->recompute_every =
-        state->algorithm == CG_PIPELINED ? setting_count(trial->settings, "recompute_every") : 0;
-    state->method = cg_method_of(trial->settings->variant);
-    if (solver_setup(trial, &state->ops,
-                     (struct stop_criterion){COMM_SUM, problem->b_squared, .limit = INFINITY}) ||
-        dist_spmv_setup(&state->spmv, &problem->system.operand, trial, false) ||
-        dots_setup(&state->dots, trial, state->method->route) ||
+    if (solver_setup(trial, &state->ops, (struct stop_criterion){0}) ||
+        case_spmv_setup(&state->spmv, &problem->system.input, trial, false) ||
+
         (!is_known && cg_scale_system(trial, reference, is_preconditioned)) ||
         cg_require_range(trial) || (!is_known && cg_solve_on_host(trial, reference)))
         return -1;
-    state->ops = (struct solver_ops){cg_restart,
+    state->ops = (struct solver_ops){NULL,
                                      poison,
                                      cg_verify,
                                      report,
@@ -143,7 +132,7 @@ static int verify_halted_at_goal(struct trial *trial, struct outcome *outcome,
     const double *solution = state->solver.solution;
     if (trial_rerun(trial))
         return -1;
-    if (!team_any(trial->team, cg_last_scalars(state).halted_at > 0))
+    if (!team_any(trial->team, cg_last_scalars(state->plan).halted_at > 0))
         return 0; /* it has not reached the goal, so it is the same solve */
     if (solver_verify(trial, &halted))
         return -1;
@@ -196,7 +185,7 @@ const struct workload cg_workload = {
             MATRIX_PARAMS("4096"),
             STORAGE_PARAM,
             {"algorithm", "two allreduces an iteration, one, or one during the SpMV", PARAM_WORD,
-             ROLE_METHOD, "classic", WORDS_OF(EACH_ALGORITHM)},
+             ROLE_METHOD, "classic", WORDS("classic", "single-reduction", "pipelined")},
             {"recompute_every", "iterations until `pipelined` recomputes its products; 0 is never",
              PARAM_COUNT, ROLE_METHOD, "50", .min = 0, .max = 1e12},
             {"preconditioner", "none, or a division by the diagonal", PARAM_WORD, ROLE_METHOD,

@@ -1,17 +1,9 @@
-/* What the iteration of conjugate gradients and its verification share. */
+/* What the variants of cg and its verification have in common. */
 #pragma once
 
+#include "kernels/krylov/cg.h"
 #include "kernels/lib/solver/residual.h"
 #include "kernels/lib/solver/solver.h"
-#include "kernels/lib/spmv/distributed.h"
-#include "kernels/workloads/cg/dots.h"
-#include "kernels/workloads/cg/kernels.h"
-
-/* clang-format off */
-#define EACH_ALGORITHM(X)                                                                          \
-    X(CG_CLASSIC, "classic") X(CG_SINGLE_REDUCTION, "single-reduction") X(CG_PIPELINED, "pipelined")
-/* clang-format on */
-enum cg_algorithm { EACH_ALGORITHM(AS_ENUMERATOR) };
 
 /* A residual this many times the goal has missed it. */
 enum { TOLERANCE_MARGIN = 10 };
@@ -39,48 +31,35 @@ struct cg_problem {
     struct cg_reference references[2]; /* without and with the preconditioner */
 };
 
-/* How a variant runs the steps of the algorithms. */
-struct cg_method {
-    void (*pass)(const struct cg_task *task, enum cg_pass pass);
-    enum spmv_method spmv;
-    enum dot_route route;
-};
-
 struct cg_state {
     struct solver solver;
     struct solver_ops ops;
-    enum cg_algorithm algorithm;
-    int64_t recompute_every; /* 0 for never */
-    const struct cg_method *method;
+    enum rb_cg_algorithm algorithm;
     const struct cg_reference *reference;
-    struct dist_spmv spmv;
-    struct cg_vectors vectors;
-    void *start, *random_start;
-    struct cg_dots dots;
-    struct cg_scalars scalars; /* where they are on the host; otherwise only their constants */
+    struct case_spmv spmv;
+    void *b, *x, *start, *random_start, *inverse_diagonal;
+    struct rb_cg_plan *plan;
+    bool is_public; /* a public call has made the plan */
 
     /* Of the solve that was verified last: */
     double claimed;     /* the norm of r, relative to b */
     bool has_drifted;   /* r is far from b - A x */
     bool halts_at_goal; /* see `verify_solve` in cg.c */
-
-    /* Where the scalars are on the GPU: */
-    struct cg_control *control;
-    int set;
-    struct cg_partial_sums *partial_sums; /* or NULL */
-    struct cg_workspace *workspace;
-    struct gpu_graph *graph;   /* of a batch of iterations, or NULL */
-    struct cg_product product; /* zeroed unless the SpMV has the dot product in its epilogue */
 };
 
 extern const struct variant cg_variants[];
-const struct cg_method *cg_method_of(const struct variant *variant);
 
-static inline enum dtype cg_dot_dtype(const struct trial *trial)
-{
-    return ((const struct cg_state *)trial->state)->method->route == DOTS_FROM_BLAS ? trial->dtype
-                                                                                    : DTYPE_F64;
-}
+/* The type in which the variant sums its dot products. */
+enum dtype cg_dot_dtype(const struct trial *trial);
+
+/* The passes of the variants that the public calls do not have. */
+void cg_pass_cpu(const struct cg_task *task, enum cg_pass pass);
+GPU_CODE void cg_pass_strategy(const struct cg_task *task,
+                               enum cg_pass pass); /* its `pass_data` is a strategy */
+GPU_CODE void cg_pass_textbook(const struct cg_task *task, enum cg_pass pass);
+
+/* Before cg_pass_textbook. Skips the case if cuBLAS does not load. */
+GPU_CODE int blas_open(struct error *error);
 
 /* Element i of C. */
 static inline double cg_scale(const struct cg_reference *reference, int64_t i)
@@ -94,22 +73,7 @@ static inline const char *cg_sign_word(const struct trial *trial)
     return system_matrix(trial)->is_negated ? "negative" : "positive";
 }
 
-struct cg_task cg_task_of(struct trial *trial);
-
-/* After the last step. It waits for the GPU. */
-struct cg_scalars cg_last_scalars(const struct cg_state *state);
-
 /* All below are collective. */
-
-void cg_restart(struct trial *trial);
-
-/* With the scalars on the GPU, it only queues the work. `recomputes` is for `pipelined`. */
-void cg_iterate(struct trial *trial, bool recomputes);
-
-/* The solver's `sweep` and `run_loop`. */
-void cg_sweep(struct trial *trial, const struct temporal_block *temporal_block);
-void cg_run_loop(struct trial *trial, const struct sweep_loop *loop);
-int cg_capture_graph(struct trial *trial);
 
 double cg_host_dot(const struct trial *trial, const double *a, const double *b);
 

@@ -1,9 +1,9 @@
 #include <omp.h>
 
-#include "kernels/workloads/cg/kernels.h"
+#include "kernels/workloads/cg/cg.h"
 
 #define TYPED_FILE "kernels/workloads/cg/cpu_typed.h"
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 
 /* Below this many rows, waking the threads costs more than they save. */
 enum { PARALLEL_ROWS = 4096 };
@@ -21,7 +21,7 @@ void cg_pass_cpu(const struct cg_task *task, enum cg_pass pass)
 
     /* In a fixed order, unlike OpenMP's reduction: every sample must take the same iterations. */
     for (int dot = 0; dot < CG_DOTS; dot++) {
-        if (!cg_makes_dot(pass, vectors->inverse_diagonal, dot))
+        if (!cg_makes_dot(pass, vectors->preconditioner, dot))
             continue;
         task->sums[dot] = 0;
         for (int share = 0; share < shares; share++)

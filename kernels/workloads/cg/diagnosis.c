@@ -93,7 +93,7 @@ static void explain_breakdown(struct diagnosis *diagnosis, int64_t halted_at)
 {
     struct trial *trial = diagnosis->trial;
     const struct cg_state *state = trial->state;
-    const double *p = system_fetch(trial, state->vectors.p, &diagnosis->scope);
+    const double *p = system_fetch(trial, state->plan->task.vectors.p, &diagnosis->scope);
     if (!p || system_multiply(trial, p, diagnosis->end->product))
         return;
     const struct curvature curvature =
@@ -122,7 +122,7 @@ static void judge_unsolved(struct diagnosis *diagnosis)
     struct trial *trial = diagnosis->trial;
     const struct cg_state *state = trial->state;
     const int64_t halted_at =
-        (int64_t)team_max(trial->team, (double)cg_last_scalars(state).halted_at);
+        (int64_t)team_max(trial->team, (double)cg_last_scalars(state->plan).halted_at);
     const double growth = diagnosis->residual.norm > SUSPECT_GROWTH
                               ? system_residual_growth(trial, &diagnosis->residual)
                               : 1;

@@ -6,8 +6,8 @@
  * multiplies their distance by at most (1 + alpha |A|)^2. So the host goes only as far as this
  * growth leaves a bound that is worth checking.
  */
+#include "kernels/core/random.h"
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/random.h"
 #include "kernels/workloads/cg/cg.h"
 
 enum {
@@ -87,7 +87,7 @@ static int iterate(struct trial *trial, struct cg_reference *reference, struct h
     const struct matrix *matrix = system_matrix(trial);
     const size_t bytes = (size_t)matrix->rows.count * sizeof(double);
     double size_of_x = choose_start(trial, reference);
-    space_copy(SPACE_HOST, solve.x, reference->random_start, bytes);
+    memory_copy(HOST, solve.x, reference->random_start, bytes);
     if (system_multiply(trial, solve.x, solve.product))
         return -1;
     for (int64_t i = 0; i < matrix->rows.count; i++)
@@ -113,7 +113,7 @@ static int iterate(struct trial *trial, struct cg_reference *reference, struct h
         reference->probe_iterations = iteration;
         reference->last = (struct host_iterate){solve.x, rounding * growth * size_of_x, growth};
         if (iteration == 1) {
-            space_copy(SPACE_HOST, reference->first.x, solve.x, bytes);
+            memory_copy(HOST, reference->first.x, solve.x, bytes);
             reference->first.error_bound = reference->last.error_bound;
             reference->first.error_growth = growth;
         }
@@ -133,9 +133,9 @@ int cg_solve_on_host(struct trial *trial, struct cg_reference *reference)
     double **temporary[] = {&solve.r, &solve.u, &solve.p, &solve.product.value,
                             &solve.product.magnitude};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
-        *kept[i] = scope_alloc(trial->problem_scope, SPACE_HOST, rows, sizeof(double));
+        *kept[i] = scope_alloc(trial->problem_scope, HOST, rows, sizeof(double));
     for (size_t i = 0; i < COUNT_OF(temporary); i++)
-        *temporary[i] = scope_alloc(&scope, SPACE_HOST, rows, sizeof(double));
+        *temporary[i] = scope_alloc(&scope, HOST, rows, sizeof(double));
     const int status = trial_agree(trial) ? -1 : iterate(trial, reference, solve);
     scope_close(&scope);
     return status;
@@ -164,7 +164,7 @@ static void correct(struct trial *trial, const double *x, const struct true_resi
                     struct host_solve solve)
 {
     const struct cg_reference weighted = {.inverse_diagonal = residual->weight};
-    space_copy(SPACE_HOST, solve.p, x, (size_t)system_matrix(trial)->rows.count * sizeof *x);
+    memory_copy(HOST, solve.p, x, (size_t)system_matrix(trial)->rows.count * sizeof *x);
     search_along_p(trial, &weighted, &solve);
     for (int i = 0; i < MAX_CORRECTION_STEPS; i++) {
         turn(trial, &weighted, &solve);
@@ -183,7 +183,7 @@ double cg_correction_size(struct trial *trial, const double *x,
     double **vectors[] = {&solve.x, &solve.u, &solve.p, &solve.product.value,
                           &solve.product.magnitude};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
-        *vectors[i] = scope_alloc_zeroed(&scope, SPACE_HOST, rows, sizeof(double));
+        *vectors[i] = scope_alloc_zeroed(&scope, HOST, rows, sizeof(double));
     double size = NAN;
     if (!trial_agree(trial)) {
         correct(trial, x, residual, solve);

@@ -25,9 +25,9 @@ static void read_diagonal(const struct row_chunk *chunk, void *visitor)
 int cg_choose_sign(struct trial *trial)
 {
     struct linear_system *system = trial->problem;
-    struct matrix *matrix = &system->operand.matrix;
+    struct matrix *matrix = &system->input.matrix;
     struct scope scope = {.error = trial->error};
-    double *diagonal = scope_alloc_zeroed(&scope, SPACE_HOST, matrix->rows.count, sizeof *diagonal);
+    double *diagonal = scope_alloc_zeroed(&scope, HOST, matrix->rows.count, sizeof *diagonal);
     bool has_positive = false, has_negative = false;
     if (diagonal)
         matrix_visit(matrix, read_diagonal,
@@ -65,7 +65,7 @@ static int invert_diagonal(struct trial *trial, struct cg_reference *reference,
                            const double *diagonal)
 {
     const int64_t rows = system_matrix(trial)->rows.count;
-    double *inverse = scope_alloc(trial->problem_scope, SPACE_HOST, rows, sizeof *inverse);
+    double *inverse = scope_alloc(trial->problem_scope, HOST, rows, sizeof *inverse);
     for (int64_t i = 0; inverse && i < rows; i++)
         inverse[i] = dtype_round(trial->dtype, 1 / diagonal[i]);
     reference->inverse_diagonal = inverse;
@@ -91,7 +91,7 @@ int cg_scale_system(struct trial *trial, struct cg_reference *reference, bool is
 {
     const struct matrix *matrix = system_matrix(trial);
     struct scope scope = {.error = trial->error};
-    double *scratch = scope_alloc(&scope, SPACE_HOST, 3 * matrix->rows.count, sizeof *scratch);
+    double *scratch = scope_alloc(&scope, HOST, 3 * matrix->rows.count, sizeof *scratch);
     struct diagonal_visitor found = {matrix->rows.first, .diagonal = scratch};
     if (scratch)
         matrix_visit(matrix, read_diagonal, &found, trial->error);
@@ -127,7 +127,7 @@ int cg_require_range(struct trial *trial)
     require_room(trial, trial->dtype, "the residual", r);
     require_room(trial, trial->dtype, "x", u / norm);
     require_room(trial, trial->dtype, "the products with A", r * norm);
-    if (state->algorithm == CG_PIPELINED)
+    if (state->algorithm == RB_CG_PIPELINED)
         require_room(trial, trial->dtype, "the products with A twice", r * norm * norm);
     const double dots[] = {r * r, r * u, r * norm * u};
     for (size_t i = 0; i < COUNT_OF(dots); i++)

@@ -3,8 +3,8 @@
  * other solvers, the host waits for each sum. A kernel is told its pass when it runs, since each
  * strategy would otherwise be compiled for each pass.
  */
+#include "kernels/krylov/update.cuh"
 #include "kernels/lib/reduction/cub.cuh"
-#include "kernels/workloads/cg/update.cuh"
 
 /* `DotsOrOne` is a double for a pass that makes one dot product. */
 template <class T, class DotsOrOne>
@@ -31,17 +31,17 @@ static void pass_with_strategy(const cg_task &task, unsigned updates, Term *sums
 {
     const PassElement<T, Term> update = {updates, task.vectors, task.scalars};
     const PassElement<T, Term> dots = {updates & CG_ANY_DOT, task.vectors, task.scalars};
+    const strategy &chosen = *static_cast<const strategy *>(task.pass_data);
     if (updates == dots.updates)
-        strategy_reduce<Op>(*task.strategy, dots, task.vectors.count, sums);
+        strategy_reduce<Op>(chosen, dots, task.vectors.count, sums);
     else
-        strategy_sweep<Op>(*task.strategy, update, dots, task.vectors.count,
-                           dots.updates ? sums : nullptr);
+        strategy_sweep<Op>(chosen, update, dots, task.vectors.count, dots.updates ? sums : nullptr);
 }
 
-void cg_pass_strategy(const cg_task *task, cg_pass pass)
+extern "C" void cg_pass_strategy(const cg_task *task, cg_pass pass)
 {
     const auto makes = [&](cg_dot dot) {
-        return cg_makes_dot(pass, task->vectors.inverse_diagonal, dot);
+        return cg_makes_dot(pass, task->vectors.preconditioner, dot);
     };
     /* Dots also writes the sums that the pass does not make. None of them is in use by then. */
     with_real(task->dtype, [&](auto real) {

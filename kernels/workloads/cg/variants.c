@@ -1,95 +1,162 @@
-/* The variants of cg: what each runs the steps of iteration.c with. */
-#include "kernels/lib/gpu/blas.h"
+/*
+ * The variants of cg. `tuned` and `reproducible` make the public calls, as a user's program does.
+ * The others run the same algorithms of kernels/krylov with their own SpMV and passes.
+ */
 #include "kernels/workloads/cg/cg.h"
 
-/* A variant's `method`. That of a strategy is its strategy_kind, and its trait tells it apart. */
-enum { CG_CPU, CG_TEXTBOOK, CG_LIBRARY, CG_TUNED, CG_REPRODUCIBLE, CG_STRATEGY };
-
-const struct cg_method *cg_method_of(const struct variant *variant)
+static struct rb_cg_options options_of(const struct trial *trial)
 {
-    static const struct cg_method methods[] = {
-        [CG_CPU] = {cg_pass_cpu, SPMV_CPU, DOTS_ON_HOST},
-        [CG_TEXTBOOK] = {cg_pass_textbook, SPMV_CUSPARSE_ALG1, DOTS_FROM_BLAS},
-        [CG_LIBRARY] = {cg_pass_fused, SPMV_CUSPARSE_ALG1, DOTS_ON_GPU},
-        [CG_TUNED] = {cg_pass_fused, SPMV_TUNED, DOTS_ON_GPU},
-        [CG_REPRODUCIBLE] = {cg_pass_reproducible, SPMV_TUNED, DOTS_EXACT},
-        [CG_STRATEGY] = {cg_pass_strategy, SPMV_CUSPARSE_ALG1, DOTS_TO_HOST},
+    const struct cg_state *state = trial->state;
+    const int64_t recompute_every = setting_count(trial->settings, "recompute_every");
+    return (struct rb_cg_options){
+        .algorithm = state->algorithm,
+        .preconditioner = state->inverse_diagonal ? RB_CG_JACOBI : RB_CG_NONE,
+        .recompute_every = recompute_every ? recompute_every : RB_CG_NEVER,
+        .inverse_diagonal = state->inverse_diagonal,
     };
-    return &methods[variant->traits & TRAIT_STRATEGY ? CG_STRATEGY : variant->method];
 }
 
-static int prepare(struct trial *trial)
+static void take_result(struct solver *solver, const struct rb_cg_plan *plan,
+                        struct rb_cg_result result)
+{
+    const struct cg_status last_check = plan->report->control.status;
+    solver->iterations = result.iterations;
+    solver->convergence = (struct convergence_status){
+        result.stop == RB_CG_CONVERGED ? SOLVE_CONVERGED
+        : last_check.stop              ? SOLVE_DIVERGED
+                                       : SOLVE_RUNNING,
+        last_check.iteration,
+        last_check.iteration == result.iterations ? result.residual : last_check.residual};
+}
+
+static struct rb_cg_result call_solver(struct trial *trial, const struct rb_cg_system *system)
+{
+    const struct cg_state *state = trial->state;
+    struct rb_cg_result result = {0};
+    if (state->is_public) {
+        error_from_status(trial->error,
+                          rb_cg_solve(state->plan, system, &result, trial_stream(trial)));
+        return result;
+    }
+    cg_solve(state->plan, system, true);
+    if (trial->gpu)
+        gpu_synchronize(trial->gpu, STREAM_COMPUTE);
+    return cg_result(state->plan);
+}
+
+static void solve(struct trial *trial, const struct solve_options *options)
 {
     struct cg_state *state = trial->state;
-    const struct spmv local = {state->method->spmv,
-                               .is_ordered = state->method->route == DOTS_EXACT};
-    solver_use(trial, cg_sweep, NORM_REDUCED_ON_HOST);
-    return dist_spmv_prepare(&state->spmv, trial, local, state->vectors.p, state->vectors.s);
+    struct solver *solver = &state->solver;
+    /* A muted rank's sums mean nothing, and must not stop its solve. */
+    const int64_t every = trial->is_muted ? 0 : options->check_every;
+    struct rb_cg_system system = {state->b,
+                                  state->x,
+                                  options->criterion.tolerance,
+                                  options->max_sweeps,
+                                  options->random_start ? state->random_start : state->start,
+                                  every ? every : RB_CG_NEVER};
+    if (solver->history) {
+        const int64_t checks = options->max_sweeps / options->check_every;
+        system.history = trial->gpu ? scope_alloc_pinned(trial->scope, checks, sizeof(double))
+                                    : scope_alloc(trial->scope, HOST, checks, sizeof(double));
+    }
+    const double min_residual = state->plan->min_residual;
+    if (state->halts_at_goal && !options->random_start)
+        state->plan->min_residual = solver_goal(trial);
+    take_result(solver, state->plan, call_solver(trial, &system));
+    state->plan->min_residual = min_residual;
+
+    for (int64_t i = 0; system.history && every && i < solver->convergence.sweep / every; i++)
+        solver->history[solver->history_count++] =
+            (struct residual_point){(i + 1) * every, system.history[i]};
+}
+
+static void destroy_plan(void *plan)
+{
+    rb_cg_plan_destroy(plan);
+}
+
+static int prepare_public(struct trial *trial)
+{
+    struct cg_state *state = trial->state;
+    struct rb_cg_options options = options_of(trial);
+    options.reproducible = !(trial->settings->variant->traits & TRAIT_TUNED);
+    options.format = settings_format(trial->settings);
+    const struct rb_csr whole = csr_public(&state->spmv.matrix.split->local);
+    const rb_status status =
+        trial->comm->is_divided
+            ? rb_dist_cg_plan_create(&state->plan, &state->spmv.matrix, &options,
+                                     trial_stream(trial))
+            : rb_cg_plan_create(&state->plan, &whole, &options, trial_stream(trial));
+    if (spmv_plan_error(trial->error, status))
+        return -1;
+    struct rb_spmv_info info;
+    rb_cg_plan_info(state->plan, &info);
+    note_plan_memory(trial, info);
+    state->spmv.format = info.format;
+    state->is_public = true;
+    state->solver.solve = solve;
+    return scope_defer(trial->scope, destroy_plan, state->plan) ? 0 : -1;
+}
+
+static int prepare_with(struct trial *trial, enum spmv_method method, struct cg_kernels kernels)
+{
+    struct cg_state *state = trial->state;
+    const struct rb_cg_options options = options_of(trial);
+    state->solver.solve = solve;
+    state->plan = scope_new(trial->scope, sizeof *state->plan);
+    if (!error_status(trial->error))
+        case_spmv_prepare(&state->spmv, trial, method, false, state->start, state->x);
+    if (trial_agree(trial) || !state->plan)
+        return -1;
+    state->plan->spmv = state->spmv.plan;
+    return cg_init(state->plan, trial->scope, kernels, &options);
 }
 
 static int prepare_textbook(struct trial *trial)
 {
-    return blas_open(trial->error) ? -1 : prepare(trial);
+    blas_open(trial->error);
+    return prepare_with(trial, SPMV_CUSPARSE_ALG1,
+                        (struct cg_kernels){cg_pass_textbook, DOTS_FROM_BLAS});
+}
+
+enum dtype cg_dot_dtype(const struct trial *trial)
+{
+    return trial->settings->variant->prepare == prepare_textbook ? trial->dtype : DTYPE_F64;
+}
+
+static int prepare_library(struct trial *trial)
+{
+    return prepare_with(trial, SPMV_CUSPARSE_ALG1, (struct cg_kernels){cg_pass_fused, DOTS_ON_GPU});
 }
 
 static int prepare_strategy(struct trial *trial)
 {
-    struct cg_state *state = trial->state;
-    if (strategy_prepare(&state->solver.strategy, trial->settings->variant->method, trial->settings,
-                         DTYPE_F64, state->vectors.count, CG_DOTS, trial->scope))
-        return -1;
-    return prepare(trial);
+    struct strategy *strategy = &((struct solver *)trial->state)->strategy;
+    strategy_prepare(strategy, trial->settings->variant->method, trial->settings, DTYPE_F64,
+                     system_matrix(trial)->rows.count, CG_DOTS, trial->scope);
+    return prepare_with(trial, SPMV_CUSPARSE_ALG1,
+                        (struct cg_kernels){cg_pass_strategy, DOTS_TO_HOST, .pass_data = strategy});
 }
 
-static void prepare_epilogue(struct trial *trial)
+static int prepare_cpu(struct trial *trial)
 {
-    struct cg_state *state = trial->state;
-    const struct dist_spmv *spmv = &state->spmv;
-    struct cg_product *product = &state->product;
-    *product = (struct cg_product){
-        .local = &spmv->local,
-        .forms_direction = state->algorithm == CG_CLASSIC && spmv->local.storage == RB_SPMV_DIA,
-        .boundary_rows = spmv->split->boundary_rows,
-        .remote_sums = spmv->remote_sums,
-        .boundary_count = spmv->split->remote.rows,
-    };
-    product->blocks = cg_tuned_block_sums(product);
-    if (product->blocks > 0)
-        product->block_sums =
-            scope_alloc_zeroed(trial->scope, SPACE_GPU, product->blocks, sizeof(double));
-}
-
-/* Several ranks use no graph: MPI needs the host, and so do the round numbers of NVSHMEM's halo. */
-static int prepare_on_gpu(struct trial *trial)
-{
-    struct cg_state *state = trial->state;
-    if (prepare(trial))
-        return -1;
-    state->solver.run_loop = cg_run_loop;
-    state->control = scope_alloc(trial->scope, SPACE_GPU, 1, sizeof *state->control);
-    state->workspace = scope_alloc_zeroed(trial->scope, SPACE_GPU, 1, sizeof *state->workspace);
-    if (trial->team->parts == 1 && state->method->route == DOTS_ON_GPU)
-        state->partial_sums = scope_alloc(trial->scope, SPACE_GPU, 1, sizeof *state->partial_sums);
-    if (trial->settings->variant->traits & TRAIT_TUNED && state->vectors.count > 0)
-        prepare_epilogue(trial);
-    if (error_status(trial->error))
-        return -1;
-    return trial->team->parts == 1 ? cg_capture_graph(trial) : 0;
+    return prepare_with(trial, SPMV_CPU, (struct cg_kernels){cg_pass_cpu, DOTS_ON_HOST});
 }
 
 #define GPU_TRAITS (TRAIT_GPU | TRAIT_KEEPS_INPUTS)
 
 const struct variant cg_variants[] = {
     {"textbook", "cuSPARSE, a cuBLAS call for each vector operation, and the scalars on the host",
-     GPU_TRAITS, prepare_textbook, solver_run, CG_TEXTBOOK},
+     GPU_TRAITS, prepare_textbook, solver_run},
     {"library", "cuSPARSE, fused updates, the scalars on the GPU, and a CUDA graph", GPU_TRAITS,
-     prepare_on_gpu, solver_run, CG_LIBRARY},
+     prepare_library, solver_run},
     STRATEGY_VARIANTS_WITH(0, prepare_strategy, solver_run),
-    {"tuned", "as `library`, with the tuned SpMV and the dot product in its epilogue",
-     GPU_TRAITS | TRAIT_TUNED, prepare_on_gpu, solver_run, CG_TUNED},
+    {"tuned", "rb_cg_solve: as `library`, with the dot product in the tuned SpMV",
+     GPU_TRAITS | TRAIT_TUNED, prepare_public, solver_run},
     {"reproducible", "exact dot products and ordered rows: the same x on any ranks and transport",
-     GPU_TRAITS, prepare_on_gpu, solver_run, CG_REPRODUCIBLE},
-    {"cpu", "OpenMP, with the vector updates fused", TRAIT_KEEPS_INPUTS, prepare, solver_run,
-     CG_CPU},
+     GPU_TRAITS, prepare_public, solver_run},
+    {"cpu", "OpenMP, with the vector updates fused", TRAIT_KEEPS_INPUTS, prepare_cpu, solver_run},
     {0},
 };

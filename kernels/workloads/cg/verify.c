@@ -65,7 +65,7 @@ static void verify_solution(struct trial *trial, struct outcome *outcome,
     struct cg_state *state = trial->state;
     const double max_drift =
         fmax(gap_bound(trial, gap), sqrt(dtype_roundoff(trial->dtype)) * gap.terms);
-    if (state->algorithm == CG_CLASSIC && isfinite(state->claimed + gap.size + gap.terms))
+    if (state->algorithm == RB_CG_CLASSIC && isfinite(state->claimed + gap.size + gap.terms))
         outcome_require(outcome, "r, as b - A x shows,", gap.size, gap_bound(trial, gap));
     state->has_drifted = state->solver.options.criterion.tolerance == 0 && gap.size > max_drift;
     cg_diagnose(trial, outcome, end);
@@ -91,7 +91,8 @@ static struct expected_residual verify_fetched(struct trial *trial, struct outco
     struct cg_state *state = trial->state;
     const struct residual_gap gap = measure_gap(trial, end);
     state->claimed = sqrt(cg_host_dot(trial, end->r, end->r) / problem->b_squared);
-    const bool has_broken_down = team_any(trial->team, cg_last_scalars(state).has_broken_down);
+    const bool has_broken_down =
+        team_any(trial->team, cg_last_scalars(state->plan).has_broken_down);
     const bool has_overflowed = !isfinite(state->claimed + gap.size + gap.terms);
     if (state->solver.options.random_start) {
         verify_probe(trial, outcome, end->x, gap);
@@ -110,10 +111,10 @@ struct expected_residual cg_verify(struct trial *trial, struct outcome *outcome)
     const int64_t rows = system_matrix(trial)->rows.count;
     struct scope scope = {.error = trial->error};
     struct solve_end end = {0};
-    end.product.value = scope_alloc(&scope, SPACE_HOST, rows, sizeof(double));
-    end.product.magnitude = scope_alloc(&scope, SPACE_HOST, rows, sizeof(double));
-    end.x = system_fetch(trial, state->vectors.x, &scope);
-    end.r = system_fetch(trial, state->vectors.r, &scope);
+    end.product.value = scope_alloc(&scope, HOST, rows, sizeof(double));
+    end.product.magnitude = scope_alloc(&scope, HOST, rows, sizeof(double));
+    end.x = system_fetch(trial, state->x, &scope);
+    end.r = system_fetch(trial, state->plan->task.vectors.r, &scope);
     const struct expected_residual expected =
         end.x && end.r && !system_multiply(trial, end.x, end.product)
             ? verify_fetched(trial, outcome, &end)

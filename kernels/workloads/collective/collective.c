@@ -47,7 +47,7 @@ static void fill(const struct trial *trial, bool for_verify)
 {
     const struct reduction *buffers = &((const struct collective_state *)trial->state)->buffers;
     const struct pattern data = data_of(trial, trial->team->rank, for_verify);
-    pattern_fill(&data, trial->space, buffers->sendbuf, (struct span){0, buffers->count});
+    pattern_fill(&data, trial->gpu, buffers->sendbuf, (struct span){0, buffers->count});
 }
 
 static bool is_rank(const struct trial *trial, int rank)
@@ -63,8 +63,8 @@ static int setup(struct trial *trial)
     state->count = setting_count(trial->settings, "size");
     state->buffers = (struct reduction){
         .count = state->count * (state->is_halo ? 2 : 1), trial->dtype, COMM_SUM};
-    state->buffers.sendbuf = comm_alloc(trial->comm, state->buffers.count, size);
-    state->buffers.recvbuf = comm_alloc(trial->comm, state->buffers.count, size);
+    state->buffers.sendbuf = comm_alloc(trial->comm, trial->scope, state->buffers.count, size);
+    state->buffers.recvbuf = comm_alloc(trial->comm, trial->scope, state->buffers.count, size);
     if (error_status(trial->error))
         return -1;
     fill(trial, false);
@@ -79,7 +79,7 @@ static int setup(struct trial *trial)
         if (is_rank(trial, peer))
             messages[count++] = (struct message){peer, side * bytes, bytes, side * bytes, bytes};
     }
-    state->exchange = exchange_create(trial->comm, messages, count);
+    state->exchange = exchange_create(trial->comm, trial->scope, messages, count);
     return error_status(trial->error);
 }
 
@@ -127,7 +127,7 @@ static int verify(struct trial *trial, struct outcome *outcome)
 
     struct deviation worst = {0};
     double sum = 0, checksum = 0, expected_checksum = 0;
-    struct readback received = {trial->space, state->buffers.recvbuf, state->buffers.count, size,
+    struct readback received = {trial->gpu, state->buffers.recvbuf, state->buffers.count, size,
                                 trial->error};
     while (readback_next(&received)) {
 #pragma omp parallel for reduction(worse : worst) reduction(+ : sum, checksum, expected_checksum)

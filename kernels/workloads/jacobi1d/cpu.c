@@ -1,7 +1,7 @@
 #include "kernels/workloads/jacobi1d/kernels.h"
 
 #define TYPED_FILE "kernels/workloads/jacobi1d/cpu_typed.h"
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 
 void jacobi1d_cpu(const struct stencil_launch *launch)
 {

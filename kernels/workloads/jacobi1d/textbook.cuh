@@ -35,9 +35,9 @@ template <class Neighbours>
 void launch_textbook(const stencil_launch &args)
 {
     if (args.temporal_block.norms)
-        gpu_set(args.temporal_block.norms, 0, sizeof(double));
+        gpu_set(args.gpu, args.temporal_block.norms, 0, sizeof(double));
     with_real(args.mesh.dtype, [&](auto real) {
-        launch(sweep_points_1d<decltype(real), Neighbours>,
+        launch(args.gpu, sweep_points_1d<decltype(real), Neighbours>,
                grid_over(args.mesh.rows.count, TEXTBOOK_THREADS), args);
     });
 }

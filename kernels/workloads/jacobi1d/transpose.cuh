@@ -4,7 +4,7 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
 
 template <class T, int Packs>
 struct TransposedTile {

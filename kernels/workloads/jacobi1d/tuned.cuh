@@ -131,8 +131,9 @@ void launch_tuned(const stencil_launch &args)
     with_real(args.mesh.dtype, [&](auto real) {
         constexpr auto kernel = sweep_tiles_1d<decltype(real), Neighbours>;
         Grid grid = grid_resident<kernel>(
-            divide_up(args.parts[0].count, BLOCK_WARPS * USEFUL_POINTS), BLOCK_WARPS * WARP);
+            args.gpu, divide_up(args.parts[0].count, BLOCK_WARPS * USEFUL_POINTS),
+            BLOCK_WARPS * WARP);
         grid.blocks.y = args.parts[1].count ? 2 : 1;
-        launch(kernel, grid, args);
+        launch(args.gpu, kernel, grid, args);
     });
 }

@@ -1,7 +1,7 @@
 /* A lane's part of a tuned tile: four columns of a band of rows, in registers. */
 #pragma once
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
 
 constexpr int LANE_COLUMNS = 4;
 

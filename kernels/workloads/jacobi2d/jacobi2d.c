@@ -59,13 +59,13 @@ static int fill_source(struct trial *trial)
     struct poisson *poisson = trial->state;
     struct mesh *mesh = &poisson->stencil.mesh;
     const size_t size = dtype_size(mesh->dtype);
-    char *buffer = scope_alloc(trial->scope, trial->space, mesh_elements(mesh), size);
+    char *buffer = scope_alloc(trial->scope, trial->gpu, mesh_elements(mesh), size);
     const double *sines =
-        scope_copy(trial->scope, trial->space, poisson->sines, mesh->width, sizeof *sines);
+        scope_copy(trial->scope, trial->gpu, poisson->sines, mesh->width, sizeof *sines);
     if (error_status(trial->error))
         return -1;
     mesh->source = buffer + (size_t)(HALO_ROWS * mesh->pitch) * size;
-    if (trial->space == SPACE_GPU) {
+    if (trial->gpu) {
         jacobi2d_fill_source_gpu(*mesh, sines);
         return 0;
     }
@@ -81,7 +81,7 @@ static int setup(struct trial *trial)
     const int64_t side = side_of(trial->settings);
     if (stencil_setup(trial, &model, (struct mesh){.total_rows = side, .width = side}, 1,
                       trial->dtype == DTYPE_F32 ? JACOBI2D_DEPTH_F32 : JACOBI2D_DEPTH_F64) ||
-        !(poisson->sines = scope_alloc(trial->scope, SPACE_HOST, side, sizeof(double))))
+        !(poisson->sines = scope_alloc(trial->scope, HOST, side, sizeof(double))))
         return -1;
     poisson->h = 2 / (double)(side + 1);
     for (int64_t i = 0; i < side; i++)

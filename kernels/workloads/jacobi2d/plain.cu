@@ -4,6 +4,7 @@
  *   textbook     a sweep kernel; a second that copies and sums the changes; the host adds up
  *   strategies   one kernel with the sum fused in
  */
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/reduction/cub.cuh"
 #include "kernels/lib/stencil/neighbours.cuh"
 #include "kernels/workloads/jacobi2d/kernels.h"
@@ -12,7 +13,7 @@ constexpr int TEXTBOOK_SIDE = 32;
 
 void jacobi2d_fill_source_gpu(mesh mesh, const double *sines)
 {
-    for_each(mesh_elements(&mesh),
+    for_each(gpu_current(), mesh_elements(&mesh),
              [=] __device__(int64_t i) { jacobi2d_fill_source_one(&mesh, sines, i); });
 }
 
@@ -106,13 +107,14 @@ void jacobi2d_textbook(const stencil_launch *args)
         const FivePoint<T> stencil(*args);
         const dim3 blocks(divide_up(mesh.width, TEXTBOOK_SIDE),
                           divide_up(mesh.rows.count, TEXTBOOK_SIDE));
-        launch(sweep_points_2d<T>, {blocks, {TEXTBOOK_SIDE, TEXTBOOK_SIDE}}, stencil,
+        launch(gpu_current(), sweep_points_2d<T>, {blocks, {TEXTBOOK_SIDE, TEXTBOOK_SIDE}}, stencil,
                mesh.rows.count);
         if (!args->temporal_block.norms)
             return;
         const int64_t count = mesh.rows.count * mesh.pitch;
-        launch(copy_and_sum<T>, with_tree_bytes<T>(grid_over(count, TEXTBOOK_THREADS)),
-               stencil.fields, count, static_cast<T *>(args->block_norms->on_gpu));
+        launch(gpu_current(), copy_and_sum<T>,
+               with_tree_bytes<T>(grid_over(count, TEXTBOOK_THREADS)), stencil.fields, count,
+               static_cast<T *>(args->block_norms->on_gpu));
         *static_cast<double *>(args->temporal_block.norms) =
             block_norms_finish(args->block_norms, COMM_SUM);
     });

@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 
+#include "kernels/lib/process_gpu.h"
 #include "kernels/workloads/jacobi2d/band.cuh"
 
 #define TOOLKIT_HAS_TMA (CUDART_VERSION >= 12050)
@@ -25,8 +26,8 @@ CUtensorMap tensor_map(const T *array, dim3 size, int64_t pitch, dim3 tile)
 {
     static void *encode = nullptr;
     if (!encode)
-        GPU_TRY(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode, 12000,
-                                                 cudaEnableDefault));
+        GPU_TRY(gpu_current(), cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode,
+                                                                12000, cudaEnableDefault));
     const cuuint64_t extents[] = {size.x, size.y}, row_bytes = pitch * sizeof(T);
     const cuuint32_t box[] = {tile.x, tile.y}, steps[] = {1, 1};
     CUtensorMap map = {};
@@ -37,7 +38,7 @@ CUtensorMap tensor_map(const T *array, dim3 size, int64_t pitch, dim3 tile)
             const_cast<T *>(array), extents, &row_bytes, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
             CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE,
             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
-        gpu_fail("cuTensorMapEncodeTiled", "the driver cannot describe the mesh");
+        gpu_fail(gpu_current(), "cuTensorMapEncodeTiled", "the driver cannot describe the mesh");
     return map;
 }
 

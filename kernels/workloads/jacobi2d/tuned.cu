@@ -4,6 +4,7 @@
  */
 #include "kernels/workloads/jacobi2d/tuned.cuh"
 
+#include "kernels/lib/process_gpu.h"
 #include "kernels/workloads/jacobi2d/prefetch.cuh"
 
 #if TOOLKIT_HAS_TMA
@@ -54,11 +55,12 @@ static bool enable_prefetching()
     constexpr auto kernel = sweep_prefetched_tiles<Shape>;
     constexpr int BYTES = sizeof(Prefetched<Shape>);
     cudaFuncAttributes attributes = {};
-    GPU_TRY(cudaFuncGetAttributes(&attributes, kernel));
+    GPU_TRY(gpu_current(), cudaFuncGetAttributes(&attributes, kernel));
     if (attributes.ptxVersion < 90 ||
-        int(attributes.sharedSizeBytes) + BYTES > gpu_current()->max_shared_bytes)
+        int(attributes.sharedSizeBytes) + BYTES > gpu_current()->info.max_shared_bytes)
         return false;
-    GPU_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
+    GPU_TRY(gpu_current(),
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
     return true;
 }
 
@@ -70,7 +72,7 @@ static void launch_large_tiles(const stencil_launch &args)
 #if TOOLKIT_HAS_TMA
     static const bool can_prefetch = !getenv("RANKBENCH_NO_TMA") && enable_prefetching<Shape>();
     const dim3 tiles = Shape::count_for(args);
-    const unsigned sm_count = gpu_current()->sm_count;
+    const unsigned sm_count = gpu_current()->info.sm_count;
     if (can_prefetch && tiles.z == 1 && tiles.x * tiles.y > sm_count) {
         const mesh &mesh = args.mesh;
         const span rows = stored_rows(mesh);
@@ -79,7 +81,7 @@ static void launch_large_tiles(const stencil_launch &args)
                               dim3(mesh.width, rows.count), mesh.pitch,
                               dim3(Shape::WIDTH, Shape::HEIGHT));
         };
-        return launch(sweep_prefetched_tiles<Shape>,
+        return launch(gpu_current(), sweep_prefetched_tiles<Shape>,
                       {sm_count, Shape::WARPS * WARP, sizeof(Prefetched<Shape>)}, args,
                       TensorMaps{{map_of(Fields<T>(args).in), map_of(mesh.source)}, rows.first},
                       tiles);
@@ -94,8 +96,8 @@ void jacobi2d_tuned(const stencil_launch *launch)
         using T = decltype(real);
         const dim3 small = SmallTile<T>::count_for(*launch);
         /* With more than one wave of them, their overlap costs more than it saves. */
-        if (small.y <= 1 ||
-            int64_t(small.x) * small.y <= SmallTile<T>::BLOCKS_PER_SM * gpu_current()->sm_count)
+        if (small.y <= 1 || int64_t(small.x) * small.y <=
+                                SmallTile<T>::BLOCKS_PER_SM * gpu_current()->info.sm_count)
             launch_tiles<SmallTile<T>, HostInitiated>(*launch);
         else
             launch_large_tiles<LargeTile<T>>(*launch);

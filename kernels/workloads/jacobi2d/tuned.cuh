@@ -112,5 +112,6 @@ __global__ void __launch_bounds__(Shape::WARPS *WARP, Shape::BLOCKS_PER_SM)
 template <class Shape, class Neighbours>
 void launch_tiles(const stencil_launch &args)
 {
-    launch(sweep_tiles_2d<Shape, Neighbours>, {Shape::count_for(args), Shape::WARPS * WARP}, args);
+    launch(args.gpu, sweep_tiles_2d<Shape, Neighbours>,
+           {Shape::count_for(args), Shape::WARPS * WARP}, args);
 }

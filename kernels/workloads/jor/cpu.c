@@ -2,7 +2,7 @@
 #include "kernels/workloads/jor/kernels.h"
 
 #define TYPED_FILE "kernels/workloads/jor/cpu_typed.h"
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 
 void jor_cpu(const struct jor_task *task, const struct temporal_block *temporal_block)
 {

@@ -1,8 +1,8 @@
 /* A sweep's update and its largest change, as the epilogue of the tuned SpMV. */
 #pragma once
 
+#include "kernels/distributed/epilogue.cuh"
 #include "kernels/lib/solver/residual_buffer.cuh"
-#include "kernels/lib/spmv/epilogue.cuh"
 #include "kernels/workloads/jor/update.cuh"
 
 template <class T>

@@ -10,25 +10,25 @@ static const double DIVERGENCE_FACTOR = 1e10;
 
 static int check(const struct settings *settings, struct error *error)
 {
-    const struct matrix_spec spec = operand_spec(settings);
+    const struct matrix_spec spec = case_matrix_spec(settings);
     return matrix_check(&spec, true, error) ? -1 : system_check_vectors(settings, error);
 }
 
 static struct footprint footprint(const struct settings *settings)
 {
-    return operand_footprint(settings, 6, 7);
+    return case_matrix_footprint(settings, 6, 7);
 }
 
 static int pose(struct trial *trial)
 {
     struct jor_problem *problem = trial->problem;
     struct linear_system *system = &problem->system;
-    if (operand_open(&system->operand, trial))
+    if (case_matrix_open(&system->input, trial))
         return -1;
     const bool homogeneous = setting_is(trial->settings, "rhs", "zero");
     /* The relative criterion asks for the digits of every element of x, however small. */
     const bool relative = setting_is(trial->settings, "criterion", "relative");
-    const double rows = (double)system->operand.matrix.shape.rows;
+    const double rows = (double)system->input.matrix.shape.rows;
     problem->first_change = NAN;
     return system_read_vectors(trial, homogeneous ? 0 : 1, homogeneous ? 1 / rows : 0, relative);
 }
@@ -38,17 +38,17 @@ static void restart(struct trial *trial)
     const struct jor_state *state = trial->state;
     const struct span rows = system_matrix(trial)->rows;
     if (state->solver.options.random_start)
-        pattern_fill(&(struct pattern){PATTERN_UNIFORM, trial->dtype, trial->seed}, trial->space,
+        pattern_fill(&(struct pattern){PATTERN_UNIFORM, trial->dtype, trial->seed}, trial->gpu,
                      state->x[0], rows);
     else
-        space_copy(trial->space, state->x[0], state->start, system_vector_bytes(trial));
+        memory_copy(trial->gpu, state->x[0], state->start, system_vector_bytes(trial));
 }
 
 static void poison(struct trial *trial)
 {
     const struct jor_state *state = trial->state;
-    space_poison(trial->space, state->x[0], system_vector_bytes(trial));
-    space_poison(trial->space, state->x[1], system_vector_bytes(trial));
+    memory_poison(trial->gpu, state->x[0], system_vector_bytes(trial));
+    memory_poison(trial->gpu, state->x[1], system_vector_bytes(trial));
     watch_poison(trial, WATCH_POISONED);
 }
 
@@ -63,7 +63,7 @@ static int setup(struct trial *trial)
     struct jor_state *state = trial->state;
     const bool relative = setting_is(trial->settings, "criterion", "relative");
     if (solver_setup(trial, &jor_ops, (struct stop_criterion){COMM_MAX, .is_relative = relative}) ||
-        dist_spmv_setup(&state->spmv, &problem->system.operand, trial, true))
+        case_spmv_setup(&state->spmv, &problem->system.input, trial, true))
         return -1;
     if (isnan(problem->first_change)) {
         if (jor_require_system_range(trial))
@@ -73,8 +73,8 @@ static int setup(struct trial *trial)
     state->solver.options.criterion.limit = DIVERGENCE_FACTOR * problem->first_change;
 
     state->task = (struct jor_task){
-        .off_diagonal = &state->spmv.split->local,
-        .diagonal = state->spmv.split->diagonal,
+        .off_diagonal = &state->spmv.matrix.split->local,
+        .diagonal = state->spmv.matrix.split->diagonal,
         .b = system_place(trial, problem->system.b),
         .omega = setting_real(trial->settings, "omega"),
         .relative = relative,
@@ -103,9 +103,9 @@ static struct jor_task task_after_exchange(const struct jor_state *state,
                                            const struct temporal_block *temporal_block)
 {
     struct jor_task task = task_for(state, temporal_block);
-    dist_spmv_begin_remote(&state->spmv, task.x);
-    dist_spmv_end_remote(&state->spmv);
-    dist_spmv_apply_remote(&state->spmv, MOVE_SUBTRACT, task.b, state->reduced_b);
+    dist_spmv_begin_remote(&state->spmv.plan, task.x);
+    dist_spmv_end_remote(&state->spmv.plan);
+    dist_spmv_add_remote(&state->spmv.plan, task.b, -1, state->reduced_b);
     task.b = state->reduced_b;
     return task;
 }
@@ -113,15 +113,14 @@ static struct jor_task task_after_exchange(const struct jor_state *state,
 static int prepare_spmv(struct trial *trial, enum spmv_method kind)
 {
     struct jor_state *state = trial->state;
-    return dist_spmv_prepare(&state->spmv, trial, (struct spmv){kind, .subtracts = true},
-                             state->x[0], state->x[1]);
+    return case_spmv_prepare(&state->spmv, trial, kind, true, state->x[0], state->x[1]);
 }
 
 static void sweep_textbook(struct trial *trial, const struct temporal_block *temporal_block)
 {
     const struct jor_state *state = trial->state;
     const struct jor_task task = task_after_exchange(state, temporal_block);
-    jor_textbook(&task, temporal_block, &state->spmv.local, &state->solver.block_norms);
+    jor_textbook(&task, temporal_block, &state->spmv.plan.local, &state->solver.block_norms);
 }
 
 static int prepare_textbook(struct trial *trial)
@@ -151,14 +150,14 @@ static int prepare_strategy(struct trial *trial)
 
 static void sweep_tuned(struct trial *trial, const struct temporal_block *temporal_block)
 {
-    const struct jor_state *state = trial->state;
+    struct jor_state *state = trial->state;
     const struct jor_task task = task_for(state, temporal_block);
-    dist_spmv_begin_remote(&state->spmv, task.x);
+    dist_spmv_begin_remote(&state->spmv.plan, task.x);
     if (task.off_diagonal->rows > 0)
-        jor_tuned_local(&task, temporal_block, &state->spmv.local, &state->boundary);
+        jor_tuned_local(&task, temporal_block, &state->spmv.plan.local, &state->boundary);
     else
         temporal_block_without_points(temporal_block);
-    dist_spmv_end_remote(&state->spmv);
+    dist_spmv_end_remote(&state->spmv.plan);
     jor_tuned_boundary(&task, temporal_block, &state->boundary);
 }
 
@@ -166,19 +165,19 @@ static void sweep_persistently(struct trial *trial, const struct sweep_loop *loo
 {
     const struct jor_state *state = trial->state;
     const struct jor_task task = task_for(state, &(struct temporal_block){.from = 0});
-    jor_persistent(&task, loop, &state->spmv.local, state->persistent_blocks);
+    jor_persistent(&task, loop, &state->spmv.plan.local, state->persistent_blocks);
 }
 
 static int prepare_tuned(struct trial *trial)
 {
     struct jor_state *state = trial->state;
-    const struct split_matrix *split = state->spmv.split;
+    const struct split_matrix *split = state->spmv.matrix.split;
     solver_use(trial, sweep_tuned, NORM_IN_RESIDUAL_BUFFER);
-    state->boundary = (struct jor_boundary){NULL, split->boundary_rows, state->spmv.remote_sums,
-                                            split->remote.rows};
+    state->boundary = (struct jor_boundary){NULL, split->boundary_rows,
+                                            state->spmv.matrix.remote_sums, split->remote.rows};
     if (split->remote.rows > 0) {
         const int64_t words = divide_up(split->local.rows, 32);
-        uint32_t *mask = scope_alloc_zeroed(trial->scope, SPACE_GPU, words, sizeof *mask);
+        uint32_t *mask = scope_alloc_zeroed(trial->scope, gpu_current(), words, sizeof *mask);
         if (!mask)
             return -1;
         jor_mark_boundary(&state->boundary, mask);
@@ -187,7 +186,7 @@ static int prepare_tuned(struct trial *trial)
     if (prepare_spmv(trial, SPMV_TUNED))
         return -1;
     if (trial->team->parts == 1)
-        state->persistent_blocks = jor_persistent_blocks(&state->spmv.local);
+        state->persistent_blocks = jor_persistent_blocks(&state->spmv.plan.local);
     if (state->persistent_blocks > 0)
         state->solver.run_loop = sweep_persistently;
     return 0;

@@ -1,9 +1,9 @@
 /* What the solver's sweeps and its verification share. */
 #pragma once
 
+#include "kernels/lib/case_matrix.h"
 #include "kernels/lib/solver/linear_system.h"
 #include "kernels/lib/solver/solver.h"
-#include "kernels/lib/spmv/distributed.h"
 #include "kernels/workloads/jor/kernels.h"
 
 struct jor_problem {
@@ -13,7 +13,7 @@ struct jor_problem {
 
 struct jor_state {
     struct solver solver;
-    struct dist_spmv spmv;
+    struct case_spmv spmv;
     struct jor_task task; /* without its x and next */
     struct jor_boundary boundary;
     int persistent_blocks;

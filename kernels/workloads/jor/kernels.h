@@ -20,7 +20,7 @@ struct jor_task {
 };
 
 #define TYPED_FILE "kernels/workloads/jor/update_typed.h"
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 #undef TYPED_FILE
 
 /* Rows whose sums wait for other ranks. */
@@ -40,7 +40,7 @@ GPU_CODE void jor_textbook(const struct jor_task *task, const struct temporal_bl
 
 GPU_CODE void jor_mark_boundary(const struct jor_boundary *boundary, uint32_t *mask);
 GPU_CODE void jor_tuned_local(const struct jor_task *task,
-                              const struct temporal_block *temporal_block, const struct spmv *spmv,
+                              const struct temporal_block *temporal_block, struct spmv *spmv,
                               const struct jor_boundary *boundary);
 GPU_CODE void jor_tuned_boundary(const struct jor_task *task,
                                  const struct temporal_block *temporal_block,

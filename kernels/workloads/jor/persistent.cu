@@ -5,6 +5,7 @@
  */
 #include <cooperative_groups.h>
 
+#include "kernels/lib/process_gpu.h"
 #include "kernels/workloads/jor/epilogue.cuh"
 
 constexpr int THREADS = DIAGONAL_THREADS;
@@ -89,7 +90,7 @@ int jor_persistent_blocks(const spmv *spmv)
     const auto &plan = *static_cast<const rb_spmv_plan *>(spmv->plan);
     int resident = 0;
     with_kernel(plan, [&](auto kernel, auto) {
-        GPU_TRY(count_resident_blocks(&resident, kernel, THREADS, plan.sm_count));
+        GPU_TRY(gpu_current(), count_resident_blocks(&resident, kernel, THREADS, plan.sm_count));
     });
     if (plan.format == RB_SPMV_MERGE_PATH)
         return plan.merge_path.tiles <= resident ? plan.merge_path.tiles : 0;
@@ -101,7 +102,7 @@ void jor_persistent(const jor_task *task, const sweep_loop *loop, const spmv *sp
 {
     with_kernel(*static_cast<const rb_spmv_plan *>(spmv->plan), [&](auto kernel, auto matrix) {
         void *arguments[] = {&matrix, const_cast<jor_task *>(task), const_cast<sweep_loop *>(loop)};
-        GPU_TRY(cudaLaunchCooperativeKernel(kernel, blocks, THREADS, arguments, 0,
-                                            gpu_stream(STREAM_COMPUTE)));
+        GPU_TRY(gpu_current(), cudaLaunchCooperativeKernel(kernel, blocks, THREADS, arguments, 0,
+                                                           gpu_current()->streams[STREAM_COMPUTE]));
     });
 }

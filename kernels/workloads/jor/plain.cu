@@ -4,6 +4,7 @@
  *   textbook     copy b; subtract R x by cuSPARSE; update with a tree; the host takes the maximum
  *   strategies   a thread for each row, with the SpMV, the update and the maximum in one kernel
  */
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/reduction/cub.cuh"
 #include "kernels/workloads/jor/update.cuh"
 
@@ -31,7 +32,7 @@ void jor_strategy(const jor_task *task, const temporal_block *temporal_block,
     with_real(task->off_diagonal->dtype, [&](auto real) {
         using T = decltype(real);
         strategy_sweep<Max>(*strategy,
-                            RowUpdate<T>{{*task}, Csr<T>(csr_in_library(task->off_diagonal))},
+                            RowUpdate<T>{{*task}, Csr<T>(csr_public(task->off_diagonal))},
                             RowChange<T>{{*task}}, task->off_diagonal->rows, temporal_block->norms);
     });
 }
@@ -52,12 +53,13 @@ void jor_textbook(const jor_task *task, const temporal_block *temporal_block, co
                   const block_norms *norms)
 {
     const int rows = task->off_diagonal->rows;
-    gpu_copy(STREAM_COMPUTE, task->next, task->b, rows * dtype_size(task->off_diagonal->dtype));
+    gpu_copy(gpu_current(), STREAM_COMPUTE, task->next, task->b,
+             rows * dtype_size(task->off_diagonal->dtype));
     spmv_run(spmv, task->x, task->next);
     with_real(task->off_diagonal->dtype, [&](auto real) {
         using T = decltype(real);
-        launch(update_and_compare<T>, with_tree_bytes<T>(grid_over(rows, TEXTBOOK_THREADS)),
-               Relaxation<T>{*task}, rows,
+        launch(gpu_current(), update_and_compare<T>,
+               with_tree_bytes<T>(grid_over(rows, TEXTBOOK_THREADS)), Relaxation<T>{*task}, rows,
                static_cast<T *>(temporal_block->norms ? norms->on_gpu : nullptr));
     });
     if (temporal_block->norms)

@@ -53,7 +53,7 @@ int jor_require_system_range(struct trial *trial)
 {
     const struct jor_state *state = trial->state;
     struct scope scope = {.error = trial->error};
-    const double *diagonal = system_fetch(trial, state->spmv.split->diagonal, &scope);
+    const double *diagonal = system_fetch(trial, state->spmv.matrix.split->diagonal, &scope);
     const bool fits = diagonal && !require_omega_range(trial) &&
                       !require_diagonal_range(trial, diagonal) &&
                       !require_product_range(trial, diagonal);

@@ -153,8 +153,9 @@ static void judge_last_sweep(struct trial *trial, struct outcome *outcome, struc
         judge_growth(trial, outcome, change, x, scope);
     else if (!seeks_steady_state(trial))
         judge_solution(trial, outcome, changes, x, scope);
-    const double *diagonal =
-        seeks_steady_state(trial) ? system_fetch(trial, state->spmv.split->diagonal, scope) : NULL;
+    const double *diagonal = seeks_steady_state(trial)
+                                 ? system_fetch(trial, state->spmv.matrix.split->diagonal, scope)
+                                 : NULL;
     if (diagonal)
         judge_steady_state(trial, outcome, diagonal, change, x);
 }

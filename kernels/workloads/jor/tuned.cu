@@ -4,6 +4,7 @@
  * also needs other ranks, keeps its local sum in the next iterate, and a second kernel finishes it
  * after the halo exchange. Convergence is checked on the GPU.
  */
+#include "kernels/lib/process_gpu.h"
 #include "kernels/workloads/jor/epilogue.cuh"
 
 template <class T>
@@ -16,7 +17,7 @@ static UpdateEpilogue<T> make_epilogue(const jor_task *task, const temporal_bloc
             static_cast<double *>(temporal_block->norms)};
 }
 
-void jor_tuned_local(const jor_task *task, const temporal_block *temporal_block, const spmv *spmv,
+void jor_tuned_local(const jor_task *task, const temporal_block *temporal_block, spmv *spmv,
                      const jor_boundary *boundary)
 {
     with_real(task->off_diagonal->dtype, [&](auto real) {
@@ -44,7 +45,7 @@ void jor_tuned_boundary(const jor_task *task, const temporal_block *temporal_blo
 {
     with_real(task->off_diagonal->dtype, [&](auto real) {
         using T = decltype(real);
-        launch(finish_boundary<T>, grid_over(boundary->count), *boundary,
+        launch(gpu_current(), finish_boundary<T>, grid_over(boundary->count), *boundary,
                make_epilogue<T>(task, temporal_block, nullptr));
     });
 }
@@ -52,6 +53,6 @@ void jor_tuned_boundary(const jor_task *task, const temporal_block *temporal_blo
 void jor_mark_boundary(const jor_boundary *boundary, uint32_t *mask)
 {
     const int32_t *rows = boundary->rows;
-    for_each(boundary->count,
+    for_each(gpu_current(), boundary->count,
              [=] __device__(int64_t i) { atomicOr(mask + rows[i] / WARP, 1U << rows[i] % WARP); });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
 #include "kernels/primitives/spmv/csr.cuh"
 #include "kernels/workloads/jor/kernels.h"
 

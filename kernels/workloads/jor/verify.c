@@ -20,8 +20,10 @@ struct host_sweep {
 
 static double entry_of_x(const struct host_sweep *sweep, int64_t column)
 {
-    const struct split_matrix *split = ((const struct jor_state *)sweep->trial->state)->spmv.split;
-    return halo_entry(split, system_matrix(sweep->trial), sweep->before, sweep->ghosts, column);
+    const struct split_matrix *split =
+        ((const struct jor_state *)sweep->trial->state)->spmv.matrix.split;
+    return halo_entry(&split->halo, &system_matrix(sweep->trial)->column_layout, sweep->before,
+                      sweep->ghosts, column);
 }
 
 struct host_row {
@@ -111,14 +113,15 @@ static struct host_sweep sweep_on_host(struct trial *trial, const double *before
                                        const double *after)
 {
     const struct jor_problem *problem = trial->problem;
-    const struct split_matrix *split = ((const struct jor_state *)trial->state)->spmv.split;
+    const struct split_matrix *split = ((const struct jor_state *)trial->state)->spmv.matrix.split;
     const double omega = dtype_round(trial->dtype, setting_real(trial->settings, "omega"));
     struct scope scope = {.error = trial->error};
-    double *ghosts = scope_alloc(&scope, SPACE_HOST, split->remote.columns, sizeof *ghosts);
+    double *ghosts = scope_alloc(&scope, HOST, split->remote.columns, sizeof *ghosts);
     struct host_sweep sweep = {trial,  omega, problem->system.b,        before,
                                ghosts, after, .overflow_row = INT64_MAX};
     if (!trial_agree(trial) &&
-        !halo_fetch_ghosts(split, system_matrix(trial), trial->team, before, ghosts, trial->error))
+        !halo_fetch_ghosts(&split->halo, &system_matrix(trial)->column_layout, trial->team, before,
+                           ghosts, trial->error))
         matrix_visit(system_matrix(trial), sweep_chunk, &sweep, trial->error);
     scope_close(&scope);
     sweep.largest_change = team_max(trial->team, sweep.largest_change);

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "kernels/lib/check/watch.h"
-#include "kernels/lib/gpu/gpu.h"
 #include "kernels/lib/pattern.h"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/readback.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/link/schedule.h"
@@ -18,7 +18,7 @@ enum { MAX_ROUNDS = 1024, MAX_RANKS_FOR_ALL_PAIRS = 1024, HANDSHAKE_TAG = 1 };
 enum { MAX_BATCH = 16, BATCH_BYTES = 1 << 20 };
 
 struct buffer {
-    enum space space;
+    struct gpu *gpu;
     void *memory;
 };
 
@@ -78,13 +78,13 @@ static void fill_source(const struct trial *trial)
 {
     const struct link_state *state = trial->state;
     const struct pattern data = data_from(trial, trial->team->rank);
-    pattern_fill(&data, state->source.space, state->source.memory, (struct span){0, state->count});
+    pattern_fill(&data, state->source.gpu, state->source.memory, (struct span){0, state->count});
 }
 
 static int make_schedule(struct trial *trial, struct schedule *schedule)
 {
     const struct team *team = trial->team;
-    int *node_of = scope_alloc(trial->scope, SPACE_HOST, team->size, sizeof *node_of);
+    int *node_of = scope_alloc(trial->scope, HOST, team->size, sizeof *node_of);
     struct span *nodes = scope_new(trial->scope, (size_t)team->size * sizeof *nodes);
     if (trial_agree(trial))
         return -1;
@@ -104,7 +104,7 @@ static int alloc_steps(struct trial *trial, int count)
     struct link_state *state = trial->state;
     state->step_count = count;
     state->steps = scope_new(trial->scope, (size_t)count * sizeof *state->steps);
-    trial->links = scope_alloc(trial->scope, SPACE_HOST, count, sizeof *trial->links);
+    trial->links = scope_alloc(trial->scope, HOST, count, sizeof *trial->links);
     return trial_agree(trial);
 }
 
@@ -118,15 +118,18 @@ static void add_link(struct trial *trial, int step, int peer)
 static int set_up_pairs(struct trial *trial, const struct schedule *schedule)
 {
     struct link_state *state = trial->state;
-    state->source = (struct buffer){trial->space, comm_alloc(trial->comm, 1, state->bytes)};
-    state->target = (struct buffer){trial->space, comm_alloc(trial->comm, 1, state->bytes)};
+    state->source =
+        (struct buffer){trial->gpu, comm_alloc(trial->comm, trial->scope, 1, state->bytes)};
+    state->target =
+        (struct buffer){trial->gpu, comm_alloc(trial->comm, trial->scope, 1, state->bytes)};
     if (alloc_steps(trial, schedule->steps))
         return -1;
     for (int step = 0; step < schedule->steps; step++) {
         const int peer = schedule_peer(schedule, step, trial->node, trial->team->rank);
         const struct message message = {peer, 0, state->bytes, 0, state->bytes};
         const bool has_peer = peer != SCHEDULE_IDLE;
-        state->steps[step].exchange = exchange_create_pair(trial->comm, has_peer ? &message : NULL);
+        state->steps[step].exchange =
+            exchange_create_pair(trial->comm, trial->scope, has_peer ? &message : NULL);
         if (!state->steps[step].exchange)
             return -1;
         if (has_peer)
@@ -135,20 +138,22 @@ static int set_up_pairs(struct trial *trial, const struct schedule *schedule)
     return 0;
 }
 
-static struct buffer alloc_buffer(struct trial *trial, enum space space)
+static struct buffer alloc_buffer(struct trial *trial, bool on_device)
 {
-    return (struct buffer){space,
-                           scope_alloc(trial->scope, space, 1, message_bytes(trial->settings))};
+    const size_t bytes = message_bytes(trial->settings);
+    if (trial->gpu && !on_device)
+        return (struct buffer){HOST, scope_alloc_pinned(trial->scope, 1, bytes)};
+    return (struct buffer){trial->gpu, scope_alloc(trial->scope, trial->gpu, 1, bytes)};
 }
 
 /* The ranks of a node take turns, since their GPUs may share a PCIe switch. */
 static int set_up_copies(struct trial *trial, const struct schedule *schedule)
 {
     struct link_state *state = trial->state;
-    const enum space host = trial->space == SPACE_GPU ? SPACE_PINNED : SPACE_HOST;
+
     const bool to_device = setting_word(trial->settings, "op") == LINK_TO_DEVICE;
-    state->source = alloc_buffer(trial, to_device ? host : trial->space);
-    state->target = alloc_buffer(trial, to_device ? trial->space : host);
+    state->source = alloc_buffer(trial, !to_device);
+    state->target = alloc_buffer(trial, to_device);
     if (alloc_steps(trial, schedule->max_node_size))
         return -1;
     add_link(trial, trial->team->rank - (int)schedule->nodes[trial->node].first, LINK_HOST);
@@ -181,11 +186,11 @@ static double time_transfer_us(const struct trial *trial, struct exchange *excha
             exchange_begin(exchange, state->source.memory, state->target.memory);
             exchange_end(exchange);
         } else {
-            space_copy(trial->space, state->target.memory, state->source.memory, state->bytes);
+            memory_copy(trial->gpu, state->target.memory, state->source.memory, state->bytes);
         }
     }
-    if (trial->space == SPACE_GPU)
-        gpu_synchronize(STREAM_COMPUTE);
+    if (trial->gpu)
+        gpu_synchronize(gpu_current(), STREAM_COMPUTE);
     return (MPI_Wtime() - start) * 1e6 / (double)state->batch;
 }
 
@@ -194,7 +199,7 @@ static struct deviation compare_target(const struct trial *trial, int sender)
     const struct link_state *state = trial->state;
     const struct pattern sent = data_from(trial, sender);
     struct deviation worst = {0};
-    struct readback target = {state->target.space, state->target.memory, state->count,
+    struct readback target = {state->target.gpu, state->target.memory, state->count,
                               dtype_size(trial->dtype), trial->error};
     while (readback_next(&target)) {
 #pragma omp parallel for reduction(worse : worst)
@@ -213,9 +218,9 @@ static void take_step(const struct trial *trial, struct link_step *step)
     const struct link_state *state = trial->state;
     const int peer = step->link->peer;
     if (state->is_verifying)
-        space_poison(state->target.space, state->target.memory, state->bytes);
+        memory_poison(state->target.gpu, state->target.memory, state->bytes);
     /* Ranks leave a barrier at different times, and a pair's time must not hold that wait. */
-    if (peer != LINK_HOST && !comm_is_muted(trial->comm))
+    if (peer != LINK_HOST && !trial->is_muted)
         MPI_Sendrecv(NULL, 0, MPI_BYTE, peer, HANDSHAKE_TAG, NULL, 0, MPI_BYTE, peer, HANDSHAKE_TAG,
                      trial->team->comm, MPI_STATUS_IGNORE);
     step->link->time_us = time_transfer_us(trial, step->exchange);
@@ -228,7 +233,7 @@ static void run(struct trial *trial)
     const struct link_state *state = trial->state;
     for (struct link_step *step = state->steps; step < state->steps + state->step_count; step++) {
         /* So that a link has the same traffic beside it in every sample. */
-        if (!comm_is_muted(trial->comm))
+        if (!trial->is_muted)
             MPI_Barrier(trial->team->comm);
         if (step->link)
             take_step(trial, step);

@@ -10,7 +10,7 @@
 
 #include <limits.h>
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 enum { SCHEDULE_IDLE = -1, SCHEDULE_ALL_PAIRS = INT_MAX };
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 struct philox {
     uint32_t word[4];

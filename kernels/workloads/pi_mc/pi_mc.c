@@ -79,7 +79,7 @@ static void check_count(struct trial *trial, struct outcome *outcome, struct tal
 {
     struct tally *tally = trial->state;
     int64_t own = tally->task.part.count;
-    if (trial->space == SPACE_GPU && tally->launcher == mc_textbook) {
+    if (trial->gpu && tally->launcher == mc_textbook) {
         tally->launcher = mc_textbook_count_all;
         hits = tally_rerun(trial);
     } else {

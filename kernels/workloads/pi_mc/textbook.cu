@@ -1,7 +1,8 @@
 /* textbook: a point for each thread, from its own XORWOW state, and an atomic for each hit. */
 #include <curand_kernel.h>
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/primitives/reduce/operators.cuh"
 #include "kernels/workloads/pi_mc/kernels.h"
 
@@ -21,9 +22,9 @@ __global__ static void count_points(span points, uint64_t seed, double squared_r
 
 static void count_within(tally_task *task, double squared_radius)
 {
-    gpu_set(task->sum, 0, sizeof(int64_t));
-    launch(count_points, grid_over(min_i64(task->part.count, MAX_POINTS_IN_GRID)), task->part,
-           task->seed, squared_radius, static_cast<int64_t *>(task->sum));
+    gpu_set(gpu_current(), task->sum, 0, sizeof(int64_t));
+    launch(gpu_current(), count_points, grid_over(min_i64(task->part.count, MAX_POINTS_IN_GRID)),
+           task->part, task->seed, squared_radius, static_cast<int64_t *>(task->sum));
 }
 
 void mc_textbook(tally_task *task)

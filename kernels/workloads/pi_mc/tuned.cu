@@ -3,7 +3,8 @@
  * bound by its 20 wide multiplications. The inner loop keeps the counter's high word fixed, which
  * makes two of them constant, and needs no test for the range's ends.
  */
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/workloads/pi_mc/kernels.h"
 
@@ -39,6 +40,7 @@ __global__ static void __launch_bounds__(THREADS)
 void mc_tuned(tally_task *task)
 {
     const int64_t blocks = divide_up(task->part.count, MIN_POINTS_IN_THREAD * THREADS);
-    launch(count_hits, grid_resident<count_hits>(blocks, THREADS), task->part,
-           philox_schedule(task->seed), task->block_results, static_cast<int64_t *>(task->sum));
+    launch(gpu_current(), count_hits, grid_resident<count_hits>(gpu_current(), blocks, THREADS),
+           task->part, philox_schedule(task->seed), task->block_results,
+           static_cast<int64_t *>(task->sum));
 }

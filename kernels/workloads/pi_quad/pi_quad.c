@@ -25,9 +25,9 @@ static int prepare_strategy(struct trial *trial)
 static int prepare_textbook(struct trial *trial)
 {
     struct tally *tally = trial->state;
-    tally->task.strategy =
-        (struct strategy){STRATEGY_SHARED, TEXTBOOK_BLOCK_SIZE, TEXTBOOK_BLOCKS, DTYPE_F64,
-                          scope_alloc(trial->scope, SPACE_GPU, TEXTBOOK_BLOCKS, sizeof(double))};
+    tally->task.strategy = (struct strategy){
+        STRATEGY_SHARED, TEXTBOOK_BLOCK_SIZE, TEXTBOOK_BLOCKS, DTYPE_F64,
+        scope_alloc(trial->scope, gpu_current(), TEXTBOOK_BLOCKS, sizeof(double))};
     return tally_use(trial, quad_strategy);
 }
 

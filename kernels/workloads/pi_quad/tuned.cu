@@ -3,7 +3,8 @@
  * costs ten multiplications, so 32 intervals share one. Adding 1/d to a fraction n/m gives (n d +
  * m)/(m d), and with every d between 1 and 2 nothing overflows or cancels.
  */
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/workloads/pi_quad/kernels.h"
 
@@ -33,6 +34,7 @@ __global__ static void __launch_bounds__(THREADS)
 void quad_tuned(tally_task *task)
 {
     const int64_t blocks = divide_up(task->part.count, THREADS * INTERVALS_IN_FRACTION);
-    launch(add_fractions, grid_resident<add_fractions>(blocks, THREADS), task->part,
+    launch(gpu_current(), add_fractions,
+           grid_resident<add_fractions>(gpu_current(), blocks, THREADS), task->part,
            1 / double(task->size), task->block_results, static_cast<double *>(task->sum));
 }

@@ -59,9 +59,9 @@ void reduce_judge(struct trial *trial, struct outcome *outcome)
     const struct reduction *result = &state->over_ranks;
     const struct reduce_values expected = state->expected.value, bound = error_bound(trial);
     const bool has_elements = state->part.count > 0;
-    outcome->value = space_number(trial->space, result->dtype, result->recvbuf);
+    outcome->value = memory_number(trial->gpu, result->dtype, result->recvbuf);
     outcome->own_value =
-        has_elements ? space_number(trial->space, result->dtype, result->sendbuf) : NAN;
+        has_elements ? memory_number(trial->gpu, result->dtype, result->sendbuf) : NAN;
     outcome->error = team_max(trial->team, fabs(outcome->value - expected.total));
     outcome->error_bound = bound.total;
     if (trial->plugin_case)

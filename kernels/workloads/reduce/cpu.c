@@ -10,7 +10,7 @@ enum {
 
 #define TYPED_FILE "kernels/workloads/reduce/cpu_typed.h"
 #define TERM real
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 #undef TERM
 
 #define real int32_t

@@ -15,7 +15,7 @@ struct Compare {
 
 void reduce_cub(const reduce_task *task, const strategy *strategy)
 {
-    with_terms(reduction_in_library(task), [&](auto terms, auto *result) {
+    with_terms(reduction_public(task), [&](auto terms, auto *result) {
         using Op = typename decltype(terms)::Op;
         if constexpr (decltype(terms)::IS_PLAIN)
             cub_reduce<Op>(*strategy, terms.x, task->count, result, Compare<Op>());

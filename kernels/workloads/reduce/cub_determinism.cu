@@ -1,4 +1,5 @@
 /* cub-atomic and cub-reproducible: the sums of cub::DeviceReduce with another determinism level. */
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/reduction/cub.cuh"
 #include "kernels/primitives/reduce/terms.cuh"
 #include "kernels/workloads/reduce/kernels.h"
@@ -44,14 +45,16 @@ static void cub_sum(const strategy &plan, Iterator terms, int64_t count, Acc *re
     namespace execution = cuda::std::execution;
     const auto sum_with = [&](auto determinism) {
         const execution::env environment{
-            cuda::stream_ref(gpu_stream(STREAM_COMPUTE)), cuda::execution::require(determinism),
+            cuda::stream_ref(gpu_current()->streams[STREAM_COMPUTE]),
+            cuda::execution::require(determinism),
             execution::prop{cuda::mr::get_memory_resource,
                             ScratchResource{plan.scratch, plan.scratch_bytes}}};
         return with_narrowest_count(count, [&](auto items) {
             return cub::DeviceReduce::Sum(terms, result, items, environment);
         });
     };
-    gpu_note(plan.kind == STRATEGY_CUB_ATOMIC
+    gpu_note(gpu_current(),
+             plan.kind == STRATEGY_CUB_ATOMIC
                  ? sum_with(cuda::execution::determinism::not_guaranteed)
                  : sum_with(cuda::execution::determinism::gpu_to_gpu),
              "cub::DeviceReduce::Sum");
@@ -59,7 +62,7 @@ static void cub_sum(const strategy &plan, Iterator terms, int64_t count, Acc *re
 
 void reduce_cub_with_determinism(const reduce_task *task, const strategy *strategy)
 {
-    with_terms(reduction_in_library(task), [&](auto terms, auto *result) {
+    with_terms(reduction_public(task), [&](auto terms, auto *result) {
         using Chosen = decltype(terms);
         if constexpr (!Chosen::ROUNDS)
             reduce_cub(task, strategy); /* the same in any order */
@@ -79,7 +82,7 @@ const char *cub_determinism_why_absent(void)
 
 void reduce_cub_with_determinism(const reduce_task *, const strategy *)
 {
-    gpu_fail("cub::DeviceReduce::Sum", cub_determinism_why_absent());
+    gpu_fail(gpu_current(), "cub::DeviceReduce::Sum", cub_determinism_why_absent());
 }
 
 const char *cub_determinism_why_absent(void)

@@ -5,7 +5,7 @@
 
 void reduce_fused(const reduce_task *task, const strategy *strategy)
 {
-    with_terms(reduction_in_library(task), [&](auto terms, auto *result) {
+    with_terms(reduction_public(task), [&](auto terms, auto *result) {
         fused_reduce<typename decltype(terms)::Op>(*strategy, terms, task->count, result);
     });
 }

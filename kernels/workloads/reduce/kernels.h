@@ -17,11 +17,11 @@ struct reduce_task {
     void *result; /* of the accumulator's type */
 };
 
-static inline struct rb_reduction reduction_in_library(const struct reduce_task *task)
+static inline struct rb_reduction reduction_public(const struct reduce_task *task)
 {
     const struct rb_reduction same = {
-        task->op,     dtype_in_library(task->dtype),      task->count, task->x, task->y,
-        task->result, dtype_in_library(task->accumulator)};
+        task->op,     type_of_dtype(task->dtype),      task->count, task->x, task->y,
+        task->result, type_of_dtype(task->accumulator)};
     return same;
 }
 

@@ -9,13 +9,13 @@ static void *make_identity(struct trial *trial)
     union number identity = {0};
     empty.result = &identity;
     reduce_cpu(&empty);
-    return scope_copy(trial->scope, trial->space, &identity, 1, sizeof identity);
+    return scope_copy(trial->scope, trial->gpu, &identity, 1, sizeof identity);
 }
 
 static int setup(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
-    const struct rb_reduction task = reduction_in_library(&state->task);
+    const struct rb_reduction task = reduction_public(&state->task);
     struct rb_case *context = plugin_case_open(trial);
     if (!context)
         return -1;
@@ -29,7 +29,7 @@ static int setup(struct trial *trial)
         .x = task.x,
         .y = task.y,
         .result = task.result,
-        .workspace = task.count ? plugin_alloc(context, trial->space, RB_PLUGIN_WORKSPACE_BYTES,
+        .workspace = task.count ? plugin_alloc(context, trial->gpu, RB_PLUGIN_WORKSPACE_BYTES,
                                                "the workspace")
                                 : make_identity(trial),
         .workspace_bytes = RB_PLUGIN_WORKSPACE_BYTES,
@@ -60,8 +60,7 @@ static void run(struct trial *trial)
     if (args->count > 0)
         PLUGIN_CALL(STEP_RUN, trial->settings->variant->code, run, args);
     else
-        space_copy(trial->space, args->result, args->workspace,
-                   dtype_size(state->task.accumulator));
+        memory_copy(trial->gpu, args->result, args->workspace, dtype_size(state->task.accumulator));
     comm_allreduce(trial->comm, &state->over_ranks);
 }
 

@@ -52,7 +52,7 @@ static void fill(struct trial *trial, enum input input, struct pattern pattern,
     char *array = input == X ? state->task.x : state->task.y;
     const struct span own = span_overlap(elements, state->part);
     if (array && own.count > 0)
-        pattern_fill(&pattern, trial->space,
+        pattern_fill(&pattern, trial->gpu,
                      array + (size_t)(own.first - state->part.first) * dtype_size(trial->dtype),
                      own);
 }

@@ -21,13 +21,13 @@ static struct footprint footprint(const struct settings *settings)
                               (double)dtype_size(settings_dtype(settings))};
 }
 
-static int alloc_side_by_side(struct comm *comm, struct reduction *reduction)
+static int alloc_side_by_side(struct trial *trial, struct reduction *reduction)
 {
-    const size_t bytes = (size_t)reduction->count * dtype_size(reduction->dtype);
-    if (!(reduction->sendbuf = comm_alloc(comm, OWN_AND_TOTAL, bytes)))
+    const size_t bytes = reduction_bytes(reduction);
+    if (!(reduction->sendbuf = comm_alloc(trial->comm, trial->scope, OWN_AND_TOTAL, bytes)))
         return -1;
     reduction->recvbuf = (char *)reduction->sendbuf + bytes;
-    space_set(SPACE_GPU, reduction->sendbuf, 0, OWN_AND_TOTAL * bytes);
+    memory_set(trial->gpu, reduction->sendbuf, 0, OWN_AND_TOTAL * bytes);
     return 0;
 }
 
@@ -42,16 +42,16 @@ static int alloc_results(struct trial *trial)
         rounds(trial->settings)) {
         state->superaccumulators =
             (struct reduction){.count = RB_SUPERACCUMULATOR_WORDS, DTYPE_I64, COMM_SUM};
-        if (alloc_side_by_side(trial->comm, result))
+        if (alloc_side_by_side(trial, result))
             return -1;
         watch(trial,
               (struct watched){WATCH_OUTPUT, result->sendbuf, OWN_AND_TOTAL * bytes, FILLER_LOW});
-        return alloc_side_by_side(trial->comm, &state->superaccumulators);
+        return alloc_side_by_side(trial, &state->superaccumulators);
     }
     result->sendbuf = result->recvbuf = watch_alloc_comm(
         trial, (struct watched){WATCH_OUTPUT, .bytes = bytes, FILLER_LOW, "the result"});
     if (result->sendbuf && trial->team->size > 1) {
-        result->recvbuf = comm_alloc(trial->comm, 1, bytes);
+        result->recvbuf = comm_alloc(trial->comm, trial->scope, 1, bytes);
         watch(trial, (struct watched){WATCH_RECEIVED, result->recvbuf, bytes, FILLER_LOW});
     }
     return error_status(trial->error);

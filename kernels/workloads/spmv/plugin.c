@@ -3,14 +3,16 @@
 #include "kernels/lib/plugin/case.h"
 #include "kernels/workloads/spmv/spmv.h"
 
-static void multiply(void *plan)
+/* The plug-in's arguments hold x and y already. */
+static void multiply(const struct spmv *spmv, const void *x, void *y)
 {
-    const struct rb_spmv_args *args = plan;
+    (void)x, (void)y;
+    const struct rb_spmv_args *args = spmv->plan;
     const struct trial *trial = args->context->trial;
     if (args->matrix.entries > 0)
         PLUGIN_CALL(STEP_RUN, trial->settings->variant->code, run, args);
     else
-        space_set(trial->space, args->y, 0, (size_t)args->matrix.rows * dtype_size(trial->dtype));
+        memory_set(trial->gpu, args->y, 0, (size_t)args->matrix.rows * dtype_size(trial->dtype));
 }
 
 static struct spmv open_part(struct rb_case *context, const struct csr *matrix, const void *x,
@@ -19,23 +21,23 @@ static struct spmv open_part(struct rb_case *context, const struct csr *matrix, 
     const struct trial *trial = context->trial;
     struct rb_spmv_args *args = scope_new(trial->scope, sizeof *args);
     if (args) {
-        *args = (struct rb_spmv_args){context, plugin_stream(trial), csr_in_library(matrix), x, y};
+        *args = (struct rb_spmv_args){context, plugin_stream(trial), csr_public(matrix), x, y};
         args->workspace_bytes = matrix->entries > 0 ? RB_PLUGIN_WORKSPACE_BYTES : 0;
-        args->workspace =
-            plugin_alloc(context, trial->space, args->workspace_bytes, "the workspace");
+        args->workspace = plugin_alloc(context, trial->gpu, args->workspace_bytes, "the workspace");
     }
-    return (struct spmv){SPMV_PLUGIN, matrix, .plan = args, .run_plan = multiply};
+    return (struct spmv){matrix, trial->gpu, multiply, args};
 }
 
 static int setup(struct trial *trial)
 {
     struct spmv_state *state = trial->state;
-    struct dist_spmv *spmv = &state->spmv;
+    struct rb_dist_spmv_plan *spmv = &state->spmv.plan;
     struct rb_case *context = plugin_case_open(trial);
     if (!context)
         return -1;
-    spmv->local = open_part(context, &spmv->split->local, state->x, state->y);
-    spmv->remote = open_part(context, &spmv->split->remote, spmv->ghosts, spmv->remote_sums);
+    spmv->local = open_part(context, spmv->local.matrix, state->x, state->y);
+    spmv->remote =
+        open_part(context, spmv->remote.matrix, spmv->matrix->ghosts, spmv->matrix->remote_sums);
     return error_status(trial->error);
 }
 
@@ -48,7 +50,7 @@ static int prepare_part(struct trial *trial, struct rb_spmv_args *args)
 
 static int prepare(struct trial *trial)
 {
-    const struct dist_spmv *spmv = &((struct spmv_state *)trial->state)->spmv;
+    const struct rb_dist_spmv_plan *spmv = &((struct spmv_state *)trial->state)->spmv.plan;
     return prepare_part(trial, spmv->local.plan) ? -1 : prepare_part(trial, spmv->remote.plan);
 }
 

@@ -62,7 +62,7 @@ static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
 {
     const struct trial *trial = visitor;
     struct spmv_problem *problem = trial->problem;
-    const int64_t offset = chunk->rows.first - problem->operand.matrix.rows.first;
+    const int64_t offset = chunk->rows.first - problem->input.matrix.rows.first;
     const struct pattern timed = vector_of(trial, PROBE_TIMED),
                          coverage = vector_of(trial, PROBE_COVERAGE),
                          precision = vector_of(trial, PROBE_PRECISION);
@@ -92,16 +92,16 @@ static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
 int spmv_pose(struct trial *trial)
 {
     struct spmv_problem *problem = trial->problem;
-    if (operand_open(&problem->operand, trial))
+    if (case_matrix_open(&problem->input, trial))
         return -1;
     problem->overflow_row = problem->underflow_row = INT64_MAX;
     for (int i = 0; i < SPMV_VECTORS; i++)
         problem->expected[i] =
-            scope_alloc(trial->problem_scope, SPACE_HOST, problem->operand.matrix.rows.count,
+            scope_alloc(trial->problem_scope, HOST, problem->input.matrix.rows.count,
                         sizeof(struct expected_row));
     if (error_status(trial->error))
         return -1;
-    return matrix_visit(&problem->operand.matrix, multiply_for_reference, trial, trial->error);
+    return matrix_visit(&problem->input.matrix, multiply_for_reference, trial, trial->error);
 }
 
 static const char *load(struct trial *trial, enum probe probe, int round)
@@ -111,8 +111,8 @@ static const char *load(struct trial *trial, enum probe probe, int round)
         return NULL;
     state->vector = probe != PROBE_REPEATS ? probe : round % 2 ? PROBE_PRECISION : PROBE_COVERAGE;
     const struct pattern x = vector_of(trial, state->vector);
-    pattern_fill(&x, trial->space, state->x,
-                 ((const struct spmv_problem *)trial->problem)->operand.matrix.columns);
+    pattern_fill(&x, trial->gpu, state->x,
+                 ((const struct spmv_problem *)trial->problem)->input.matrix.columns);
     return state->vector == PROBE_COVERAGE ? "a seeded x" : "an x whose numbers use all their bits";
 }
 
@@ -121,11 +121,10 @@ void spmv_judge(struct trial *trial, struct outcome *outcome)
     const struct spmv_problem *problem = trial->problem;
     const struct spmv_state *state = trial->state;
     const struct expected_row *expected = problem->expected[state->vector];
-    const struct span rows = problem->operand.matrix.rows;
+    const struct span rows = problem->input.matrix.rows;
     struct deviation worst = {0};
     struct double_double sum = {0};
-    struct readback y = {trial->space, state->y, rows.count, dtype_size(trial->dtype),
-                         trial->error};
+    struct readback y = {trial->gpu, state->y, rows.count, dtype_size(trial->dtype), trial->error};
     while (readback_next(&y)) {
 #pragma omp parallel for reduction(worse                                                           \
                                    : worst) reduction(double_double                                \

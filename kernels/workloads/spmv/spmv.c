@@ -7,13 +7,13 @@
 
 static int check(const struct settings *settings, struct error *error)
 {
-    const struct matrix_spec spec = operand_spec(settings);
+    const struct matrix_spec spec = case_matrix_spec(settings);
     return matrix_check(&spec, false, error);
 }
 
 static struct footprint footprint(const struct settings *settings)
 {
-    return operand_footprint(settings, 2, 2 * SPMV_VECTORS);
+    return case_matrix_footprint(settings, 2, 2 * SPMV_VECTORS);
 }
 
 static int require_range(const struct spmv_problem *problem, struct trial *trial)
@@ -41,12 +41,11 @@ static void watch_matrix(struct trial *trial, const struct csr *csr)
 static int setup(struct trial *trial)
 {
     struct spmv_problem *problem = trial->problem;
-    struct operand *operand = &problem->operand;
-    const bool is_new = !operand->is_split[trial->space];
-    const struct matrix *matrix = &operand->matrix;
+    struct case_matrix *input = &problem->input;
+    const bool is_new = !input->is_split[trial->gpu != HOST];
+    const struct matrix *matrix = &input->matrix;
     struct spmv_state *state = trial->state;
-    if (dist_spmv_setup(&state->spmv, operand, trial, false) ||
-        require_range(trial->problem, trial))
+    if (case_spmv_setup(&state->spmv, input, trial, false) || require_range(trial->problem, trial))
         return -1;
     const size_t size = dtype_size(trial->dtype);
     state->x = watch_alloc(
@@ -55,12 +54,12 @@ static int setup(struct trial *trial)
     state->y = watch_alloc(
         trial,
         (struct watched){WATCH_OUTPUT, .bytes = (size_t)matrix->rows.count * size, .name = "y"});
-    watch_matrix(trial, &state->spmv.split->local);
-    watch_matrix(trial, &state->spmv.split->remote);
+    watch_matrix(trial, &state->spmv.matrix.split->local);
+    watch_matrix(trial, &state->spmv.matrix.split->remote);
     if (error_status(trial->error))
         return -1;
     if (is_new)
-        problem->fingerprints[trial->space] = watch_fingerprint(trial, WATCH_SHARED);
+        problem->fingerprints[trial->gpu != HOST] = watch_fingerprint(trial, WATCH_SHARED);
     spmv_probes.load(trial, PROBE_TIMED, 0);
     return 0;
 }
@@ -68,32 +67,56 @@ static int setup(struct trial *trial)
 static int prepare(struct trial *trial)
 {
     struct spmv_state *state = trial->state;
-    return dist_spmv_prepare(&state->spmv, trial, (struct spmv){trial->settings->variant->method},
-                             state->x, state->y);
+    return case_spmv_prepare(&state->spmv, trial, trial->settings->variant->method, false, state->x,
+                             state->y);
+}
+
+static void destroy_plan(void *plan)
+{
+    rb_dist_spmv_plan_destroy(plan);
+}
+
+static int prepare_tuned(struct trial *trial)
+{
+    struct spmv_state *state = trial->state;
+    const struct rb_spmv_options options = {settings_format(trial->settings)};
+    struct rb_spmv_info info;
+    if (rb_dist_spmv_plan_create(&state->tuned, &state->spmv.matrix, &options, trial_stream(trial)))
+        return -1;
+    rb_dist_spmv_plan_info(state->tuned, &info);
+    state->spmv.format = info.format;
+    note_plan_memory(trial, info);
+    return scope_defer(trial->scope, destroy_plan, state->tuned) ? 0 : -1;
+}
+
+static void run_tuned(struct trial *trial)
+{
+    const struct spmv_state *state = trial->state;
+    rb_dist_spmv(state->tuned, state->x, state->y, trial_stream(trial));
 }
 
 void spmv_run_case(struct trial *trial)
 {
     const struct spmv_state *state = trial->state;
-    dist_spmv_run(&state->spmv, state->x, state->y);
+    dist_spmv_run(&state->spmv.plan, state->x, state->y);
 }
 
 static int verify(struct trial *trial, struct outcome *outcome)
 {
     const struct spmv_problem *problem = trial->problem;
-    const struct matrix *matrix = &problem->operand.matrix;
+    const struct matrix *matrix = &problem->input.matrix;
     const struct spmv_state *state = trial->state;
     const size_t size = dtype_size(trial->dtype);
     if (probes_run(trial, outcome))
         return -1;
     outcome_reject_ranks(outcome, trial,
                          watch_fingerprint(trial, WATCH_SHARED) !=
-                             problem->fingerprints[trial->space],
+                             problem->fingerprints[trial->gpu != HOST],
                          "it wrote to the matrix");
     if (outcome->status == STATUS_OK && !isfinite(outcome->value))
         return range_skip(trial->error, trial->dtype, "the sum of y overflows");
 
-    dist_spmv_describe(&state->spmv, &problem->operand, outcome);
+    case_spmv_describe(&state->spmv, &problem->input, outcome);
     const struct matrix_shape shape = matrix->shape;
     outcome->bytes = (double)(shape.entries + shape.rows) * (double)(size + sizeof(int32_t)) +
                      (double)shape.columns * (double)size;
@@ -126,7 +149,7 @@ const struct workload spmv_workload = {
             {"cusparse-op", "cuSPARSE's SpMVOp on CSR", TRAIT_GPU | TRAIT_KEEPS_INPUTS, prepare,
              spmv_run_case, SPMV_CUSPARSE_OP, cusparse_op_why_absent},
             {"tuned", "rb_spmv: a format chosen from the matrix's structure",
-             TRAIT_GPU | TRAIT_TUNED | TRAIT_KEEPS_INPUTS, prepare, spmv_run_case, SPMV_TUNED},
+             TRAIT_GPU | TRAIT_TUNED | TRAIT_KEEPS_INPUTS, prepare_tuned, run_tuned},
             {"cpu", "OpenMP, rows shared by entries", TRAIT_KEEPS_INPUTS, prepare, spmv_run_case,
              SPMV_CPU},
             {0},
@@ -135,7 +158,7 @@ const struct workload spmv_workload = {
     .bound_by_memory = true,
     .problem_size = sizeof(struct spmv_problem),
     .state_size = sizeof(struct spmv_state),
-    .resolve = operand_resolve,
+    .resolve = case_matrix_resolve,
     .check = check,
     .footprint = footprint,
     .pose = spmv_pose,

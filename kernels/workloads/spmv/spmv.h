@@ -1,8 +1,8 @@
 /* What the workload's set-up and its checks share. */
 #pragma once
 
+#include "kernels/lib/case_matrix.h"
 #include "kernels/lib/check/probes.h"
-#include "kernels/lib/spmv/distributed.h"
 
 /* The repeats take turns with the vectors x of the two probes before them. */
 enum { SPMV_VECTORS = PROBE_REPEATS };
@@ -12,14 +12,15 @@ struct expected_row {
 };
 
 struct spmv_problem {
-    struct operand operand;
+    struct case_matrix input;
     struct expected_row *expected[SPMV_VECTORS]; /* for each of this rank's rows */
     int64_t overflow_row, underflow_row;         /* the first of each, or INT64_MAX */
     uint64_t fingerprints[2];                    /* of the matrix in each space, as it was made */
 };
 
 struct spmv_state {
-    struct dist_spmv spmv;
+    struct case_spmv spmv;
+    struct rb_dist_spmv_plan *tuned;
     void *x, *y;
     enum probe vector; /* that x holds */
 };

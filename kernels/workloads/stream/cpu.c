@@ -4,7 +4,7 @@
 #include "kernels/workloads/stream/kernels.h"
 
 #define TYPED_FILE "kernels/workloads/stream/cpu_typed.h"
-#include "kernels/lib/each_real.h"
+#include "kernels/core/each_real.h"
 
 enum { LANES = 32 }; /* independent sums, so that loads need not wait for additions */
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/lib/base.h"
+#include "kernels/core/base.h"
 
 BEGIN_C
 

@@ -25,9 +25,9 @@ static void *make_array(struct trial *trial, const struct pattern *pattern)
 {
     const struct span part = ((const struct stream_state *)trial->state)->part;
     const struct span padded = {part.first, part.count + PACK_PADDING};
-    void *array = scope_alloc(trial->scope, trial->space, padded.count, dtype_size(trial->dtype));
+    void *array = scope_alloc(trial->scope, trial->gpu, padded.count, dtype_size(trial->dtype));
     if (array)
-        pattern_fill(pattern, trial->space, array, padded);
+        pattern_fill(pattern, trial->gpu, array, padded);
     return array;
 }
 
@@ -40,7 +40,7 @@ static int setup(struct trial *trial)
     state->b = (struct pattern){PATTERN_UNIFORM, trial->dtype, random_bits(trial->seed, 1)};
     *task =
         (struct stream_task){setting_word(trial->settings, "op"), trial->dtype, state->part.count};
-    task->checksum = scope_copy(trial->scope, trial->space, &(uint32_t){0}, 1, sizeof(uint32_t));
+    task->checksum = scope_copy(trial->scope, trial->gpu, &(uint32_t){0}, 1, sizeof(uint32_t));
 
     task->a = make_array(trial, &state->a);
     task->b = task->op == STREAM_TRIAD ? make_array(trial, &state->b) : NULL;
@@ -55,13 +55,13 @@ static int setup(struct trial *trial)
 static void reset(struct trial *trial)
 {
     const struct stream_task *task = &((struct stream_state *)trial->state)->task;
-    space_set(trial->space, task->checksum, 0, sizeof *task->checksum);
+    memory_set(trial->gpu, task->checksum, 0, sizeof *task->checksum);
 }
 
 static void run(struct trial *trial)
 {
     const struct stream_state *state = trial->state;
-    (trial->space == SPACE_GPU ? stream_tuned : stream_cpu)(&state->task);
+    (trial->gpu ? stream_tuned : stream_cpu)(&state->task);
 }
 
 static uint32_t expected_checksum(const struct stream_state *state)
@@ -87,7 +87,7 @@ static void verify_read(struct trial *trial, struct outcome *outcome)
 {
     const struct stream_state *state = trial->state;
     uint32_t checksum = 0;
-    space_read(trial->space, &checksum, state->task.checksum, sizeof checksum);
+    memory_read(trial->gpu, &checksum, state->task.checksum, sizeof checksum);
     outcome->own_value = checksum;
     outcome->value = (uint32_t)team_count(trial->team, checksum);
     const uint32_t expected = expected_checksum(state);
@@ -105,8 +105,8 @@ static void verify_written(struct trial *trial, struct outcome *outcome)
     const double roundings = triad ? 4 * dtype_roundoff(trial->dtype) : 0;
     struct deviation worst = {0};
     double sum = 0;
-    struct readback out = {trial->space, state->task.out, state->task.count,
-                           dtype_size(trial->dtype), trial->error};
+    struct readback out = {trial->gpu, state->task.out, state->task.count, dtype_size(trial->dtype),
+                           trial->error};
     while (readback_next(&out)) {
 #pragma omp parallel for reduction(worse : worst) reduction(+ : sum)
         for (int64_t i = 0; i < out.piece.count; i++) {

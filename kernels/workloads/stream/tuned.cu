@@ -6,7 +6,8 @@
  */
 #include "kernels/workloads/stream/kernels.h"
 
-#include "kernels/lib/gpu/launch.cuh"
+#include "kernels/core/launch.cuh"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/primitives/reduce/block.cuh"
 
 constexpr int THREADS = 512, LOADS_IN_FLIGHT = 4;
@@ -57,13 +58,14 @@ void stream_tuned(const stream_task *task)
     const int64_t packs = divide_up(bytes, sizeof(Pack<char>));
     if (task->op == STREAM_READ) {
         const int64_t tiles = divide_up(packs, THREADS * LOADS_IN_FLIGHT);
-        launch(read_words, grid_over(tiles * THREADS, THREADS),
+        launch(gpu_current(), read_words, grid_over(tiles * THREADS, THREADS),
                static_cast<const uint32_t *>(task->a), bytes / 4, task->checksum);
         return;
     }
     with_real(task->dtype, [&](auto real) {
         using T = decltype(real);
-        launch(task->op == STREAM_TRIAD ? write_packs<T, true> : write_packs<T, false>,
+        launch(gpu_current(),
+               task->op == STREAM_TRIAD ? write_packs<T, true> : write_packs<T, false>,
                grid_over(packs), static_cast<const Pack<T> *>(task->a),
                static_cast<const Pack<T> *>(task->b), static_cast<Pack<T> *>(task->out), packs);
     });

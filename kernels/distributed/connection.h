@@ -1,0 +1,122 @@
+/* The transports, and how a comm of several ranks is opened over them. */
+#pragma once
+
+#include <rankbench/distributed.h>
+
+#include "kernels/distributed/comm.h"
+#include "kernels/distributed/team.h"
+
+/* clang-format off */
+#define EACH_TRANSPORT(X)                                                                          \
+    X(RB_TRANSPORT_MPI, "mpi") X(RB_TRANSPORT_MPI_GPU, "mpi-gpu") X(RB_TRANSPORT_NCCL, "nccl")     \
+    X(RB_TRANSPORT_NVSHMEM, "nvshmem")
+/* clang-format on */
+#define TRANSPORT_WORDS WORDS_OF(EACH_TRANSPORT)
+enum { TRANSPORTS = RB_TRANSPORT_NVSHMEM + 1 };
+
+/* What the transports keep for all comms of a job, since they take seconds to start. Closing the
+ * scope shuts them down, and is collective. */
+struct network {
+    struct team job;
+    struct gpu *gpu;
+    struct scope scope;
+    void *states[TRANSPORTS];
+};
+
+/* A reduction takes up to four slots and the next one takes others, since a peer may deliver the
+ * next result before this one is read. */
+enum { SCRATCH_SLOTS = 8, SCRATCH_SLOT_BYTES = COMM_SHORT * sizeof(int64_t) };
+
+/* A comm of the first ranks of a job. */
+struct connection {
+    struct rb_comm comm; /* first, so that a pointer to it is one to the whole */
+    struct network *network;
+    const struct team *team; /* NULL on an idle rank */
+    struct scope scope;
+    const struct transport *reducer, *allocator;
+    void *halo_module;
+    void *states[TRANSPORTS];
+
+    char *scratch; /* for short reductions */
+    unsigned scratch_uses;
+    struct reduction begun_reduction;
+    MPI_Request reduction_request;
+    struct scope staging_scope;
+    void *staging; /* pinned, for reductions through the host */
+    size_t staging_bytes;
+    char *pair_staging[2]; /* pinned, to send from and to receive in */
+};
+
+static inline struct connection *connection_of(struct rb_comm *comm)
+{
+    return (struct connection *)comm;
+}
+
+/* What a transport fills in. All but the halo is optional. */
+struct transport {
+    struct halo_method halo;
+    void (*version)(char *text, size_t size);
+
+    /* Both are collective over the job. The first refuses, with the remedy, a set-up in which the
+     * transport would crash or hang on the first `ranks` ranks. */
+    int (*check)(struct network *network, int ranks, struct error *error);
+    void (*open)(struct connection *connection);
+
+    /* For buffers of a special kind. */
+    void *(*alloc)(struct connection *connection, struct scope *scope, size_t bytes);
+    /* With a symmetric heap, `alloc` is collective over the job, with one size on all ranks. */
+    bool (*is_in_symmetric_heap)(const void *memory);
+
+    /* Sums, and the maximum of i64, after the stream's work. Without it, or if `can_reduce` says
+     * no, they go through the host. */
+    void (*allreduce)(struct connection *connection, const struct reduction *reduction,
+                      enum stream_id stream);
+    bool (*can_reduce)(struct network *network);
+    bool queues_allreduce;    /* on the stream, and the host does not wait */
+    bool sums_differ_by_rank; /* each adds the terms in its own order */
+};
+
+/* MPI on host memory, on GPU memory through pinned buffers, and CUDA-aware. */
+extern const struct transport host_transport, staged_transport, cuda_aware_transport;
+extern const struct allreduce_method allreduce_on_host, allreduce_through_host, allreduce_native;
+
+/* The others are modules beside the program or library. NULL after an error. Needs no MPI or GPU.
+ */
+const struct transport *transport_find(enum rb_transport id, struct error *error);
+
+/* The transport's `check`, with its result on every rank of the job. */
+int transport_check(struct network *network, enum rb_transport id, int ranks, struct error *error);
+
+/* Collective over the job. `team` is NULL on the idle ranks, which sleep in comm_close. `gpu` is
+ * the network's, or HOST. Errors go to `error`, and a comm that has one must still be closed. */
+struct rb_comm *comm_open(struct network *network, const struct team *team, struct gpu *gpu,
+                          enum rb_transport halo, enum rb_transport allreduce, struct error *error);
+void comm_close(struct rb_comm *comm);
+
+/* Where the transport lets kernels reach other ranks, fills `view` and returns the launcher of that
+ * name from a *_nvshmem.cu file; otherwise NULL. For an exchange of at most two messages. */
+typedef void (*any_launcher)(void);
+any_launcher exchange_offer(const struct exchange *exchange, const char *launcher,
+                            struct peer_view *view);
+
+/* Makes the pinned buffer of reductions through the host at least this large. Collective. */
+void *connection_staging(struct connection *connection, size_t bytes);
+
+MPI_Datatype dtype_in_mpi(enum dtype dtype);
+
+/* Whether the MPI library takes GPU memory in sends. Call it after MPI_Init. */
+bool mpi_sends_gpu_memory(void);
+
+/* Collective over the job: whether two of the ranks on one host hold one GPU. A `host_alias`
+ * stands for this rank's host name. */
+bool peers_share_gpu(const struct network *network, int ranks, const char *host_alias,
+                     struct error *error);
+
+/* Collective over the job: whether every host has the same number of ranks. */
+bool peers_are_even_across_hosts(const struct network *network, struct error *error);
+
+/* Collective over the job: refuses, with the remedy, a rank that the system keeps from the GPU of
+ * a rank on its host. NVML is asked, as in NVSHMEM's p2p.cpp, because it obeys cgroups and ignores
+ * CUDA_VISIBLE_DEVICES. CUDA IPC does reach a GPU which only that variable hides (p2pCanConnect in
+ * NCCL's p2p.cc). */
+int peers_require_access(const struct network *network, int ranks, struct error *error);

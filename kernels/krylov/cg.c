@@ -1,0 +1,201 @@
+/*
+ * The three algorithms of conjugate gradients, with the names of Ghysels and Vanroose, 2014. M is
+ * the preconditioner, and (a, b) a dot product. A pass works out its own alpha and beta from the
+ * totals: see recurrences.h.
+ *
+ * Vectors moved in an iteration besides the SpMV's, without a preconditioner:
+ *
+ *   classic            9: three for the direction, and six for the step; 7 if the SpMV forms p
+ *   single-reduction   9
+ *   pipelined          13
+ */
+#include "kernels/krylov/cg.h"
+
+static void pass(struct rb_cg_plan *cg, enum cg_pass which)
+{
+    struct cg_task task = cg_task_of(cg);
+    if (!task.control) {
+        struct cg_scalars *last = &cg->report->control.scalars[0];
+        task.scalars = cg_scalars_for(which, *last, task.totals);
+        if (which & CG_STEP)
+            *last = task.scalars;
+    }
+    cg->kernels.pass(&task, which);
+    cg->task.set = cg_set_after(which, task.set);
+}
+
+static void multiply(struct rb_cg_plan *cg, const void *x, void *y)
+{
+    dist_spmv_run(&cg->spmv, x, y);
+}
+
+/* y = A x, and the dot product of the two, which the pass `dot` would make. */
+static void multiply_and_dot(struct rb_cg_plan *cg, const void *x, void *y, enum cg_pass dot)
+{
+    if (!cg->product.is_fused) {
+        multiply(cg, x, y);
+        pass(cg, dot);
+        return;
+    }
+    const struct cg_task task = cg_task_of(cg);
+    cg->product.x = x;
+    cg->product.y = y;
+    cg_product_run(&task, &cg->spmv, &cg->product);
+}
+
+static bool has_custom_preconditioner(const struct rb_cg_plan *cg)
+{
+    return cg->options.preconditioner == RB_CG_CUSTOM;
+}
+
+/* u = M^-1 r, for a caller's M: a pass applies Jacobi itself. After a failure u is NaN, which ends
+ * the solve on all ranks. */
+static void precondition(struct rb_cg_plan *cg, const void *r, void *u)
+{
+    struct gpu *gpu = cg->comm->gpu;
+    if (!has_custom_preconditioner(cg))
+        return;
+    if (!error_status(cg->comm->error) &&
+        cg->options.precondition(cg->options.precondition_data, r, u,
+                                 gpu ? gpu->streams[STREAM_COMPUTE] : NULL))
+        error_from_status(cg->comm->error, RB_ERROR_PRECONDITIONER);
+    if (error_status(cg->comm->error))
+        memory_poison(gpu, u, cg->vector_bytes);
+}
+
+/* A pass that gives a new r, with u = M^-1 r, gamma = (r, u) and (r, r). */
+static void update_residual(struct rb_cg_plan *cg, enum cg_pass which)
+{
+    pass(cg, which);
+    precondition(cg, cg->task.vectors.r, cg->task.vectors.u);
+    if (has_custom_preconditioner(cg))
+        pass(cg, PASS_DOT_R);
+}
+
+/* The dot products of the residual, and those after them up to `last`. */
+static struct dot_range from_residual(const struct rb_cg_plan *cg, enum cg_dot last)
+{
+    return (struct dot_range){cg->options.preconditioner ? DOT_GAMMA : DOT_RR, last};
+}
+
+static void iterate_classic(struct rb_cg_plan *cg)
+{
+    const struct cg_vectors *v = &cg->task.vectors;
+    const bool forms_direction = cg->product.forms_direction; /* the SpMV; the step then stores p */
+
+    /* beta = gamma / gamma_old;  p = u + beta p */
+    if (!forms_direction)
+        pass(cg, PASS_DIRECTION);
+
+    /* s = A p;  delta = (p, s) */
+    multiply_and_dot(cg, v->p, v->s, PASS_DOT_P);
+    dots_reduce(&cg->dots, (struct dot_range){DOT_DELTA, DOT_DELTA});
+
+    /* alpha = gamma / delta;  x += alpha p;  r -= alpha s;  u = M^-1 r;  gamma = (r, u) */
+    update_residual(cg, forms_direction ? PASS_DIRECTION_AND_STEP : PASS_STEP);
+    dots_reduce(&cg->dots, from_residual(cg, DOT_RR));
+}
+
+static void multiply_u_and_reduce(struct rb_cg_plan *cg)
+{
+    /* w = A u;  delta = (u, w) */
+    multiply_and_dot(cg, cg->task.vectors.u, cg->task.vectors.w, PASS_DOT_U);
+    dots_reduce(&cg->dots, from_residual(cg, DOT_DELTA));
+}
+
+static void iterate_single_reduction(struct rb_cg_plan *cg)
+{
+    /* beta = gamma / gamma_old;  alpha = gamma / (delta - beta gamma / alpha_old)
+     * p = u + beta p;  s = w + beta s;  x += alpha p;  r -= alpha s;  u = M^-1 r;  gamma = (r, u)
+     */
+    update_residual(cg, PASS_SINGLE_REDUCTION);
+    multiply_u_and_reduce(cg);
+}
+
+static void reduce_during_multiply(struct rb_cg_plan *cg)
+{
+    const struct cg_vectors *v = &cg->task.vectors;
+    dots_reduce_begin(&cg->dots, from_residual(cg, DOT_DELTA));
+
+    /* m = M^-1 w;  n = A m */
+    precondition(cg, v->w, v->m);
+    multiply(cg, v->m, v->n);
+    dots_reduce_end(&cg->dots, from_residual(cg, DOT_DELTA));
+}
+
+static void compute_w(struct rb_cg_plan *cg)
+{
+    /* w = A u;  delta = (u, w) */
+    multiply(cg, cg->task.vectors.u, cg->task.vectors.w);
+    pass(cg, PASS_START_PIPELINE);
+}
+
+/*
+ * The recurrences of s, z and w multiply each other's rounding errors, until r is far from b - A x.
+ * Replacing r too would disturb the convergence, and these three are enough to keep it close.
+ */
+static void recompute_products(struct rb_cg_plan *cg)
+{
+    const struct cg_vectors *v = &cg->task.vectors;
+
+    /* s = A p */
+    multiply(cg, v->p, v->s);
+
+    /* z = A M^-1 s */
+    if (has_custom_preconditioner(cg)) {
+        precondition(cg, v->s, v->q);
+        multiply(cg, v->q, v->z);
+        update_residual(cg, PASS_DOT_R); /* u has a recurrence of its own then */
+    } else {
+        memory_copy(cg->comm->gpu, v->w, v->s, cg->vector_bytes);
+        pass(cg, PASS_START_PIPELINE); /* so m is M^-1 s */
+        multiply(cg, v->m, v->z);
+    }
+    compute_w(cg);
+}
+
+static void iterate_pipelined(struct rb_cg_plan *cg, bool recomputes)
+{
+    /* beta, alpha, p, s, x, r, u and gamma as with a single reduction
+     * z = n + beta z;  w -= alpha z;  delta = (u, w) */
+    pass(cg, has_custom_preconditioner(cg) ? PASS_PIPELINED_CUSTOM : PASS_PIPELINED);
+    if (recomputes)
+        recompute_products(cg);
+    reduce_during_multiply(cg);
+}
+
+void cg_iterate(struct rb_cg_plan *cg, bool recomputes)
+{
+    if (cg->options.algorithm == RB_CG_CLASSIC)
+        iterate_classic(cg);
+    else if (cg->options.algorithm == RB_CG_SINGLE_REDUCTION)
+        iterate_single_reduction(cg);
+    else
+        iterate_pipelined(cg, recomputes);
+}
+
+void cg_measure_b(struct rb_cg_plan *cg)
+{
+    pass(cg, PASS_DOT_B);
+    dots_reduce(&cg->dots, (struct dot_range){DOT_DELTA, DOT_DELTA});
+}
+
+void cg_start(struct rb_cg_plan *cg)
+{
+    const struct cg_vectors *v = &cg->task.vectors;
+    if (v->q)
+        memory_set(cg->comm->gpu, v->q, 0, cg->vector_bytes);
+
+    /* r = b - A x;  u = M^-1 r;  gamma = (r, u) */
+    multiply(cg, v->x, v->s);
+    update_residual(cg, PASS_START);
+
+    if (cg->options.algorithm == RB_CG_CLASSIC) {
+        dots_reduce(&cg->dots, from_residual(cg, DOT_RR));
+    } else if (cg->options.algorithm == RB_CG_SINGLE_REDUCTION) {
+        multiply_u_and_reduce(cg);
+    } else {
+        compute_w(cg);
+        reduce_during_multiply(cg);
+    }
+}

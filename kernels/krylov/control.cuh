@@ -1,0 +1,160 @@
+/*
+ * The scalars and the convergence check on the GPU. Every thread works out a pass's scalars from
+ * those of the last step and the dot products, so no kernel stands between a sum and its use. A
+ * kernel that begins an iteration first checks the one before. Once the solve has ended, kernels
+ * return at once and leave x, r and p as they are.
+ *
+ * A kernel's arguments repeat after CG_SETS iterations, so a graph can be replayed.
+ */
+#pragma once
+
+#include "kernels/krylov/update.cuh"
+#include "kernels/primitives/reduce/single_pass.cuh"
+
+/*
+ * How a dot product gets from one kernel to the next. For an allreduce, the first kernel finishes
+ * it by a single-pass grid reduction. A single rank saves that trip between blocks: each block only
+ * leaves its partial sum, and every block of the next kernel adds them all, in the same order.
+ */
+
+/* Every thread of the grid calls it, with its own sum. Two calls need a barrier between them. */
+__device__ inline void leave_dot(const cg_task &task, int set, int dot, double sum)
+{
+    if (!task.partial_sums)
+        return single_pass_reduce<Sum>(task.workspace->block_results + dot, sum, task.sums + dot);
+    double *of_block = task.partial_sums[set][dot];
+    for (int64_t i = gridDim.x + thread_index(); i < CG_MAX_BLOCKS; i += thread_count())
+        of_block[i] = 0; /* a larger grid may have been here */
+    sum = block_reduce<Sum>(sum);
+    if (threadIdx.x == 0)
+        of_block[blockIdx.x] = sum;
+}
+
+/* The total of a dot product since the last step. Every lane of a warp calls it. */
+__device__ inline double load_dot(const cg_task &task, int dot)
+{
+    if (!task.partial_sums)
+        return task.totals[dot];
+    const auto *pairs = reinterpret_cast<const double2 *>(task.partial_sums[task.set][dot]);
+    double2 sums = {};
+#pragma unroll
+    for (int i = 0; i < CG_MAX_BLOCKS / 2; i += WARP) {
+        const double2 pair = pairs[i + threadIdx.x % WARP];
+        sums = {sums.x + pair.x, sums.y + pair.y};
+    }
+    return warp_reduce<Sum>(sums.x + sums.y);
+}
+
+/*
+ * Programmatic dependent launch: a kernel starts while the one before still runs, and waits for it
+ * here, first of all. That hides a part of its launch. In a short kernel, `starts_next` lets the
+ * next one start at once too. It needs code for sm_90, and is a plain launch otherwise.
+ */
+__device__ inline void wait_for_last_kernel([[maybe_unused]] bool starts_next)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (starts_next)
+        asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* Whether a check would let the solve go on, without its division and its square root. */
+__device__ inline bool is_far_from_the_end(const cg_control &control, double rr)
+{
+    const double tolerance = fmax(control.tolerance, 1e-100); /* its square must not underflow */
+    return rr > 2 * tolerance * tolerance * control.b_squared && rr < 1e300 * control.b_squared;
+}
+
+/* A block may see the status before or after the first has written it: its answer is the same. The
+ * host reads only that of a solve's last check. */
+__device__ inline bool check_last_iteration(const cg_task &task, const cg_control &control,
+                                            double rr, bool ends_solve)
+{
+    if (control.check_every == 1 && !ends_solve && !control.history &&
+        is_far_from_the_end(control, rr))
+        return true;
+    const int64_t iteration = control.scalars[task.set].iteration;
+    if (!cg_is_checked(&control, iteration))
+        return true;
+    const cg_status status = cg_check(&control, iteration, rr);
+    if (thread_index() == 0)
+        cg_record(task.control, status);
+    return !status.stop;
+}
+
+/* Whether the scalars of a pass depend on a dot product. */
+__device__ inline bool needs_dot(const cg_task &task, unsigned updates, int dot)
+{
+    if (dot == DOT_DELTA)
+        return updates & CG_STEP;
+    return updates & (CG_DIRECTION | CG_STEP) && (dot == DOT_RR || task.vectors.preconditioner);
+}
+
+/* This allows 64 registers. Left alone, the compiler takes fewer and makes loads wait for each
+ * other, or takes more and loses threads. */
+constexpr int BLOCKS_PER_SM = 4;
+
+struct PassStart {
+    bool goes_on; /* the solve has not ended */
+    cg_scalars scalars;
+};
+
+/* Every thread of a kernel calls it once, before it writes. */
+template <unsigned Updates>
+__device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_solve = false)
+{
+    if constexpr (Updates == PASS_DOT_B) /* the control is still that of the solve before */
+        return {true};
+    /* A warp loads each dot product, and the next one the control: one trip to L2 for all. */
+    __shared__ double dots[CG_DOTS];
+    __shared__ cg_control control;
+    constexpr int WORDS = sizeof control / sizeof(uint64_t);
+    static_assert(WORDS <= WARP);
+    const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    if (warp < CG_DOTS && needs_dot(task, Updates, warp)) {
+        const double total = load_dot(task, warp);
+        if (lane == 0)
+            dots[warp] = total;
+    } else if (warp == CG_DOTS && lane < WORDS) {
+        reinterpret_cast<uint64_t *>(&control)[lane] =
+            reinterpret_cast<const uint64_t *>(task.control)[lane];
+    }
+    __syncthreads();
+    /* Before PASS_DIRECTION_AND_STEP, the SpMV has checked. */
+    constexpr bool CHECKS = Updates & CG_DIRECTION && Updates != PASS_DIRECTION_AND_STEP;
+    const bool goes_on = !control.status.stop &&
+                         (!CHECKS || check_last_iteration(task, control, dots[DOT_RR], ends_solve));
+    const cg_scalars scalars = cg_scalars_for(Updates, control.scalars[task.set], dots);
+    if (Updates & CG_STEP && goes_on && thread_index() == 0)
+        task.control->scalars[cg_set_after(Updates, task.set)] = scalars;
+    return {goes_on, scalars};
+}
+
+/* Whether a thread of a pass has one element at most. */
+__host__ __device__ inline bool is_small(const cg_task &task)
+{
+    return task.partial_sums && task.vectors.count <= CG_MAX_BLOCKS * DEFAULT_THREADS;
+}
+
+/* For a kernel that calls wait_for_last_kernel, and a grid that is not empty. A single rank's
+ * kernels follow each other directly, so they start early. */
+template <auto Kernel, class... Arguments>
+void launch_dependent(bool follows_kernel, Grid grid, const cg_task &task, Arguments... arguments)
+{
+    const bool starts_early = follows_kernel && task.partial_sums &&
+                              facts_of(task.gpu, Kernel, DEFAULT_THREADS).can_start_early;
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {
+        grid.blocks, grid.threads, grid.shared_bytes, task.gpu->streams[STREAM_COMPUTE],
+        &early,      starts_early};
+    gpu_note(task.gpu, cudaLaunchKernelEx(&config, Kernel, task, arguments...), "a kernel launch");
+}
+
+/* For a kernel that strides over `blocks` blocks' worth of work. */
+template <auto Kernel>
+Grid grid_in_solve(const cg_task &task, int64_t blocks)
+{
+    return grid_resident<Kernel>(task.gpu, min_i64(blocks, CG_MAX_BLOCKS));
+}

@@ -1,0 +1,204 @@
+/* The calls of rankbench/cg.h: their checks, and the life of a plan. */
+#include <stdlib.h>
+
+#include "kernels/core/status.h"
+#include "kernels/krylov/cg.h"
+
+struct own_plan {
+    struct rb_cg_plan cg; /* first, so that a pointer to it is one to the whole */
+    struct scope scope;
+
+    /* A plan for one GPU has a comm of one rank, and a matrix with no halo: */
+    struct gpu gpu;
+    struct error error;
+    struct rb_comm comm;
+    struct split_matrix split;
+    struct rb_dist_matrix matrix;
+};
+
+static rb_status check_options(const struct rb_cg_options *options, const struct csr *matrix)
+{
+    RETURN_IF_FAILED(check_reserved(options->reserved, COUNT_OF(options->reserved)));
+    if ((unsigned)options->algorithm > RB_CG_PIPELINED ||
+        (unsigned)options->preconditioner > RB_CG_CUSTOM ||
+        options->recompute_every < RB_CG_NEVER ||
+        (options->inverse_diagonal && options->preconditioner != RB_CG_JACOBI) ||
+        (options->precondition && options->preconditioner != RB_CG_CUSTOM))
+        return RB_ERROR_OPTION;
+    if (options->preconditioner == RB_CG_CUSTOM && !options->precondition)
+        return RB_ERROR_NULL_POINTER;
+    if (options->reproducible && options->format != RB_SPMV_AUTO)
+        return RB_ERROR_FORMAT;
+    if (!options->inverse_diagonal || matrix->rows <= 0)
+        return RB_SUCCESS;
+    RETURN_IF_FAILED(check_array(options->inverse_diagonal, 1, dtype_size(matrix->dtype)));
+    return check_gpu_can_reach(options->inverse_diagonal);
+}
+
+/* rb_spmv_plan_create checks the rest. */
+static rb_status open_alone(struct own_plan *own, const struct rb_csr *csr, rb_stream stream)
+{
+    if (!type_is_real(csr->type))
+        return RB_ERROR_TYPE;
+    if (csr->rows != csr->columns)
+        return RB_ERROR_NOT_SQUARE;
+    RETURN_IF_FAILED(check_not_capturing(stream));
+    own->comm = comm_alone(&own->gpu, &own->error);
+    own->comm.clears_error = true;
+    own->scope.error = &own->error;
+    own->split = (struct split_matrix){{dtype_of_type(csr->type), csr->rows, csr->columns,
+                                        csr->entries, (int32_t *)csr->row_offsets,
+                                        (int32_t *)csr->column_indices, (void *)csr->values},
+                                       {dtype_of_type(csr->type)},
+                                       .mean_entries = csr->entries};
+    own->matrix = (struct rb_dist_matrix){&own->comm, &own->split};
+    if (gpu_init(&own->gpu, &own->error) == 0)
+        own->matrix.exchange = exchange_create(&own->comm, &own->scope, NULL, 0);
+    return error_to_status(&own->error);
+}
+
+/* `refusal` is what this rank has found wrong so far. With one, `own` may be NULL. */
+static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_status refusal,
+                       const struct rb_cg_options *options, rb_stream stream)
+{
+    struct rb_comm *comm = matrix->comm;
+    comm_enter(comm, stream);
+    error_from_status(comm->error, refusal);
+    error_from_status(comm->error, check_options(options, &matrix->split->local));
+    error_from_status(comm->error, check_not_capturing(stream));
+    const double alike[] = {options->algorithm, options->preconditioner, options->reproducible,
+                            (double)options->recompute_every};
+    if (comm_require_alike(comm, alike, COUNT_OF(alike)) || !own)
+        return comm_leave(comm);
+
+    const struct cg_kernels fused = {cg_pass_fused, DOTS_ON_GPU, .fuses_product = true};
+    const struct cg_kernels exact = {cg_pass_exact, DOTS_EXACT};
+    own->scope.error = comm->error;
+    dist_spmv_use_tuned(&own->cg.spmv, matrix, &own->scope,
+                        (struct rb_spmv_options){options->format}, options->reproducible);
+    if (comm_agree(comm, NULL, 0) == 0)
+        cg_init(&own->cg, &own->scope, options->reproducible ? exact : fused, options);
+    return comm_leave(comm);
+}
+
+/* Over the comm of `matrix`, or else for one GPU from `csr`. */
+static rb_status create(struct rb_cg_plan **plan, struct rb_dist_matrix *matrix,
+                        const struct rb_csr *csr, const struct rb_cg_options *options,
+                        rb_stream stream)
+{
+    const struct rb_cg_options chosen = options ? *options : (struct rb_cg_options){0};
+    struct own_plan *own = calloc(1, sizeof *own);
+    rb_status status = !plan || !(matrix || csr) ? RB_ERROR_NULL_POINTER
+                       : !own                    ? RB_ERROR_OUT_OF_MEMORY
+                       : csr                     ? open_alone(own, csr, stream)
+                                                 : RB_SUCCESS;
+    if (matrix || status == RB_SUCCESS)
+        status = build(own, matrix ? matrix : &own->matrix, status, &chosen, stream);
+    if (plan)
+        *plan = status == RB_SUCCESS ? (struct rb_cg_plan *)own : NULL;
+    if (!plan || status != RB_SUCCESS)
+        rb_cg_plan_destroy((struct rb_cg_plan *)own);
+    return status;
+}
+
+rb_status rb_cg_plan_create(struct rb_cg_plan **plan, const struct rb_csr *matrix,
+                            const struct rb_cg_options *options, rb_stream stream)
+{
+    return create(plan, NULL, matrix, options, stream);
+}
+
+/* As rankbench/distributed.h declares it. That header needs MPI, and this file must not. */
+rb_status rb_dist_cg_plan_create(struct rb_cg_plan **plan, struct rb_dist_matrix *matrix,
+                                 const struct rb_cg_options *options, rb_stream stream)
+{
+    return create(plan, matrix, NULL, options, stream);
+}
+
+void rb_cg_plan_destroy(struct rb_cg_plan *plan)
+{
+    struct own_plan *own = (struct own_plan *)plan;
+    if (own) {
+        scope_close(&own->scope);
+        gpu_release(&own->gpu);
+    }
+    free(own);
+}
+
+rb_status rb_cg_plan_info(const struct rb_cg_plan *plan, struct rb_spmv_info *info)
+{
+    if (!plan || !info)
+        return RB_ERROR_NULL_POINTER;
+    *info = dist_spmv_info(&plan->spmv, &((const struct own_plan *)plan)->scope);
+    return RB_SUCCESS;
+}
+
+static rb_status check_vector(const struct rb_cg_plan *plan, const void *vector)
+{
+    RETURN_IF_FAILED(check_array(vector, plan->task.vectors.count, dtype_size(plan->task.dtype)));
+    return plan->vector_bytes ? check_gpu_can_reach(vector) : RB_SUCCESS;
+}
+
+static rb_status check_system(const struct rb_cg_plan *plan, const struct rb_cg_system *system)
+{
+    RETURN_IF_FAILED(check_reserved(system->reserved, COUNT_OF(system->reserved)));
+    RETURN_IF_FAILED(check_vector(plan, system->b));
+    RETURN_IF_FAILED(check_vector(plan, system->x));
+    if (system->start)
+        RETURN_IF_FAILED(check_vector(plan, system->start));
+    if (system->history) {
+        RETURN_IF_FAILED(check_array(system->history, 1, sizeof(double)));
+        RETURN_IF_FAILED(check_gpu_can_reach(system->history));
+    }
+    if (arrays_overlap(system->b, plan->vector_bytes, system->x, plan->vector_bytes))
+        return RB_ERROR_OVERLAP;
+    const bool is_sound = system->tolerance >= 0 && system->tolerance < INFINITY &&
+                          system->max_iterations >= 1 && system->check_every >= RB_CG_NEVER;
+    return is_sound ? RB_SUCCESS : RB_ERROR_OPTION;
+}
+
+/* Where each rank adds in its own order, only some may know that a breakdown was the cause. */
+static void wait_for_result(struct rb_cg_plan *plan, struct rb_cg_result *result)
+{
+    gpu_synchronize(plan->comm->gpu, STREAM_COMPUTE);
+    *result = cg_result(plan);
+    double stop = result->stop;
+    comm_agree(plan->comm, &stop, 1);
+    result->stop = (enum rb_cg_stop)stop;
+}
+
+rb_status rb_cg_solve(struct rb_cg_plan *plan, const struct rb_cg_system *system,
+                      struct rb_cg_result *result, rb_stream stream)
+{
+    if (!plan)
+        return RB_ERROR_NULL_POINTER;
+    struct rb_comm *comm = plan->comm;
+    const struct rb_cg_system given = system ? *system : (struct rb_cg_system){0};
+    comm_enter(comm, stream);
+    rb_status refusal = result || comm->ranks > 1 ? check_not_capturing(stream) : RB_SUCCESS;
+    if (refusal == RB_SUCCESS)
+        refusal = system ? check_system(plan, system) : RB_ERROR_NULL_POINTER;
+    error_from_status(comm->error, refusal);
+    const double alike[] = {given.tolerance, (double)given.max_iterations,
+                            given.check_every ? (double)given.check_every : 1, result != NULL};
+    if (comm_require_alike(comm, alike, COUNT_OF(alike)))
+        return comm_leave(comm);
+
+    cg_solve(plan, &given, result != NULL);
+    if (result)
+        wait_for_result(plan, result);
+    else
+        comm_agree(comm, NULL, 0);
+    return comm_leave(comm);
+}
+
+rb_status rb_cg_wait(struct rb_cg_plan *plan, struct rb_cg_result *result, rb_stream stream)
+{
+    if (!plan)
+        return RB_ERROR_NULL_POINTER;
+    struct rb_comm *comm = plan->comm;
+    comm_enter(comm, stream);
+    error_from_status(comm->error, result ? check_not_capturing(stream) : RB_ERROR_NULL_POINTER);
+    if (comm_agree(comm, NULL, 0) == 0 && result)
+        wait_for_result(plan, result);
+    return comm_leave(comm);
+}

@@ -1,0 +1,148 @@
+#include "kernels/lib/case_matrix.h"
+
+/* For each of STORAGE_WORDS. */
+static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO, RB_SPMV_DIA, RB_SPMV_MERGE_PATH,
+                                              RB_SPMV_SORTED, RB_SPMV_COMPRESSED};
+
+static const char *const BLOCK_SIZES[MAX_BLOCK_SIDE + 1] = {
+    [2] = "2x2", "3x3",   "4x4",   "5x5",   "6x6",   "7x7",   "8x8",  "9x9",
+    "10x10",     "11x11", "12x12", "13x13", "14x14", "15x15", "16x16"};
+
+struct file_cache input_files;
+
+int case_matrix_resolve(struct settings *settings, struct error *error)
+{
+    if (!setting_path(settings, "matrix"))
+        return 0;
+    if (setting_is(settings, "scaling", "weak"))
+        return error_set(error, "a matrix file cannot grow with the ranks; use scaling: strong");
+    setting_edit(settings, "size")->unused = true;
+    setting_edit(settings, "matrix_values")->unused = true;
+    return 0;
+}
+
+struct matrix_spec case_matrix_spec(const struct settings *settings)
+{
+    const struct setting *transpose = setting_find(settings, "transpose");
+    const char *path = setting_path(settings, "matrix");
+    return (struct matrix_spec){
+        .path = path,
+        .generator = path ? 0 : setting_word(settings, "matrix"),
+        .size = settings_global_size(settings),
+        .random_values = setting_is(settings, "matrix_values", "random"),
+        .seed = (uint64_t)setting_count(settings, "seed"),
+        .transpose = transpose && transpose->count,
+        .cache = &input_files,
+    };
+}
+
+struct footprint case_matrix_footprint(const struct settings *settings, int vectors,
+                                       int host_vectors)
+{
+    const struct matrix_spec spec = case_matrix_spec(settings);
+    const struct matrix_shape shape = matrix_estimate(&spec);
+    const double ranks = (double)setting_count(settings, "ranks");
+    const double size = (double)dtype_size(settings_dtype(settings));
+    const double length = (double)max_i64(shape.rows, shape.columns) / ranks;
+    const double entries = (double)shape.entries / ranks;
+    const int copies = settings->variant->traits & TRAIT_TUNED ? 2 : 1;
+    const double file_rows = spec.path ? entries * (sizeof(int64_t) + sizeof(double)) : 0;
+    return (struct footprint){copies * entries * (size + sizeof(int32_t)) +
+                                  length * (vectors * size + sizeof(int32_t)),
+                              file_rows + length * host_vectors * sizeof(double)};
+}
+
+int case_matrix_open(struct case_matrix *input, struct trial *trial)
+{
+    const struct matrix_spec spec = case_matrix_spec(trial->settings);
+    return matrix_open(&input->matrix, trial->problem_scope, trial->team, &spec);
+}
+
+int case_spmv_setup(struct case_spmv *spmv, struct case_matrix *input, struct trial *trial,
+                    bool diagonal_apart)
+{
+    const bool on_gpu = trial->gpu;
+    struct split_matrix *split = &input->splits[on_gpu];
+    const struct split_options options = {trial->gpu, trial->dtype, diagonal_apart, guard_bytes()};
+    if (!input->is_split[on_gpu] &&
+        matrix_split(&input->matrix, split, trial->problem_scope, trial->team, &options))
+        return -1;
+    input->is_split[on_gpu] = true;
+
+    const struct halo *halo = &split->halo;
+    const size_t size = halo->element_size;
+    struct rb_dist_matrix *matrix = &spmv->matrix;
+    *spmv = (struct case_spmv){{trial->comm, split, .move_on_host = indexed_move_on_cpu},
+                               {matrix, {&split->local, trial->gpu}, {&split->remote, trial->gpu}}};
+    matrix->remote_sums = watch_alloc(
+        trial,
+        (struct watched){WATCH_OUTPUT, .bytes = (size_t)split->remote.rows * size, .name = "y"});
+    matrix->packed = comm_alloc(trial->comm, trial->scope, halo->send_count, size);
+    watch(trial, (struct watched){WATCH_OUTPUT, matrix->packed, (size_t)halo->send_count * size});
+    matrix->ghosts = watch_alloc_comm(
+        trial,
+        (struct watched){WATCH_RECEIVED, .bytes = (size_t)halo->ghost_count * size, .name = "x"});
+    matrix->exchange =
+        exchange_create(trial->comm, trial->scope, halo->messages, halo->message_count);
+    return error_status(trial->error);
+}
+
+enum rb_spmv_format settings_format(const struct settings *settings)
+{
+    return FORMATS[setting_word(settings, "storage")];
+}
+
+static void note_freed(void *bytes)
+{
+    gpu_current()->freed_bytes += *(const size_t *)bytes;
+}
+
+void note_plan_memory(struct trial *trial, struct rb_spmv_info info)
+{
+    size_t *kept = scope_copy(trial->scope, HOST, &info.bytes, 1, sizeof info.bytes);
+    note_freed(&info.scratch_bytes);
+    if (kept)
+        scope_defer(trial->scope, note_freed, kept);
+}
+
+int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_method method,
+                      bool subtracts, const void *x, void *y)
+{
+    struct rb_dist_spmv_plan *plan = &spmv->plan;
+    if (method == SPMV_TUNED) {
+        dist_spmv_use_tuned(plan, &spmv->matrix, trial->scope,
+                            (struct rb_spmv_options){settings_format(trial->settings)}, false);
+        spmv->format = plan->local.info.format;
+        note_plan_memory(trial, dist_spmv_info(plan, &(struct scope){0}));
+        return error_status(trial->error);
+    }
+    if (method < SPMV_CUSPARSE_ALG1) {
+        plan->local.run = plan->remote.run = method == SPMV_CPU          ? spmv_on_cpu
+                                             : method == SPMV_CSR_SCALAR ? spmv_by_threads
+                                                                         : spmv_by_lanes;
+        plan->local.plan = trial->comm;
+        return 0;
+    }
+    const int64_t entries = (int64_t)plan->local.matrix->entries + plan->remote.matrix->entries;
+    struct cusparse_choice local = {method, subtracts, .max_padding = entries};
+    /* The ghosts are numbered without gaps, which breaks up any blocks. */
+    struct cusparse_choice remote = {method == SPMV_CUSPARSE_BSR ? SPMV_CUSPARSE_ALG1 : method,
+                                     .max_padding = entries};
+    if (cusparse_use(&plan->local, &local, x, y, trial->scope))
+        return -1;
+    spmv->block_side = local.block_side;
+    return cusparse_use(&plan->remote, &remote, spmv->matrix.ghosts, spmv->matrix.remote_sums,
+                        trial->scope);
+}
+
+void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *input,
+                        struct outcome *outcome)
+{
+    outcome->global_size = outcome->rows = input->matrix.shape.rows;
+    outcome->nnz = input->matrix.shape.entries;
+    for (size_t word = 1; word < COUNT_OF(FORMATS); word++) /* `auto` is no detail */
+        if (FORMATS[word] == spmv->format)
+            outcome->detail = STORAGE_WORDS[word];
+    if (spmv->block_side)
+        outcome->detail = BLOCK_SIZES[spmv->block_side];
+}

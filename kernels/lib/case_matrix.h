@@ -1,0 +1,72 @@
+/* A case's matrix: its parameters, its memory, its rows on this rank, and the variants' SpMV. */
+#pragma once
+
+#include "kernels/lib/check/watch.h"
+#include "kernels/lib/spmv/spmv.h"
+#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/matrix.h"
+
+#define EACH_MATRIX_VALUES(X) X(VALUES_NATIVE, "native") X(VALUES_RANDOM, "random")
+enum matrix_values { EACH_MATRIX_VALUES(AS_ENUMERATOR) };
+
+/* clang-format off */
+#define MATRIX_PARAMS(default_size)                                                                \
+    {"matrix", "a generator, or a Matrix Market file", PARAM_SOURCE, ROLE_PROBLEM, "laplace2d",    \
+     GENERATOR_WORDS},                                                                             \
+    SIZE_PARAM(default_size, "rows of a generated matrix, rounded to its grid"),                   \
+    DTYPE_PARAM("f32", "f64"),                                                                     \
+    {"matrix_values", "a generator's own values, or random ones", PARAM_WORD, ROLE_PROBLEM,        \
+     "native", WORDS_OF(EACH_MATRIX_VALUES)}
+#define STORAGE_PARAM                                                                              \
+    {"storage", "how `tuned` stores the matrix", PARAM_WORD, ROLE_METHOD, "auto", STORAGE_WORDS,   \
+     .needs = TRAIT_TUNED}
+/* clang-format on */
+#define STORAGE_WORDS WORDS("auto", "diagonals", "tiles", "sorted", "compressed")
+
+/* The files that this process has read. */
+extern struct file_cache input_files;
+
+/* A workload's `resolve`: a file has its own size and values. */
+int case_matrix_resolve(struct settings *settings, struct error *error);
+struct matrix_spec case_matrix_spec(const struct settings *settings);
+
+/* For the matrix and `vectors` vectors, of which `host_vectors` more serve the check. */
+struct footprint case_matrix_footprint(const struct settings *settings, int vectors,
+                                       int host_vectors);
+
+/* Part of a problem. The matrix is split for the host or the GPU when the first variant there needs
+ * it. */
+struct case_matrix {
+    struct matrix matrix;
+    struct split_matrix splits[2];
+    bool is_split[2];
+};
+
+int case_matrix_open(struct case_matrix *input, struct trial *trial);
+
+/* Part of a case's state. */
+struct case_spmv {
+    struct rb_dist_matrix matrix;
+    struct rb_dist_spmv_plan plan;
+    enum rb_spmv_format format; /* of a tuned plan */
+    int block_side;             /* of BSR */
+};
+
+/* For `setup`: splits the matrix if need be, and gives it watched buffers for its halo. */
+int case_spmv_setup(struct case_spmv *spmv, struct case_matrix *input, struct trial *trial,
+                    bool diagonal_apart);
+
+/* For `prepare`. x and y stand for the vectors of later calls. With `subtracts`, cuSPARSE's local
+ * part does y -= A x. */
+int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_method method,
+                      bool subtracts, const void *x, void *y);
+
+/* The format that `storage` names. */
+enum rb_spmv_format settings_format(const struct settings *settings);
+
+/* For gpu_settle: counts a plan's scratch memory as freed now, and the rest when the case ends. */
+void note_plan_memory(struct trial *trial, struct rb_spmv_info info);
+
+/* Fills in the size of the matrix, and the storage that a plan has chosen. */
+void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *input,
+                        struct outcome *outcome);

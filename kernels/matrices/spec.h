@@ -1,0 +1,36 @@
+/* Which matrix a case asks for, and its shape. */
+#pragma once
+
+#include "kernels/core/base.h"
+
+/* clang-format off */
+#define EACH_GENERATOR(X)                                                                          \
+    X(GENERATOR_LAPLACE2D, "laplace2d")                                                            \
+    X(GENERATOR_LAPLACE3D, "laplace3d")                                                            \
+    X(GENERATOR_LAPLACE3D27, "laplace3d27")                                                        \
+    X(GENERATOR_RANDOM, "random")                                                                  \
+    X(GENERATOR_POWERLAW, "powerlaw")                                                              \
+    X(GENERATOR_RAGGED, "ragged")
+/* clang-format on */
+enum generator { EACH_GENERATOR(AS_ENUMERATOR) };
+#define GENERATOR_WORDS WORDS_OF(EACH_GENERATOR)
+
+struct matrix_spec {
+    const char *path; /* a Matrix Market file, or NULL for the generator */
+    enum generator generator;
+    int64_t size; /* a generator's rows, before they are rounded to a grid */
+    bool random_values;
+    uint64_t seed;
+    bool transpose;
+    struct file_cache *cache; /* for a file */
+};
+
+struct matrix_shape {
+    int64_t rows, columns, entries;
+};
+
+static inline struct matrix_shape matrix_shape_transposed(struct matrix_shape shape)
+{
+    const struct matrix_shape transposed = {shape.columns, shape.rows, shape.entries};
+    return transposed;
+}
