@@ -159,12 +159,17 @@ def main() -> None:
     options = parser.parse_args()
     if not shutil.which("smpicc"):
         raise SystemExit("smpicc is missing. Debian has it in libsimgrid-dev.")
+    misses: list[Comparison] = []
     with tempfile.TemporaryDirectory() as folder:
         program = build(Path(folder))
         for name, oversubscription in NETWORKS.items():
             cluster = Cluster(program, oversubscription)
             found = [each for one in PROBLEMS for each in compare(cluster, one, options.ranks)]
             print(f"## {name}\n\n{table(found)}\n\n{summary(found)}\n", flush=True)
+            if oversubscription == 1:  # the model knows nothing of shared uplinks
+                misses += [each for each in found if not each.is_close]
+    if misses:
+        raise SystemExit(f"Off by more than {TOLERANCE:.0%} with full bisection:\n{table(misses)}")
 
 
 if __name__ == "__main__":
