@@ -1,7 +1,4 @@
-"""The examples of docs/extending.md as they were released, and a workload's contract.
-
-The files released-*.txt are the code blocks of release 1.0.0's page. They are never edited.
-"""
+"""The steps of docs/extending.md, tried on a workload that is built into a copy of the program."""
 
 import os
 import re
@@ -35,23 +32,6 @@ def insert(path: Path, pattern: str, text: str) -> None:
     path.write_text(source[: match.start()] + text + source[match.start() :], encoding="utf-8")
 
 
-def add_variant(tree: Path, functions: str, row: str) -> None:
-    path = tree / "kernels/workloads/pi_quad/pi_quad.c"
-    insert(path, r"const struct workload pi_quad_workload", functions)
-    insert(path, r'\{"cpu",', row)
-
-
-def add_workload(tree: Path, folder: str, source: str) -> None:
-    name = Path(folder).name
-    (tree / folder).mkdir()
-    (tree / folder / f"{name}.c").write_text(source, encoding="utf-8")
-    insert(tree / "kernels/registry.c", r"X\(stream\)", f"X({name}) ")
-
-
-def fixture_text(name: str) -> str:
-    return (FIXTURES / name).read_text(encoding="utf-8")
-
-
 @pytest.fixture(scope="module")
 def program(tmp_path_factory: pytest.TempPathFactory) -> Path:
     tree = tmp_path_factory.mktemp("tree")
@@ -59,13 +39,9 @@ def program(tmp_path_factory: pytest.TempPathFactory) -> Path:
         if source.exists():
             (shutil.copytree if source.is_dir() else shutil.copy)(source, tree / source.name)
 
-    add_variant(
-        tree,
-        fixture_text("released-variant-functions.txt"),
-        fixture_text("released-variant-row.txt"),
-    )
-    add_workload(tree, "kernels/scale", fixture_text("released-workload.txt"))
-    add_workload(tree, "kernels/workloads/contract", fixture_text("contract.c"))
+    (tree / "kernels/workloads/contract").mkdir()
+    shutil.copy(FIXTURES / "contract.c", tree / "kernels/workloads/contract")
+    insert(tree / "kernels/registry.c", r"X\(stream\)", "X(contract) ")
 
     jobs = min(len(os.sched_getaffinity(0)), 8)
     made(f"-j{jobs}", "CFLAGS=-O0", "WERROR=1", "build/rankbench", folder=tree)
@@ -89,19 +65,6 @@ def bench(tmp_path: Path, program: Path) -> Harness:
 
 def contract(**keys: Any) -> dict[str, Any]:
     return {"workload": "contract", "variant": "cpu", "case_timeout": 30, **keys}
-
-
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_the_examples_run(bench: Harness, ranks: int) -> None:
-    scale, serial = bench.run(
-        {"workload": "scale", "size": 1001, "factor": -2.5},
-        {"workload": "pi-quad", "variant": "serial", "size": 1001},
-        ranks=ranks,
-    ).ok_rows()
-    assert (scale["variant"], scale["factor"], float(scale["bytes"])) == ("cpu", "-2.5", 16 * 1001)
-    assert serial["variant"] == "serial"
-    assert float(serial["value"]) == pytest.approx(3.141593)
-    assert scale["ranks"] == serial["ranks"] == str(ranks)
 
 
 def test_the_page_has_every_trait() -> None:

@@ -138,10 +138,3 @@ void outcome_require_elements(struct outcome *outcome, const struct trial *trial
     snprintf(element, sizeof element, "element %" PRId64 " of %s", own_worst.index, array);
     outcome_require_on_ranks(outcome, trial, element, own_worst);
 }
-
-void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
-                          struct deviation own_worst)
-{
-    outcome_require_elements(outcome, &(struct trial){.team = team, .space = SPACE_HOST}, array,
-                             own_worst);
-}

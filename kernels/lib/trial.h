@@ -185,10 +185,6 @@ void outcome_require_total(struct outcome *outcome, const struct trial *trial, c
 void outcome_require_elements(struct outcome *outcome, const struct trial *trial, const char *array,
                               struct deviation own_worst);
 
-/* The same without the trial, so it names no GPU. */
-void outcome_require_each(struct outcome *outcome, const struct team *team, const char *array,
-                          struct deviation own_worst);
-
 /* Rows for a workload's parameter table. */
 #define MAX_SIZE_SETTING 0x1p48
 #define SIZE_PARAM(default_size, meaning)                                                          \
