@@ -21,14 +21,13 @@ struct rb_csr {
     const void *values;
 };
 
+/* Built programs hold these numbers, so they never change. Any other is RB_ERROR_FORMAT. */
 enum rb_spmv_format {
-    RB_SPMV_AUTO,       /* chosen from the matrix's structure, and from the free GPU memory */
-    RB_SPMV_DIA,        /* sliced DIA: a copy by diagonals, with no column indices */
-    RB_SPMV_SELL,       /* another name of RB_SPMV_COMPRESSED */
-    RB_SPMV_MERGE_PATH, /* the caller's CSR, cut into tiles of equal work */
-    RB_SPMV_SORTED,     /* a copy in blocks of rows, each sorted by column; not deterministic */
-    RB_SPMV_WARP_ROWS,  /* another name of RB_SPMV_MERGE_PATH */
-    RB_SPMV_COMPRESSED  /* a copy in tiles of equal size, with 12-bit indices */
+    RB_SPMV_AUTO = 0,       /* chosen from the matrix's structure, and from the free GPU memory */
+    RB_SPMV_DIA = 1,        /* sliced DIA: a copy by diagonals, with no column indices */
+    RB_SPMV_MERGE_PATH = 3, /* the caller's CSR, cut into tiles of equal work */
+    RB_SPMV_SORTED = 4,     /* a copy in blocks of rows, each sorted by column; not deterministic */
+    RB_SPMV_COMPRESSED = 6  /* a copy in tiles of equal size, with 12-bit indices */
 };
 
 struct rb_spmv_options {

@@ -3,6 +3,9 @@
 
 #include "tests/library/gpu_arrays.h"
 
+static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO, RB_SPMV_DIA, RB_SPMV_MERGE_PATH,
+                                              RB_SPMV_SORTED, RB_SPMV_COMPRESSED};
+
 enum structure {
     BANDED,    /* five diagonals */
     UNORDERED, /* random columns, in any order and with repeats; some rows are empty */

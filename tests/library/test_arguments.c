@@ -87,6 +87,8 @@ static void bad_plans_are_refused(void **state)
     expect(REFUSAL_OF(RB_F64, 1, -1, 1, index, index, host), RB_ERROR_SIZE, "negative");
     expect(REFUSAL_OF(RB_F64, INT32_MAX, 1, 1, index, index, host), RB_ERROR_SIZE, "limit");
     expect(REFUSAL_OF(RB_F64, 0, 1, 1, index, index, host), RB_ERROR_ROW_OFFSETS, "offsets");
+    expect(refusal_of(csr, (struct rb_spmv_options){2}, NULL), RB_ERROR_FORMAT, "unknown");
+    expect(refusal_of(csr, (struct rb_spmv_options){5}, NULL), RB_ERROR_FORMAT, "unknown");
     expect(refusal_of(csr, (struct rb_spmv_options){99}, NULL), RB_ERROR_FORMAT, "unknown");
     expect(refusal_of(csr, (struct rb_spmv_options){RB_SPMV_SORTED, true}, NULL), RB_ERROR_FORMAT,
            "options");

@@ -6,7 +6,8 @@
 static void expect_formats_work(enum structure structure, enum dtype dtype, int rows, int columns)
 {
     const struct test_matrix matrix = matrix_new(structure, dtype, rows, columns);
-    for (enum rb_spmv_format format = RB_SPMV_AUTO; format <= RB_SPMV_COMPRESSED; format++) {
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        const enum rb_spmv_format format = FORMATS[i];
         const struct rb_spmv_options options = {format};
         struct rb_spmv_plan *plan = NULL;
         if (structure == SKEWED && rows > 7 && format == RB_SPMV_DIA) {
@@ -73,8 +74,8 @@ static void an_infinity_in_x_reaches_only_the_rows_that_use_it(void **state)
     need_gpu();
     for (enum structure structure = BANDED; structure <= UNORDERED; structure++) {
         const struct test_matrix matrix = matrix_new(structure, DTYPE_F64, 3001, 2500);
-        for (enum rb_spmv_format format = RB_SPMV_AUTO; format <= RB_SPMV_COMPRESSED; format++)
-            expect_infinity_stays_in_its_rows(&matrix, format);
+        for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+            expect_infinity_stays_in_its_rows(&matrix, FORMATS[i]);
         matrix_free(&matrix);
     }
 }
@@ -105,9 +106,9 @@ static void an_alpha_of_0_keeps_a_nan_in_x_out_of_y(void **state)
     need_gpu();
     for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_F64; dtype++) {
         const struct test_matrix matrix = matrix_new(BANDED, dtype, 3001, 2500);
-        for (enum rb_spmv_format format = RB_SPMV_AUTO; format <= RB_SPMV_COMPRESSED; format++) {
-            expect_scaling_alone(&matrix, format, 0);
-            expect_scaling_alone(&matrix, format, -2);
+        for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+            expect_scaling_alone(&matrix, FORMATS[i], 0);
+            expect_scaling_alone(&matrix, FORMATS[i], -2);
         }
         matrix_free(&matrix);
     }

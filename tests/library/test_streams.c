@@ -79,7 +79,8 @@ static void a_replayed_graph_sees_each_new_input(void **state)
 {
     (void)state;
     need_gpu();
-    for (enum rb_spmv_format format = RB_SPMV_DIA; format <= RB_SPMV_COMPRESSED; format++) {
+    for (size_t named = 1; named < COUNT_OF(FORMATS); named++) {
+        const enum rb_spmv_format format = FORMATS[named];
         struct pipeline pipeline = pipeline_new(format, 6001, 1);
         cudaGraph_t graph = NULL;
         cudaGraphExec_t executable = NULL;
@@ -124,7 +125,8 @@ static void queue_from_two_threads(struct pipeline *both)
 static void expect_no_interference(void (*queue)(struct pipeline *both))
 {
     need_gpu();
-    for (enum rb_spmv_format format = RB_SPMV_DIA; format <= RB_SPMV_COMPRESSED; format++) {
+    for (size_t named = 1; named < COUNT_OF(FORMATS); named++) {
+        const enum rb_spmv_format format = FORMATS[named];
         struct pipeline both[] = {pipeline_new(format, 50001, ROUNDS),
                                   pipeline_new(format, 30001, ROUNDS)};
         queue(both);

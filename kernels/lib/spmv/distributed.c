@@ -9,8 +9,9 @@ void dist_spmv_describe(const struct dist_spmv *state, const struct operand *ope
 {
     outcome->global_size = outcome->rows = operand->matrix.shape.rows;
     outcome->nnz = operand->matrix.shape.entries;
-    if (state->local.storage != RB_SPMV_AUTO)
-        outcome->detail = STORAGE_WORDS[state->local.storage];
+    for (size_t word = 1; word < COUNT_OF(STORAGE_FORMATS); word++) /* `auto` is no detail */
+        if (STORAGE_FORMATS[word] == state->local.storage)
+            outcome->detail = STORAGE_WORDS[word];
     if (state->local.block_side)
         outcome->detail = BLOCK_SIZES[state->local.block_side];
 }
@@ -47,7 +48,7 @@ int dist_spmv_prepare(struct dist_spmv *state, struct trial *trial, struct spmv 
     const struct split_matrix *split = state->split;
     local.matrix = &split->local;
     const struct setting *storage = setting_find(trial->settings, "storage");
-    local.storage = storage && !local.is_ordered ? storage->word : RB_SPMV_AUTO;
+    local.storage = storage && !local.is_ordered ? STORAGE_FORMATS[storage->word] : RB_SPMV_AUTO;
     local.max_padding = (int64_t)split->local.entries + split->remote.entries;
     state->local = local;
     /* The ghosts are numbered without gaps, which breaks up any blocks. */

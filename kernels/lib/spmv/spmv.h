@@ -21,14 +21,11 @@ enum spmv_method {
     SPMV_PLUGIN,
 };
 
-/* The words of the `storage` parameter, for librankbench's formats. */
-/* clang-format off */
-#define EACH_STORAGE(X)                                                                            \
-    X(RB_SPMV_AUTO, "auto") X(RB_SPMV_DIA, "diagonals") X(RB_SPMV_SELL, "slices")                  \
-    X(RB_SPMV_MERGE_PATH, "tiles") X(RB_SPMV_SORTED, "sorted") X(RB_SPMV_WARP_ROWS, "rows")      \
-    X(RB_SPMV_COMPRESSED, "compressed")
-/* clang-format on */
-#define STORAGE_WORDS WORDS_OF(EACH_STORAGE)
+/* The words of the `storage` parameter, and librankbench's format for each. The formats' numbers
+ * have gaps, so a word's index is not its format. */
+#define STORAGE_WORDS WORDS("auto", "diagonals", "tiles", "sorted", "compressed")
+static const enum rb_spmv_format STORAGE_FORMATS[] = {RB_SPMV_AUTO, RB_SPMV_DIA, RB_SPMV_MERGE_PATH,
+                                                      RB_SPMV_SORTED, RB_SPMV_COMPRESSED};
 
 enum { MAX_BLOCK_SIDE = 16 };
 

@@ -42,11 +42,9 @@ static bool build_format(struct builder *builder, struct rb_spmv_plan *plan,
 {
     switch (format) {
     case RB_SPMV_MERGE_PATH:
-    case RB_SPMV_WARP_ROWS:
         plan->format = RB_SPMV_MERGE_PATH;
         return merge_path_build(builder, &plan->merge_path, &plan->csr);
     case RB_SPMV_COMPRESSED:
-    case RB_SPMV_SELL:
         plan->format = RB_SPMV_COMPRESSED;
         return compressed_build(builder, &plan->compressed, &plan->csr,
                                 count_panels(builder, &plan->csr));

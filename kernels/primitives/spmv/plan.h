@@ -54,7 +54,6 @@ struct sorted {
 
 struct rb_spmv_plan {
     struct rb_csr csr;
-    enum rb_spmv_format named_format; /* may be another name of `format` */
     enum rb_spmv_format format;
     struct diagonals diagonals;
     struct merge_path merge_path;

@@ -3,6 +3,12 @@
 
 #include "kernels/primitives/spmv/plan.h"
 
+static bool is_format(enum rb_spmv_format format)
+{
+    return format == RB_SPMV_AUTO || format == RB_SPMV_DIA || format == RB_SPMV_MERGE_PATH ||
+           format == RB_SPMV_SORTED || format == RB_SPMV_COMPRESSED;
+}
+
 static rb_status check_arguments(const struct rb_csr *csr, struct rb_spmv_options options)
 {
     RETURN_IF_FAILED(check_reserved(options.reserved, COUNT_OF(options.reserved)));
@@ -11,8 +17,7 @@ static rb_status check_arguments(const struct rb_csr *csr, struct rb_spmv_option
     if (min_i64(csr->rows, min_i64(csr->columns, csr->entries)) < 0 ||
         max_i64(csr->rows, max_i64(csr->columns, csr->entries)) > RB_CSR_MAX)
         return RB_ERROR_SIZE;
-    if ((unsigned)options.format > RB_SPMV_COMPRESSED ||
-        (options.deterministic && options.format == RB_SPMV_SORTED))
+    if (!is_format(options.format) || (options.deterministic && options.format == RB_SPMV_SORTED))
         return RB_ERROR_FORMAT;
     RETURN_IF_FAILED(check_array(csr->row_offsets, csr->rows, sizeof(int32_t)));
     RETURN_IF_FAILED(check_array(csr->column_indices, csr->entries, sizeof(int32_t)));
@@ -62,7 +67,7 @@ rb_status rb_spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *m
     struct rb_spmv_plan *created = malloc(sizeof *created);
     if (!created)
         return RB_ERROR_OUT_OF_MEMORY;
-    *created = (struct rb_spmv_plan){*matrix, chosen.format};
+    *created = (struct rb_spmv_plan){*matrix};
     const rb_status status = matrix->rows > 0 ? build(created, chosen, stream) : RB_SUCCESS;
     if (status == RB_SUCCESS)
         *plan = created;
@@ -82,8 +87,7 @@ rb_status rb_spmv_plan_info(const struct rb_spmv_plan *plan, struct rb_spmv_info
 {
     if (!plan || !info)
         return RB_ERROR_NULL_POINTER;
-    *info = (struct rb_spmv_info){plan->named_format ? plan->named_format : plan->format,
-                                  plan->format != RB_SPMV_SORTED, plan->memory.bytes,
+    *info = (struct rb_spmv_info){plan->format, plan->format != RB_SPMV_SORTED, plan->memory.bytes,
                                   plan->scratch_bytes};
     return RB_SUCCESS;
 }
