@@ -13,7 +13,7 @@ from harness import ROOT, clear_preempted, read_csv
 from rankbench.results import released
 from rankbench.results.run import find_runs
 from rankbench.results.table import InputError
-from rankbench.results.workloads import Trait, parse_speedup_rule, parse_workloads
+from rankbench.results.workloads import Trait, parse_workloads
 
 VARIANTS = {
     "plain": {"description": "a thread for each <b>pair</b>", "traits": ["gpu", "strategy"]},
@@ -156,12 +156,6 @@ def test_the_table_for_released_folders_agrees_with_the_program():
         assert old.traits == new.traits, name
         for variant in new.variants.keys() & {*published, *old.variants}:
             assert old.variant(variant).traits == new.variant(variant).traits, (name, variant)
-
-
-def test_the_speedup_rule_for_released_folders_agrees_with_the_program(bench):
-    run = bench.run({"workload": "pi-quad", "variant": "cpu", "size": 1000})
-    declared_rule = yaml.safe_load((run.folder / "run.yaml").read_bytes())["speedup"]
-    assert parse_speedup_rule(declared_rule) == released.SPEEDUP_RULE
 
 
 def test_every_trait_is_one_of_the_programs_and_is_in_the_manual():

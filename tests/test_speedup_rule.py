@@ -17,10 +17,16 @@ def test_no_speedup_crosses_transports(tmp_path):
     assert found.column("speedups", "geometric_mean", entrant="tuned/nccl") == [pytest.approx(100)]
 
 
-def test_the_report_takes_the_rule_from_the_run(tmp_path):
-    cases = [case("shared", 60, comm="mpi"), case("tuned", 5, comm="nccl")]
-    rule = {"conditions": ["timer"], "fallback": "shared"}
-    found = Analysis(write_run(tmp_path / "run", cases, speedup=rule))
+def test_a_folder_that_states_a_rule_is_reported_like_any_other(tmp_path):
+    rule = {"conditions": ["timer", "cache", "comm"], "fallback": "cpu"}
+    found = Analysis(write_run(tmp_path / "run", [case("cub", 60), case("tuned", 5)], speedup=rule))
+    assert found.column("speedups", "geometric_mean") == [pytest.approx(12)]
+
+
+def test_any_name_reaches_the_rule_unharmed(tmp_path):
+    names = {"benchmark": 'Zoë\'s "a, b"\nc', "matrix": "a,b.mtx"}
+    cases = [case("cub", 60, **names), case("tuned", 5, **names)]
+    found = Analysis(write_run(tmp_path / "run", cases))
     assert found.column("speedups", "geometric_mean") == [pytest.approx(12)]
 
 

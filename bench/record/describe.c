@@ -6,7 +6,6 @@
 #include "bench/config/plugin_list.h"
 #include "bench/exit.h"
 #include "bench/record/environment.h"
-#include "bench/record/speedup_rule.h"
 #include "bench/version.h"
 #include "kernels/lib/comm/connection.h"
 
@@ -107,14 +106,6 @@ static void describe_parameters(struct branch root, const struct plan *plan, int
     }
 }
 
-static void describe_speedup(struct branch map)
-{
-    const struct branch conditions = tree_list(map, "conditions");
-    for (size_t i = 0; i < COUNT_OF(SPEEDUP_CONDITIONS); i++)
-        tree_text(conditions, NULL, SPEEDUP_CONDITIONS[i]);
-    tree_text(map, "fallback", SPEEDUP_FALLBACK);
-}
-
 static void describe_software(struct branch root)
 {
     struct branch build = tree_map(root, "build"), libraries = tree_map(root, "libraries");
@@ -190,7 +181,6 @@ void describe_run(struct branch root, const struct job *job, const struct plan *
     tree_count(root, "nodes", job_extent(job, job->team.size).nodes);
     tree_count(root, "planned_cases", (int64_t)plan->count);
     describe_parameters(root, plan, job->team.size);
-    describe_speedup(tree_map(root, "speedup"));
     describe_software(root);
     plugin_list_write(root, true);
     describe_devices(tree_list(root, "devices"), job);

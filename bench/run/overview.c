@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "bench/record/tables.h"
-#include "bench/run/baseline.h"
 #include "bench/run/label.h"
+#include "bench/run/speedup.h"
 #include "bench/text/text_table.h"
 
 /* Neighbouring cases of one benchmark and workload, whose settings are in one order. */
@@ -102,12 +102,10 @@ static void add_share_of_peak(struct text_table *table, double percent)
         add_number(table, "% peak", 0, percent);
 }
 
-static void add_speedup(struct text_table *table, const char *variant, struct comparison comparison)
+static void add_speedup(struct text_table *table, const struct timing *timing)
 {
-    const bool shown =
-        comparison.against && (comparison.speedup != 1 || strcmp(comparison.against, variant) != 0);
-    add_number(table, "speed-up", 2, shown ? comparison.speedup : NAN);
-    text_table_word(table, "over", shown ? comparison.against : "");
+    add_number(table, "speed-up", 2, timing->against ? timing->speedup : NAN);
+    text_table_word(table, "over", timing->against ? timing->against->variant : "");
 }
 
 static void add_speed(struct text_table *table, const struct case_state *state,
@@ -121,10 +119,10 @@ static void add_speed(struct text_table *table, const struct case_state *state,
     add_share_of_peak(table, state->pct_of_peak);
 }
 
-static void print_table(const struct record *record, const struct section *section)
+static void print_table(const struct record *record, const struct section *section,
+                        const struct timing *timings)
 {
     struct text_table table = {0};
-    struct baselines baselines = {record->plan, &record->cases};
     char sweeps[32], us_per_sweep[32]; /* titles, which must last as long as the table */
     for (size_t index = section->begin; index < section->end; index++) {
         const struct case_state *state = &record->cases.states[index];
@@ -146,13 +144,12 @@ static void print_table(const struct record *record, const struct section *secti
         snprintf(us_per_sweep, sizeof us_per_sweep, "us/%s", sweep);
         add_outcome(&table, state, sweeps);
         add_speed(&table, state, us_per_sweep);
-        add_speedup(&table, planned.settings.variant->name, baselines_compare(&baselines, index));
+        add_speedup(&table, &timings[index]);
         text_table_word(&table, "check", state->status == STATUS_UNCHECKED ? "unchecked" : "");
         text_table_word(&table, "note", note_on(state));
         text_table_end_row(&table);
     }
     text_table_print(&table);
-    baselines_free(&baselines);
 }
 
 /* A reason stands once, below the neighbouring cases that share it. */
@@ -202,14 +199,18 @@ static void print_totals(const struct record *record)
 
 void overview_print(const struct record *record)
 {
+    struct error error = {0};
+    struct scope pool = {.error = &error};
+    const struct timing *timings = speedups_of_run(&pool, record->plan, &record->cases);
     struct section section;
     for (size_t begin = 0; begin < record->plan->count; begin = section.end) {
         find_section(record, begin, &section);
         if (section.has_ok) {
             print_heading(&section, record->job->team.size);
-            print_table(record, &section);
+            print_table(record, &section, timings);
         }
     }
+    scope_close(&pool);
     print_cases_with(record, STATUS_SKIPPED);
     print_cases_with(record, STATUS_UNCONVERGED);
     print_cases_with(record, STATUS_WRONG);

@@ -1,4 +1,7 @@
-"""Asks the C program, which alone knows the grammar of configs. Only the standard library."""
+"""Asks the C program for the rules that `run` needs too, such as the grammar of configs.
+
+Only the standard library.
+"""
 
 import os
 import subprocess
@@ -10,9 +13,13 @@ def binary() -> str:
     return os.environ.get("RANKBENCH_BINARY", "rankbench")
 
 
-def ask(command: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def ask(
+    command: str, *arguments: str, stdin: bytes | None = None
+) -> subprocess.CompletedProcess[bytes]:
     """Raises a ValueError with the program's message if it refuses."""
-    answer = subprocess.run([binary(), command, *arguments], capture_output=True, check=False)
+    answer = subprocess.run(
+        [binary(), command, *arguments], input=stdin, capture_output=True, check=False
+    )
     if answer.returncode:
         message = answer.stderr.decode(errors="replace").strip().removeprefix("rankbench: ")
         raise ValueError(message or f"rankbench {command} ended with code {answer.returncode}")

@@ -1,6 +1,6 @@
 """Declarations for released folders, whose run.yaml has no `workloads`. The table never grows."""
 
-from rankbench.results.workloads import SpeedupRule, Trait, Variant, Workload
+from rankbench.results.workloads import Trait, Variant, Workload
 
 STRATEGIES = {
     "atomic": "an atomic from each thread",
@@ -45,7 +45,6 @@ WORKLOADS = {
     "collective": _workload("elements", "from GPU memory", Trait.NETWORK_ONLY),
 }
 USERS_OWN = _workload("elements", "")
-SPEEDUP_RULE = SpeedupRule(("timer", "cache", "comm"), "cpu")
 
 
 def released_workload(name: str) -> Workload:

@@ -11,9 +11,9 @@ import yaml
 
 from rankbench.grouping import group_by
 from rankbench.reading import MIB
-from rankbench.results.released import SPEEDUP_RULE, released_workload
+from rankbench.results.released import released_workload
 from rankbench.results.table import InputError, canonical, read_table
-from rankbench.results.workloads import SpeedupRule, Workload, parse_speedup_rule, parse_workloads
+from rankbench.results.workloads import Workload, parse_workloads
 from rankbench.results.yaml_file import open_yaml
 from rankbench.tuning import without_secrets
 from rankbench.wording import with_counts
@@ -35,7 +35,6 @@ class Run:
     method_parameters: list[str]
     defaults: dict[str, dict[str, str]]  # by workload and parameter
     workloads: dict[str, Workload] | None  # None in a released folder
-    speedup_rule: SpeedupRule
     checksums: dict[str, dict[tuple[str, str], str]]  # by benchmark, then by parameter and file
     gpu_names: list[str]  # one for each GPU
     l2_bytes: int  # 0 without a GPU
@@ -144,7 +143,6 @@ def _run_of(folder: Path, record: dict[str, Any]) -> Run:
             for workload, values in (record.get("defaults") or {}).items()
         },
         workloads=parse_workloads(record["workloads"]) if "workloads" in record else None,
-        speedup_rule=parse_speedup_rule(record["speedup"]) if "speedup" in record else SPEEDUP_RULE,
         checksums=_checksums(record.get("inputs") or []),
         gpu_names=[str(device["name"]) for device in devices],
         l2_bytes=min((int(device.get("l2_bytes") or 0) for device in devices), default=0),

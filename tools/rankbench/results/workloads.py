@@ -1,4 +1,4 @@
-"""What run.yaml declares for a report: its maps `workloads` and `speedup`."""
+"""What run.yaml declares for a report: its map `workloads`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -44,20 +44,6 @@ class Workload:
 
     def variant(self, name: str) -> Variant:
         return self.variants.get(name, Variant())
-
-
-@dataclass(frozen=True)
-class SpeedupRule:
-    """That of bench/record/speedup_rule.h."""
-
-    conditions: tuple[str, ...]
-    fallback: str
-
-
-def parse_speedup_rule(declared: object) -> SpeedupRule:
-    names = _field(declared, "conditions", list, "speedup")
-    conditions = tuple(_checked(name, str, "speedup.conditions") for name in names)
-    return SpeedupRule(conditions, _field(declared, "fallback", str, "speedup"))
 
 
 def parse_workloads(declared: object) -> dict[str, Workload]:

@@ -22,7 +22,7 @@ class Benchmark:
         self.preempted = [case for case in all_cases if case.succeeded and case.preempted]
         self.name, self.workload = all_cases[0].benchmark, all_cases[0].workload
         latest = max(all_cases, key=lambda case: case.run.started)
-        self.declaration, self.speedup_rule = latest.declaration, latest.run.speedup_rule
+        self.declaration = latest.declaration
         self.parameters = parameters_of(all_cases)
         methods = {name for case in all_cases for name in case.run.method_parameters}
         tuning = [name for name in self.parameters if name in methods and name not in NOT_TUNING]

@@ -27,12 +27,12 @@ from rankbench.results.workloads import Trait
 class Standings:
     """The findings on one benchmark in one group of runs."""
 
-    def __init__(self, label: str, benchmark: Benchmark, everyone: list[Benchmark]) -> None:
+    def __init__(self, label: str, benchmark: Benchmark, ratios: dict[Case, Speedup]) -> None:
         self.label = label
         self.benchmark = benchmark
         self.contests = ranking.contests(benchmark)
         self.strategy_contests = ranking.strategy_contests(benchmark)
-        self.speedups = speedups(benchmark, everyone)
+        self.speedups = {case: ratios[case] for case in benchmark.cases if case in ratios}
         self.mean_speedups = mean_speedups(benchmark, self.speedups)
         self.lead = lead_in(self.contests) or lead_by_rate(benchmark, self.mean_speedups)
         self.repays_setup = Trait.REUSES_SETUP in benchmark.declaration.traits
@@ -122,7 +122,8 @@ def _sections(latest: dict[RunGroup, list[Case]]) -> list[Section]:
     for group, cases in latest.items():
         parts = group_by(cases, lambda case: (case.benchmark, case.workload))
         benchmarks = [Benchmark(own) for own in parts.values()]
-        standings += [Standings(group.label, each, benchmarks) for each in benchmarks]
+        ratios = speedups(benchmarks)
+        standings += [Standings(group.label, each, ratios) for each in benchmarks]
     alike = group_by(standings, lambda own: (own.benchmark.name, own.benchmark.workload))
     workloads = Counter(name for name, _ in alike)
     return [
@@ -134,7 +135,7 @@ def _sections(latest: dict[RunGroup, list[Case]]) -> list[Section]:
 def _replaced(rows: list[Case], latest: list[Case]) -> list[Speedup]:
     kept = {case.identity: case for case in latest if case.sound}
     return [
-        Speedup(kept[case.identity], case)
+        Speedup.of_times(kept[case.identity], case)
         for case in rows
         if case.sound and kept.get(case.identity, case) is not case
     ]

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "bench/run/baseline.h"
+#include "bench/run/speedup.h"
 
 #include <cmocka.h>
 
@@ -17,7 +17,7 @@ struct results {
 
 static struct results results_of(const char *benchmark)
 {
-    char path[] = "/tmp/rankbench-baseline-XXXXXX";
+    char path[] = "/tmp/rankbench-speedup-XXXXXX";
     FILE *file = fdopen(mkstemp(path), "w");
     fprintf(file, "benchmarks: [{%s}]\n", benchmark);
     fclose(file);
@@ -58,13 +58,12 @@ static size_t finish(struct results *results, const char *variant, const char *k
 static void assert_speedup(const struct results *results, size_t index, const char *against,
                            double speedup)
 {
-    struct baselines baselines = {results->plan, &results->cases};
-    /* What it remembers of the first problem must not leak into another. */
-    baselines_compare(&baselines, 0);
-    const struct comparison found = baselines_compare(&baselines, index);
-    baselines_free(&baselines);
-    assert_string_equal(found.against ? found.against : "nothing", against);
-    assert_true(found.speedup == speedup);
+    struct error error = {0};
+    struct scope pool = {.error = &error};
+    const struct timing *found = &speedups_of_run(&pool, results->plan, &results->cases)[index];
+    assert_string_equal(found->against ? found->against->variant : "nothing", against);
+    assert_true(found->speedup == speedup);
+    scope_close(&pool);
 }
 
 static void only_like_is_compared_with_like(void **state)
@@ -118,12 +117,38 @@ static void solvers_are_compared_by_one_sweep(void **state)
     results_free(&results);
 }
 
+static void a_compute_bound_case_takes_the_rate_at_the_nearest_size(void **state)
+{
+    (void)state;
+    struct results results = results_of(
+        "workload: pi-mc, variant: [cpu, textbook, tuned], size: [10, 100, 800], timer: wall");
+    const size_t tuned = finish(&results, "tuned", "size", "800", 2);
+    finish(&results, "cpu", "size", "800", 50);
+    assert_speedup(&results, tuned, "cpu", 25);
+    finish(&results, "textbook", "size", "10", 1);
+    finish(&results, "textbook", "size", "100", 3);
+    assert_speedup(&results, tuned, "textbook", 12);
+    results_free(&results);
+}
+
+static void a_slower_tuning_of_the_baseline_has_no_speedup(void **state)
+{
+    (void)state;
+    struct results results =
+        results_of("workload: reduce, variant: cub, size: 9, dtype: f32, accumulator: [same, f64]");
+    finish(&results, "cub", "accumulator", "same", 2);
+    assert_speedup(&results, finish(&results, "cub", "accumulator", "f64", 4), "nothing", 0);
+    results_free(&results);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_like_is_compared_with_like),
         cmocka_unit_test(cpu_stands_in_for_a_baseline_that_is_not_ok),
         cmocka_unit_test(solvers_are_compared_by_one_sweep),
+        cmocka_unit_test(a_compute_bound_case_takes_the_rate_at_the_nearest_size),
+        cmocka_unit_test(a_slower_tuning_of_the_baseline_has_no_speedup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
