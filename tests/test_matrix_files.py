@@ -54,6 +54,9 @@ FORMS = {
         "utf-16": ("% Zoë 矩阵 🙂\n" + CLEAN).replace("\n", "\r\n").encode("utf-16"),
         "utf-16-big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
         "utf-16-without-mark": CLEAN.encode("utf-16-le"),
+        # At one of the two offsets, the end of a piece divides a surrogate pair.
+        "utf-16-pairs": (f"%{'🙂' * 5000}x{'🙂' * 5000}\n" + CLEAN).encode("utf-16"),
+        "utf-16-half-a-pair": ("% \ud83d\n" + CLEAN).encode("utf-16", "surrogatepass"),
         "utf-16-in-many-blocks": packed(CLEAN.replace("\n", "\n% é矩\n" * 20000).encode("utf-16")),
         "byte-order-mark": "\ufeff" + CLEAN,
         "tabs": CLEAN.replace(" ", "\t"),

@@ -7,14 +7,14 @@
 #include "kernels/lib/unicode.h"
 
 /* As libyaml sees the text: in UTF-8, and with LF for CR and CRLF. The caller frees it. */
-static char *decode(const char *text, size_t length)
+static char *decode(const char *text, size_t length, struct error *error)
 {
     const enum text_encoding encoding = unicode_encoding(text, length);
     char *decoded = must(calloc(length / 2 * 3 + 2, 1)), *end = decoded;
     if (encoding == ENCODING_UTF8)
         memcpy(decoded, text, length);
     else
-        unicode_from_utf16(decoded, text, length, encoding);
+        unicode_from_utf16(decoded, text, length, encoding, error);
     for (const char *at = unicode_skip_mark(decoded); *at; at++)
         if (*at != '\r' || at[1] != '\n')
             *end++ = *at == '\r' ? '\n' : *at;
@@ -56,7 +56,8 @@ static const char *problem_of(const yaml_parser_t *parser)
 static size_t explain_encoding(const yaml_parser_t *parser, const char *text, size_t length,
                                struct error *error)
 {
-    char *before = decode(text, parser->problem_offset < length ? parser->problem_offset : length);
+    char *before =
+        decode(text, parser->problem_offset < length ? parser->problem_offset : length, error);
     size_t line = 1;
     for (const char *at = before; *at; at++)
         line += *at == '\n';
@@ -94,7 +95,7 @@ size_t syntax_explain(const yaml_parser_t *parser, const char *text, size_t leng
 {
     if (parser->error == YAML_READER_ERROR)
         return explain_encoding(parser, text, length, error);
-    char *decoded = decode(text, length);
+    char *decoded = decode(text, length, error);
     const size_t line = explain(parser, decoded, error);
     name_lookalike(decoded, line, error);
     free(decoded);

@@ -1,5 +1,6 @@
 #include "kernels/lib/unicode.h"
 
+#include <iconv.h>
 #include <string.h>
 
 static const struct lookalike LOOKALIKES[] = {
@@ -18,26 +19,23 @@ static const struct lookalike LOOKALIKES[] = {
     {u8"\uff0c", "full-width comma U+FF0C"},   {u8"\uff1a", "full-width colon U+FF1A"},
 };
 
-static unsigned utf16_unit(const char *bytes, enum text_encoding encoding)
+/* `low` is the place of the low byte in a unit. */
+static bool starts_utf16(const char *bytes, int low)
 {
-    const int high = encoding == ENCODING_UTF16_LE;
-    return (unsigned)(unsigned char)bytes[high] << 8 | (unsigned char)bytes[!high];
-}
-
-static bool starts_utf16(const char *bytes, enum text_encoding encoding)
-{
-    const unsigned first = utf16_unit(bytes, encoding), second = utf16_unit(bytes + 2, encoding);
+    const bool has_mark = memcmp(bytes, low ? "\xfe\xff" : "\xff\xfe", 2) == 0;
+    const bool is_ascii =
+        bytes[low] >= ' ' && bytes[low] <= '~' && !bytes[!low] && !bytes[2 + !low];
     /* UTF-32 starts alike, but its second unit is zero. */
-    return second != 0 && (first == 0xfeff || (first >= ' ' && first <= '~' && second <= '~'));
+    return (has_mark || is_ascii) && (bytes[2] || bytes[3]);
 }
 
 enum text_encoding unicode_encoding(const char *bytes, size_t length)
 {
     if (length < ENCODING_MARK_BYTES)
         return ENCODING_UTF8;
-    if (starts_utf16(bytes, ENCODING_UTF16_LE))
+    if (starts_utf16(bytes, 0))
         return ENCODING_UTF16_LE;
-    return starts_utf16(bytes, ENCODING_UTF16_BE) ? ENCODING_UTF16_BE : ENCODING_UTF8;
+    return starts_utf16(bytes, 1) ? ENCODING_UTF16_BE : ENCODING_UTF8;
 }
 
 const char *unicode_skip_mark(const char *text)
@@ -46,19 +44,25 @@ const char *unicode_skip_mark(const char *text)
     return strncmp(text, MARK, strlen(MARK)) == 0 ? text + strlen(MARK) : text;
 }
 
-size_t unicode_from_utf16(char *utf8, const char *utf16, size_t length, enum text_encoding encoding)
+size_t unicode_from_utf16(char *utf8, const char *utf16, size_t length, enum text_encoding encoding,
+                          struct error *error)
 {
-    char *end = utf8;
-    for (size_t at = 0; at + 1 < length; at += 2) {
-        const unsigned unit = utf16_unit(utf16 + at, encoding);
-        if (unit >= 0x800) {
-            *end++ = (char)(0xe0 | unit >> 12);
-            *end++ = (char)(0x80 | (unit >> 6 & 0x3f));
-        } else if (unit >= 0x80) {
-            *end++ = (char)(0xc0 | unit >> 6);
-        }
-        *end++ = (char)(unit < 0x80 ? unit : 0x80 | (unit & 0x3f));
+    iconv_t converter =
+        iconv_open("UTF-8", encoding == ENCODING_UTF16_LE ? "UTF-16LE" : "UTF-16BE");
+    if ((intptr_t)converter == -1) {
+        error_set(error, "this system's iconv cannot read UTF-16; save the file as UTF-8");
+        return 0;
     }
+    char *end = utf8, *rest = (char *)utf16; /* iconv does not write to it */
+    size_t room = length / 2 * 3;
+    /* iconv stops at half a surrogate pair, which the end of a piece of a file can make. */
+    while (iconv(converter, &rest, &length, &end, &room) == (size_t)-1 && length >= 2) {
+        *end++ = '?';
+        room--;
+        rest += 2;
+        length -= 2;
+    }
+    iconv_close(converter);
     return (size_t)(end - utf8);
 }
 

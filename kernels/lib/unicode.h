@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/lib/base.h"
+#include "kernels/lib/error.h"
 
 enum text_encoding { ENCODING_UTF8, ENCODING_UTF16_LE, ENCODING_UTF16_BE };
 
@@ -13,9 +14,9 @@ enum text_encoding unicode_encoding(const char *bytes, size_t length);
 /* Past the UTF-8 byte-order mark that `text` may start with. */
 const char *unicode_skip_mark(const char *text);
 
-/* Writes at most 3 bytes for each 2, and returns how many. Surrogates are not joined. */
-size_t unicode_from_utf16(char *utf8, const char *utf16, size_t length,
-                          enum text_encoding encoding);
+/* Writes at most 3 bytes for each 2, and returns how many. Half a surrogate pair becomes `?`. */
+size_t unicode_from_utf16(char *utf8, const char *utf16, size_t length, enum text_encoding encoding,
+                          struct error *error);
 
 /* A character that people take for a space or an ASCII sign, or do not see at all. */
 struct lookalike {

@@ -113,7 +113,7 @@ static bool decode_piece(struct contents *contents, struct error *error)
         memcpy(contents->decoded, raw, length);
     else
         contents->decoded_end =
-            unicode_from_utf16(contents->decoded, raw, length, contents->encoding);
+            unicode_from_utf16(contents->decoded, raw, length, contents->encoding, error);
     return contents->decoded_end > 0;
 }
 
