@@ -11,17 +11,21 @@
 #include "bench/config/value.h"
 #include "bench/config/words.h"
 #include "bench/exit.h"
+#include "kernels/lib/unicode.h"
 
 enum kind {
     KIND_COUNT,
     KIND_AMOUNT,
-    KIND_STUDY,   /* a list, as --study takes it */
-    KIND_PREDICT, /* a list, as --predict takes it */
-    KIND_WORD,    /* prints the index of the WORD that it means as a key or value, if any */
-    KIND_NAME,    /* prints the index of each WORD that --only would take for it */
+    KIND_STUDY,     /* a list, as --study takes it */
+    KIND_PREDICT,   /* a list, as --predict takes it */
+    KIND_WORD,      /* prints the index of the WORD that it means as a key or value, if any */
+    KIND_NAME,      /* prints the index of each WORD that --only would take for it */
+    KIND_LOOKALIKE, /* prints its length in bytes if it passes for an ASCII character, or is unseen
+                     */
 };
 
-static const char *const KINDS[] = {"count", "amount", "study", "predict", "word", "name", NULL};
+static const char *const KINDS[] = {"count", "amount", "study",     "predict",
+                                    "word",  "name",   "lookalike", NULL};
 
 static void print_counts(const char *text, int max, struct error *error)
 {
@@ -59,6 +63,10 @@ static void print_parsed(const char *kind, const char *text, const char *const *
         for (int i = 0; words[i]; i++)
             if (word_equal(words[i], text))
                 printf("%d\n", i);
+        break;
+    case KIND_LOOKALIKE:
+        if (unicode_lookalike_at(text).bytes)
+            printf("%zu\n", unicode_lookalike_at(text).bytes);
         break;
     default:
         word_refuse(KINDS, kind, "a kind of text", error);

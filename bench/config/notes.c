@@ -172,10 +172,10 @@ static void note_lookalike(struct writer *writer, const char *place, const char 
     const char *last = text + strlen(text);
     while (last > text && (*--last & 0xc0) == 0x80) /* inside a character */
         continue;
-    const struct lookalike *first = unicode_lookalike_at(text);
-    const struct lookalike *found = first ? first : unicode_lookalike_at(last);
-    if (found)
-        write_note(writer, place, "the %s is part of the name '%s'", found->name, text);
+    const struct lookalike first = unicode_lookalike_at(text);
+    const struct lookalike found = first.bytes ? first : unicode_lookalike_at(last);
+    if (found.bytes)
+        write_note(writer, place, "the %s is part of the name '%s'", found.name, text);
 }
 
 static void note_names(struct writer *writer, const struct benchmark *benchmark)

@@ -32,20 +32,20 @@ static bool is_indented_by_tab(const char *text, size_t line)
 /* The last one outside comments, up to the error's line: YAML may notice it lines later. */
 static void name_lookalike(const char *text, size_t error_line, struct error *error)
 {
-    const struct lookalike *last = NULL;
+    struct lookalike last = {0};
     size_t last_line = 0;
     for (size_t line = 1; line <= error_line && text; line++) {
-        const struct lookalike *found = unicode_find_lookalike(text, strcspn(text, "#\n"));
-        if (found) {
+        const struct lookalike found = unicode_find_lookalike(text, strcspn(text, "#\n"));
+        if (found.bytes) {
             last = found;
             last_line = line;
         }
         text = strchr(text, '\n');
         text = text ? text + 1 : NULL;
     }
-    if (last)
+    if (last.bytes)
         error_prefix(error, "line %zu holds the %s, which YAML takes for a letter; ", last_line,
-                     last->name);
+                     last.name);
 }
 
 static const char *problem_of(const yaml_parser_t *parser)

@@ -85,16 +85,16 @@ const char *word_nearest(const char *const *words, const char *text)
 
 void word_name_lookalike(const char *text, struct error *error)
 {
-    const struct lookalike *lookalike = unicode_find_lookalike(text, strlen(text));
+    const struct lookalike lookalike = unicode_find_lookalike(text, strlen(text));
     const size_t used = strlen(error->text);
-    if (lookalike && !strstr(error->text, lookalike->name))
+    if (lookalike.bytes && !strstr(error->text, lookalike.name))
         snprintf(error->text + used, sizeof error->text - used,
-                 "; the text holds the %s: retype it in ASCII", lookalike->name);
+                 "; the text holds the %s: retype it in ASCII", lookalike.name);
 }
 
 int word_refuse(const char *const *words, const char *text, const char *what, struct error *error)
 {
-    if (unicode_find_lookalike(text, strlen(text))) {
+    if (unicode_find_lookalike(text, strlen(text)).bytes) {
         error_set(error, "'%.80s' is not %s", text, what);
         word_name_lookalike(text, error);
         return -1;

@@ -1,22 +1,45 @@
 #include "kernels/lib/unicode.h"
 
 #include <iconv.h>
+#include <stdio.h>
 #include <string.h>
 
-static const struct lookalike LOOKALIKES[] = {
-    {u8"\u00a0", "no-break space U+00A0"},     {u8"\u202f", "no-break space U+202F"},
-    {u8"\u2007", "no-break space U+2007"},     {u8"\u2002", "en space U+2002"},
-    {u8"\u2003", "em space U+2003"},           {u8"\u2009", "thin space U+2009"},
-    {u8"\u3000", "full-width space U+3000"},   {u8"\u200b", "zero-width space U+200B"},
-    {u8"\ufeff", "byte-order mark U+FEFF"},    {u8"\u00ad", "soft hyphen U+00AD"},
-    {u8"\u2018", "typographic quote U+2018"},  {u8"\u2019", "typographic quote U+2019"},
-    {u8"\u201a", "typographic quote U+201A"},  {u8"\u201c", "typographic quote U+201C"},
-    {u8"\u201d", "typographic quote U+201D"},  {u8"\u201e", "typographic quote U+201E"},
-    {u8"\u00ab", "typographic quote U+00AB"},  {u8"\u00bb", "typographic quote U+00BB"},
-    {u8"\u2010", "typographic hyphen U+2010"}, {u8"\u2011", "typographic hyphen U+2011"},
-    {u8"\u2013", "typographic dash U+2013"},   {u8"\u2014", "typographic dash U+2014"},
-    {u8"\u2212", "typographic minus U+2212"},  {u8"\u2026", "typographic ellipsis U+2026"},
-    {u8"\uff0c", "full-width comma U+FF0C"},   {u8"\uff1a", "full-width colon U+FF1A"},
+/* Ranges of code points. The first that holds a character names it. */
+static const struct {
+    unsigned first, last;
+    const char *kind;
+} LOOKALIKES[] = {
+    {0x00a0, 0x00a0, "no-break space"},
+    {0x2007, 0x2007, "no-break space"},
+    {0x202f, 0x202f, "no-break space"},
+    {0x2002, 0x2002, "en space"},
+    {0x2003, 0x2003, "em space"},
+    {0x2009, 0x2009, "thin space"},
+    {0x2000, 0x200a, "typographic space"},
+    {0x205f, 0x205f, "typographic space"},
+    {0x3000, 0x3000, "full-width space"},
+    {0x200b, 0x200b, "zero-width space"},
+    {0xfeff, 0xfeff, "byte-order mark"},
+    {0x00ad, 0x00ad, "soft hyphen"},
+    {0x200c, 0x200f, "invisible character"},
+    {0x2028, 0x202e, "invisible character"},
+    {0x2060, 0x206f, "invisible character"},
+    {0x061c, 0x061c, "invisible character"},
+    {0x2018, 0x201f, "typographic quote"},
+    {0x2039, 0x203a, "typographic quote"},
+    {0x00ab, 0x00ab, "typographic quote"},
+    {0x00bb, 0x00bb, "typographic quote"},
+    {0x2032, 0x2033, "prime"},
+    {0x00b4, 0x00b4, "acute accent"},
+    {0x2010, 0x2011, "typographic hyphen"},
+    {0xfe63, 0xfe63, "typographic hyphen"},
+    {0x2012, 0x2015, "typographic dash"},
+    {0xfe58, 0xfe58, "typographic dash"},
+    {0x2212, 0x2212, "typographic minus"},
+    {0x2026, 0x2026, "typographic ellipsis"},
+    {0xff0c, 0xff0c, "full-width comma"},
+    {0xff1a, 0xff1a, "full-width colon"},
+    {0xff01, 0xff5e, "full-width character"},
 };
 
 /* `low` is the place of the low byte in a unit. */
@@ -66,18 +89,29 @@ size_t unicode_from_utf16(char *utf8, const char *utf16, size_t length, enum tex
     return (size_t)(end - utf8);
 }
 
-const struct lookalike *unicode_lookalike_at(const char *text)
+struct lookalike unicode_lookalike_at(const char *text)
 {
-    for (size_t i = 0; *text & 0x80 && i < COUNT_OF(LOOKALIKES); i++)
-        if (strncmp(text, LOOKALIKES[i].utf8, strlen(LOOKALIKES[i].utf8)) == 0)
-            return &LOOKALIKES[i];
-    return NULL;
+    /* In UTF-8, each of them has two or three bytes. */
+    const size_t bytes = (*text & 0xe0) == 0xc0 ? 2 : (*text & 0xf0) == 0xe0 ? 3 : 0;
+    struct lookalike found = {0};
+    unsigned code = *text & 0x1f;
+    for (size_t i = 1; i < bytes; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return found;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    for (size_t i = 0; bytes && !found.bytes && i < COUNT_OF(LOOKALIKES); i++)
+        if (code >= LOOKALIKES[i].first && code <= LOOKALIKES[i].last) {
+            found.bytes = bytes;
+            snprintf(found.name, sizeof found.name, "%s U+%04X", LOOKALIKES[i].kind, code);
+        }
+    return found;
 }
 
-const struct lookalike *unicode_find_lookalike(const char *text, size_t length)
+struct lookalike unicode_find_lookalike(const char *text, size_t length)
 {
-    const struct lookalike *found = NULL;
-    for (size_t at = 0; at < length && !found; at++)
+    struct lookalike found = {0};
+    for (size_t at = 0; at < length && !found.bytes; at++)
         found = unicode_lookalike_at(text + at);
     return found;
 }

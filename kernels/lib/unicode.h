@@ -20,11 +20,12 @@ size_t unicode_from_utf16(char *utf8, const char *utf16, size_t length, enum tex
 
 /* A character that people take for a space or an ASCII sign, or do not see at all. */
 struct lookalike {
-    const char *utf8, *name;
+    size_t bytes; /* in UTF-8; 0 if there is no such character */
+    char name[32];
 };
 
-/* The one that `text` starts with, or NULL. Reads no further than the first ASCII byte. */
-const struct lookalike *unicode_lookalike_at(const char *text);
+/* The one that `text` starts with. Reads no further than the first ASCII byte. */
+struct lookalike unicode_lookalike_at(const char *text);
 
-/* The first one among `length` bytes of a string, or NULL. */
-const struct lookalike *unicode_find_lookalike(const char *text, size_t length);
+/* The first one among `length` bytes of a string. */
+struct lookalike unicode_find_lookalike(const char *text, size_t length);

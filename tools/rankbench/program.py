@@ -53,3 +53,8 @@ def find_names(text: str, names: Iterable[str]) -> list[str]:
     """The benchmarks that `--only` takes for this text."""
     known = list(dict.fromkeys(names))
     return [known[int(index)] for index in _parse("name", text, *known)]
+
+
+def is_lookalike(character: str) -> bool:
+    """Whether people take it for a space or an ASCII sign, or do not see it at all."""
+    return not character.isascii() and bool(_parse("lookalike", os.fsdecode(character.encode())))

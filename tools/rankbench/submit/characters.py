@@ -3,33 +3,23 @@
 import re
 import unicodedata
 
+from rankbench.program import is_lookalike
+
 QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
-# Spaces, format characters such as U+200B, dashes, and opening and closing quotes.
-_CATEGORIES = ("Zs", "Zl", "Zp", "Cf", "Pd", "Pi", "Pf")
-# Low quotes, primes, the acute accent, the minus sign, and the full-width forms of ASCII.
-_OTHERS = re.compile("[\u201a\u201e\u2032\u2033\u00b4\u2212\uff01-\uff5e]")
-# The quotes, dashes and no-break space of Windows-1252, as Python keeps bytes that are not UTF-8.
-_WINDOWS_BYTES = re.compile("[\udc91-\udc94\udc96\udc97\udca0]")
-
-
-def is_lookalike(character: str) -> bool:
-    return not character.isascii() and (
-        unicodedata.category(character) in _CATEGORIES
-        or bool(_OTHERS.match(character) or _WINDOWS_BYTES.match(character))
-    )
 
 
 def lookalike_in(text: str) -> str:
     """A sentence that names the first, or nothing."""
-    character = next(filter(is_lookalike, text), "")
-    if not character:
-        return ""
-    if _WINDOWS_BYTES.match(character):
-        byte = character.encode(errors="surrogateescape")
-        name = f"the byte 0x{byte.hex().upper()} ({unicodedata.name(byte.decode('cp1252'))})"
-    else:
-        name = f"U+{ord(character):04X} ({unicodedata.name(character)})"
-    return f"{text!r} holds {name}; type it again with plain spaces, hyphens and quotes"
+    for character in text:
+        name = f"U+{ord(character):04X}"
+        if unicodedata.category(character) == "Cs":
+            # Python keeps a byte that is not UTF-8 as a surrogate. Most come from Windows.
+            byte = character.encode(errors="surrogateescape")
+            name, character = f"the byte 0x{byte.hex().upper()}", byte.decode("cp1252", "replace")
+        if is_lookalike(character):
+            name += f" ({unicodedata.name(character, 'no character')})"
+            return f"{text!r} holds {name}; type it again with plain spaces, hyphens and quotes"
+    return ""
 
 
 def refuse_lookalikes(text: str) -> None:

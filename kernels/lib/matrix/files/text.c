@@ -129,20 +129,21 @@ struct shown_word text_show(const char *word)
     struct shown_word shown = {""};
     size_t used = 0;
     while (!text_ends_word(*word)) {
-        const struct lookalike *lookalike = unicode_lookalike_at(word);
+        const struct lookalike lookalike = unicode_lookalike_at(word);
         const unsigned char byte = (unsigned char)*word;
         char *end = shown.text + used;
         const size_t room = sizeof shown.text - sizeof "..." - used;
         const size_t length =
-            (size_t)(lookalike ? snprintf(end, room + 1, "<%s>", lookalike->name)
-                               : snprintf(end, room + 1,
-                                          byte > ' ' && byte <= '~' ? "%c" : "\\x%02x", byte));
+            (size_t)(lookalike.bytes
+                         ? snprintf(end, room + 1, "<%s>", lookalike.name)
+                         : snprintf(end, room + 1, byte > ' ' && byte <= '~' ? "%c" : "\\x%02x",
+                                    byte));
         if (length > room) {
             memcpy(end, "...", sizeof "...");
             break;
         }
         used += length;
-        word += lookalike ? strlen(lookalike->utf8) : 1;
+        word += lookalike.bytes ? lookalike.bytes : 1;
     }
     return shown;
 }
