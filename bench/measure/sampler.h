@@ -2,9 +2,16 @@
 #pragma once
 
 #include "bench/measure/call_check.h"
-#include "bench/measure/link_samples.h"
+#include "bench/measure/measurement.h"
 #include "bench/measure/telemetry.h"
 #include "bench/measure/timer.h"
+
+/* The times that a workload gives for each of its links, sample by sample, and their medians. */
+struct link_samples {
+    double *times_us; /* of this rank: each sample has one for each of the trial's links */
+    int64_t capacity;
+    struct link_time *medians; /* of all ranks, on rank 0 */
+};
 
 struct sampler {
     struct timer timer;

@@ -6,7 +6,18 @@
 #pragma once
 
 #include "bench/place/affinity.h"
-#include "bench/place/gpu_list.h"
+#include "kernels/lib/gpu/gpu.h"
+
+/* The GPUs that this rank sees, and the one that it has opened. */
+struct gpu_list {
+    struct gpu_info *gpus; /* by the CUDA runtime's index */
+    int count;
+    const struct gpu_info *opened;
+    struct error error; /* why the rank has no GPU */
+};
+
+/* Makes the GPU with that UUID the current one. Returns whether another was current before. */
+bool gpu_list_open(struct gpu_list *list, const struct gpu_info *chosen);
 
 struct early_place {
     struct launcher launcher;

@@ -1,9 +1,17 @@
-/* What mpirun, srun or a shell tells this process before MPI has started. */
+/* What mpirun, srun or a shell tells this process before MPI has started, and what Linux tells of
+ * their processes. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "kernels/lib/error.h"
+
+/* Whether `test` holds for a word of the process's "cmdline" or "environ". It also gets the word
+ * before, or "" for the first. */
+bool process_has_word(pid_t process, const char *file,
+                      bool (*test)(const char *before, const char *word, const void *context),
+                      const void *context);
 
 struct launcher {
     int local_rank, local_size; /* among the ranks of this node; the size is 0 if it is not told */

@@ -4,7 +4,6 @@
 
 #include "bench/config/settings.h"
 #include "bench/config/words.h"
-#include "bench/plugin/names.h"
 #include "bench/plugin/params.h"
 
 struct declarer {

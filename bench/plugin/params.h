@@ -1,8 +1,19 @@
-/* A plug-in's parameters, as rows of a workload's table. */
+/* A plug-in's names, texts and parameters, checked and copied into `pool`. */
 #pragma once
 
 #include "bench/config/pool.h"
 #include "kernels/lib/plugin/plugin.h"
+
+/* A name that configs, CSV files and commands can all hold as it is; else NULL. */
+const char *plugin_name(struct scope *pool, const char *text, const char *what,
+                        struct error *error);
+
+/* Free text, such as help, as one line of UTF-8. */
+const char *plugin_text(struct scope *pool, const char *text);
+
+/* "a, b" as a list that ends with NULL; else NULL. With `known`, each is one of those. */
+const char *const *plugin_words(struct scope *pool, const char *text, const char *const *known,
+                                const char *what, struct error *error);
 
 /* Gives the workload a table with this row too. Its default is checked. */
 int params_append(struct scope *pool, struct workload *workload, struct param param,

@@ -1,7 +1,8 @@
-/* run.yaml: the first attempt writes it, and later ones must match it and add themselves. */
+/* run.yaml, which describes a run. The first attempt writes it, and later ones must match it and
+ * add themselves. */
 #pragma once
 
-#include "bench/record/describe.h"
+#include "bench/place/job.h"
 #include "bench/record/folder.h"
 #include "bench/record/inputs.h"
 

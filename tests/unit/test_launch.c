@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench/place/default_binding.h"
+#include "bench/place/affinity.h"
 #include "bench/place/early.h"
 
 static int visible_gpus, current_gpu;

@@ -1,7 +1,0 @@
-/* Explains why hwloc does not read a file. */
-#pragma once
-
-#include "kernels/lib/error.h"
-
-/* Describes the cause and its remedy, and returns -1. */
-int topology_file_refuse(const char *path, struct error *error);
