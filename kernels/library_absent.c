@@ -4,7 +4,7 @@
 
 #include "kernels/core/absent.h"
 #include "kernels/core/error.h"
-#include "kernels/primitives/reduce/workspace.h"
+#include "kernels/primitives/reduce/shape.h"
 
 const char *cuda_error_message(int error)
 {

@@ -3,17 +3,13 @@
 # A file that is in no unit is compiled alone.
 
 # The slowest first, so that no core waits for it at the end.
-units := reduce-peers solver-peers cg spmv-plan lib distributed jor-tuned
-unit_reduce-peers := $(addprefix kernels/workloads/reduce/,cub.cu cub_determinism.cu fused.cu)
-unit_solver-peers := $(addprefix kernels/workloads/,jacobi1d/strategies.cu jacobi1d/textbook.cu \
-	cg/strategies.cu jacobi2d/plain.cu jor/plain.cu pi_mc/strategies.cu pi_quad/strategies.cu)
+units := reduce-peers solver-peers cg spmv-plan lib
+unit_reduce-peers := $(addprefix kernels/workloads/reduce/,strategies.cu cub_determinism.cu)
+unit_solver-peers := $(filter %/plain.cu %/cg/strategies.cu %/pi_quad/strategies.cu,$(sources))
 unit_cg := $(filter kernels/krylov/%.cu,$(sources))
-unit_distributed := $(filter kernels/distributed/%.cu,$(sources))
 unit_spmv-plan := $(filter kernels/primitives/spmv/%.cu,$(sources))
 unit_lib := $(filter kernels/lib/%.cu,$(sources))
-unit_jor-tuned := $(addprefix kernels/workloads/jor/,tuned.cu persistent.cu)
-unit_nvshmem := $(addprefix kernels/,distributed/shmem_nvshmem.cu distributed/halo_nvshmem.cu \
-	workloads/jacobi1d/kernels_nvshmem.cu workloads/jacobi2d/tuned_nvshmem.cu)
+unit_nvshmem := $(filter %_nvshmem.cu,$(module_sources))
 
 # $(call objects_of,SOURCES,UNITS)
 objects_of = $(foreach unit,$2,$(if $(filter $(unit_$(unit)),$1),$(BUILD)/units/$(unit).cu.o)) \

@@ -5,7 +5,7 @@
 
 #include "bench/config/settings.h"
 #include "bench/measure/timer.h"
-#include "kernels/lib/check/probes.h"
+#include "kernels/lib/checks.h"
 
 /* A longer call does not notice what the check has left in the caches. */
 static const double SHORT_CALL_US = 1e4;

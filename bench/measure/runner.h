@@ -4,7 +4,7 @@
 #include "bench/measure/memory_budget.h"
 #include "bench/measure/sampler.h"
 #include "bench/measure/tap.h"
-#include "kernels/lib/check/probes.h"
+#include "kernels/lib/checks.h"
 
 /* The work of a few ranks of a case that has more than the job. */
 struct share {

@@ -17,8 +17,7 @@
 
 #include "bench/config/settings.h"
 #include "bench/measure/tap.h"
-#include "kernels/lib/check/probes.h"
-#include "kernels/lib/gpu_timer.h"
+#include "kernels/lib/checks.h"
 #include "kernels/lib/process_gpu.h"
 
 #define ADVICE                                                                                     \

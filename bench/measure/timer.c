@@ -5,7 +5,7 @@
 
 #include "bench/config/settings.h"
 #include "bench/place/threads.h"
-#include "kernels/lib/gpu_timer.h"
+#include "kernels/lib/process_gpu.h"
 
 /* A GPU below this share of its rated clock counts as throttled. */
 static const double FULL_CLOCK_SHARE = 0.9;

@@ -6,7 +6,7 @@
 #include "bench/config/settings.h"
 #include "bench/config/words.h"
 #include "bench/text/utf8.h"
-#include "kernels/lib/plugin/case.h"
+#include "kernels/lib/plugin/plugin.h"
 
 enum { MAX_NAME_LENGTH = 40 };
 

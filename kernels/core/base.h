@@ -1,6 +1,7 @@
 /* What host C and CUDA C++ both compile: data types, index ranges and small arithmetic. */
 #pragma once
 
+#include <float.h>
 #include <rankbench/common.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -144,6 +145,22 @@ static inline enum rb_type type_of_dtype(enum dtype dtype)
 static inline enum dtype dtype_of_type(enum rb_type type)
 {
     return (enum dtype)(type - RB_F32);
+}
+
+static inline double dtype_max(enum dtype dtype)
+{
+    return dtype == DTYPE_F32 ? FLT_MAX : DBL_MAX;
+}
+
+/* The smallest normal number. Below it, digits are lost. */
+static inline double dtype_min(enum dtype dtype)
+{
+    return dtype == DTYPE_F32 ? FLT_MIN : DBL_MIN;
+}
+
+static inline bool dtype_underflows(enum dtype dtype, double magnitude)
+{
+    return magnitude > 0 && magnitude < dtype_min(dtype);
 }
 
 /* The largest relative error of one rounding. */

@@ -64,3 +64,9 @@ static inline int error_status(const struct error *error)
 const char *cuda_error_message(int error);
 
 END_C
+
+/* Skips the case, with this cause and the remedy. Returns -1. */
+#define range_skip(error, dtype, format, ...)                                                      \
+    error_skip(error, "the data does not fit %s: " format "; %sscale the data",                    \
+               WORDS_OF(EACH_DTYPE)[dtype], ##__VA_ARGS__,                                         \
+               (dtype) == DTYPE_F32 ? "use f64, or " : "")

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#include "kernels/core/range.h"
+#include "kernels/core/error.h"
 
 enum { SEGMENTS = 128, PARALLEL_ENTRIES = 1 << 15, PARALLEL_BYTES = 1 << 20, PAGE_BYTES = 4096 };
 

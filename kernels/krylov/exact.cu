@@ -3,8 +3,7 @@
  * the rounded products, so no sum depends on the grid or on the ranks.
  */
 #include "kernels/krylov/pass.cuh"
-#include "kernels/primitives/reduce/expansion.cuh"
-#include "kernels/primitives/reduce/superaccumulator.cuh"
+#include "kernels/primitives/reduce/exact_sum.cuh"
 
 template <unsigned Updates>
 struct ExactDots {

@@ -5,7 +5,7 @@
 
 #include "kernels/distributed/spmv.h"
 #include "kernels/krylov/recurrences.h"
-#include "kernels/primitives/reduce/single_pass.h"
+#include "kernels/primitives/reduce/shape.h"
 
 BEGIN_C
 

@@ -1,9 +1,9 @@
 /* A case's matrix: its parameters, its memory, its rows on this rank, and the variants' SpMV. */
 #pragma once
 
-#include "kernels/lib/check/watch.h"
+#include "kernels/lib/checks.h"
 #include "kernels/lib/spmv/spmv.h"
-#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/market.h"
 #include "kernels/matrices/matrix.h"
 
 #define EACH_MATRIX_VALUES(X) X(VALUES_NATIVE, "native") X(VALUES_RANDOM, "random")

@@ -35,5 +35,22 @@ static inline double dd_value(struct double_double sum)
     return sum.high + sum.low;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature. */
+static inline void dd_add_in_mpi(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    const struct double_double *terms = in;
+    struct double_double *sums = inout;
+    for (int i = 0; i < *count; i++)
+        sums[i] = dd_add_dd(sums[i], terms[i]);
+}
+
 /* Collective: the sum over the ranks. */
-struct double_double dd_total(const struct team *team, struct double_double local);
+static inline struct double_double dd_total(const struct team *team, struct double_double local)
+{
+    MPI_Op operation;
+    MPI_Op_create(dd_add_in_mpi, false, &operation);
+    MPI_Allreduce(MPI_IN_PLACE, &local, 1, MPI_C_DOUBLE_COMPLEX, operation, team->comm);
+    MPI_Op_free(&operation);
+    return local;
+}

@@ -1,7 +1,6 @@
-#include "kernels/lib/gpu_timer.h"
+#include "kernels/lib/process_gpu.h"
 
 #include "kernels/core/launch.cuh"
-#include "kernels/lib/process_gpu.h"
 
 /* L2's replacement is not strictly by age, so one pass of its size leaves some lines behind. */
 constexpr int EVICTION_FACTOR = 4;

@@ -1,6 +1,6 @@
 #include "kernels/lib/tally.h"
 
-#include "kernels/lib/check/watch.h"
+#include "kernels/lib/checks.h"
 
 int tally_resolve(struct settings *settings, struct error *error)
 {

@@ -1,7 +1,7 @@
 /* One sum over a range of indices that needs no input: what the two pi workloads have in common. */
 #pragma once
 
-#include "kernels/lib/tally_task.h"
+#include "kernels/lib/reduction/strategy.h"
 #include "kernels/lib/trial.h"
 
 /* The first member of the workload's state. */

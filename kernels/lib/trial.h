@@ -1,10 +1,46 @@
 /* One case, as a workload and the code that workloads share see it. */
 #pragma once
 
+#include <math.h>
+
+#include "kernels/core/error.h"
 #include "kernels/distributed/connection.h"
-#include "kernels/lib/deviation.h"
 #include "kernels/lib/param.h"
 #include "kernels/lib/process_gpu.h"
+
+/* The element of an array that comes closest to its error bound, or passes it furthest. */
+
+/* Zeroed, it stands for an empty array. */
+struct deviation {
+    double error, bound;
+    int64_t index;
+};
+
+static inline double deviation_ratio(struct deviation deviation)
+{
+    return deviation.error == 0     ? 0
+           : isnan(deviation.error) ? INFINITY
+                                    : deviation.error / deviation.bound;
+}
+
+static inline struct deviation deviation_worse(struct deviation a, struct deviation b)
+{
+    return deviation_ratio(b) > deviation_ratio(a) ? b : a;
+}
+#pragma omp declare reduction(worse : struct deviation : omp_out = deviation_worse(omp_out, omp_in))
+
+static inline struct deviation deviation_of(double found, double expected, double bound,
+                                            int64_t index)
+{
+    return (struct deviation){found == expected ? 0 : fabs(found - expected), bound, index};
+}
+
+/* What `roundings` roundings can do to a sum of terms of this total magnitude, with underflow. */
+static inline double deviation_bound(enum dtype dtype, int64_t roundings, double magnitude)
+{
+    const double relative = (double)roundings * dtype_roundoff(dtype);
+    return relative * (1 + relative) * magnitude + (double)roundings * dtype_min(dtype);
+}
 
 enum { LINK_HOST = -1 }; /* as a peer: the path between a rank's GPU and its host */
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/core/random.h"
-#include "kernels/matrices/sort.h"
+#include "kernels/matrices/spec.h"
 
 enum { RANDOM_ROW = 16, MIN_POWERLAW_ROW = 3, MAX_POWERLAW_ROW = 200000 };
 enum { RAGGED_BANDWIDTH = 4096, RAGGED_EXTRA_COLUMNS = 5 };

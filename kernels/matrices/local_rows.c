@@ -1,4 +1,4 @@
-#include "kernels/matrices/local_rows.h"
+#include "kernels/matrices/matrix.h"
 
 #include "kernels/matrices/source.h"
 

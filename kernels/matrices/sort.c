@@ -1,4 +1,4 @@
-#include "kernels/matrices/sort.h"
+#include "kernels/matrices/spec.h"
 
 #include <string.h>
 

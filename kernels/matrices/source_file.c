@@ -2,12 +2,10 @@
 #include <omp.h>
 
 #include "kernels/distributed/team.h"
-#include "kernels/matrices/files/file_cache.h"
-#include "kernels/matrices/files/symmetry.h"
-#include "kernels/matrices/local_rows.h"
-#include "kernels/matrices/partition.h"
-#include "kernels/matrices/sort.h"
+#include "kernels/matrices/files/market.h"
+#include "kernels/matrices/matrix.h"
 #include "kernels/matrices/source.h"
+#include "kernels/matrices/spec.h"
 
 static const struct file_facts *facts_of(const struct matrix_spec *spec, struct error *error)
 {

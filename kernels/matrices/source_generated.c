@@ -2,10 +2,9 @@
 #include <omp.h>
 
 #include "kernels/matrices/generator.h"
-#include "kernels/matrices/local_rows.h"
-#include "kernels/matrices/partition.h"
-#include "kernels/matrices/sort.h"
+#include "kernels/matrices/matrix.h"
 #include "kernels/matrices/source.h"
+#include "kernels/matrices/spec.h"
 
 enum { OMP_CHUNK_BLOCKS = 16, THREAD_PADDING_WORDS = 32 };
 static const double MAX_COUNTED_ENTRIES = 0x1p31; /* by one thread, which takes up to a minute */

@@ -34,3 +34,8 @@ static inline struct matrix_shape matrix_shape_transposed(struct matrix_shape sh
     const struct matrix_shape transposed = {shape.columns, shape.rows, shape.entries};
     return transposed;
 }
+
+/* Sorting the short and long runs of integers that rows are made of. */
+
+/* An LSD radix sort. Keys must already ascend in their `sorted_bits` lowest bits. */
+void sort_keys(uint64_t *keys, uint64_t *scratch, int64_t count, int sorted_bits);

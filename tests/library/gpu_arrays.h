@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/lib/pattern.h"
+#include "kernels/lib/arrays.h"
 #include "tests/unit/seeded.h"
 
 /* cudaSuccess and RB_SUCCESS are both 0. */

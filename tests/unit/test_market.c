@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 #include "kernels/lib/param.h"
-#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/market.h"
 #include "tests/unit/seeded.h"
 
 #define PICK(...) pick(WORDS(__VA_ARGS__))

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/market.h"
 #include "kernels/matrices/files/vector_file.h"
 #include "kernels/matrices/matrix.h"
 #include "tests/unit/seeded.h"

@@ -10,7 +10,7 @@
 
 #include "kernels/core/gpu.h"
 #include "kernels/distributed/split.h"
-#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/market.h"
 #include "kernels/matrices/files/vector_file.h"
 #include "kernels/matrices/matrix.h"
 #include "tests/unit/seeded.h"

@@ -1,7 +1,7 @@
 /* The superaccumulator behind rb_reduce_exact. */
 #include <float.h>
 
-#include "kernels/lib/pattern.h"
+#include "kernels/lib/arrays.h"
 #include "kernels/primitives/reduce/superaccumulator.h"
 #include "tests/unit/seeded.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/lib/plugin/case.h"
+#include "kernels/lib/plugin/plugin.h"
 
 #include <ctype.h>
 #include <stdarg.h>

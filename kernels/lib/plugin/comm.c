@@ -1,5 +1,5 @@
 /* A plug-in's allreduce and halo exchange. What a transport would hang or crash on is refused. */
-#include "kernels/lib/plugin/case.h"
+#include "kernels/lib/plugin/plugin.h"
 
 struct rb_exchange {
     struct rb_case *context;

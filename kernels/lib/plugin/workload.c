@@ -1,7 +1,7 @@
 /* The steps of a plug-in's workload and of its variants. */
 #include <stdio.h>
 
-#include "kernels/lib/plugin/case.h"
+#include "kernels/lib/plugin/plugin.h"
 
 #define WORKLOAD_CALL(step, code, function, args)                                                  \
     (PLUGIN_CALL(step, code, function, args), plugin_end_communication((args)->context))

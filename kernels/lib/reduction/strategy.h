@@ -70,3 +70,14 @@ struct sum_depth strategy_depth(const struct strategy *strategy, int64_t count);
 /* clang-format on */
 
 END_C
+
+/* What the kernels of tally.h are launched with. */
+
+struct tally_task {
+    struct span part; /* this rank's indices */
+    int64_t size;     /* of all ranks */
+    uint64_t seed;
+    void *sum;
+    struct strategy strategy;
+    struct block_results *block_results; /* for a tuned variant */
+};

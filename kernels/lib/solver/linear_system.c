@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "kernels/core/random.h"
+#include "kernels/lib/arrays.h"
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/readback.h"
 #include "kernels/lib/solver/solver.h"
 #include "kernels/matrices/files/vector_file.h"
 
@@ -49,10 +49,10 @@ static int require_range(struct trial *trial, const char *parameter, const doubl
                          bool each_matters)
 {
     const struct span rows = system_matrix(trial)->rows;
-    const bool all_underflow = range_underflows(trial->dtype, system_largest(trial, vector));
+    const bool all_underflow = dtype_underflows(trial->dtype, system_largest(trial, vector));
     for (int64_t i = 0; i < rows.count && !error_status(trial->error); i++)
         if (isinf(dtype_round(trial->dtype, vector[i])) ||
-            ((each_matters || all_underflow) && range_underflows(trial->dtype, fabs(vector[i]))))
+            ((each_matters || all_underflow) && dtype_underflows(trial->dtype, fabs(vector[i]))))
             range_skip(trial->error, trial->dtype, "row %" PRId64 " of %s is %g, which %s",
                        rows.first + i + 1, parameter, vector[i],
                        fabs(vector[i]) > 1 ? "overflows" : "underflows");

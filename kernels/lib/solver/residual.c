@@ -1,6 +1,6 @@
 /* These read the matrix's source, and fetch ghosts by plain MPI: they share nothing with a variant.
  */
-#include "kernels/lib/solver/residual.h"
+#include "kernels/lib/solver/linear_system.h"
 
 #include "kernels/lib/double_double.h"
 

@@ -3,14 +3,13 @@
  * the file's x is judged against the system of this case, just as the new one is. But a poor x of
  * this system and the solution of another look alike in that test, so the file has a label too.
  */
-#include "kernels/lib/solver/solution_file.h"
+#include "kernels/lib/solver/linear_system.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "kernels/lib/solver/residual.h"
 #include "kernels/lib/solver/solver.h"
 #include "kernels/matrices/files/vector_file.h"
 #include "kernels/workload.h"

@@ -2,6 +2,7 @@
 #include "kernels/lib/solver/solver.h"
 
 #include "kernels/lib/process_gpu.h"
+#include "kernels/lib/solver/temporal_block.h"
 
 enum { QUEUE_AHEAD = 8 }; /* temporal blocks that the host queues between looks at the status */
 enum { MAX_LOOP_SWEEPS = 4096 }; /* a GPU with a display ends a kernel that runs for seconds */
@@ -217,4 +218,26 @@ void solver_run(struct trial *trial)
     undo_overshoot(trial, &options);
     if (solver->iterations < trial->share_iterations)
         error_skip(trial->error, "a rank's share diverges without its neighbours");
+}
+
+int block_norms_prepare(struct block_norms *norms, enum dtype dtype, int64_t points,
+                        struct scope *scope)
+{
+    const int64_t count = divide_up(points, TEXTBOOK_THREADS);
+    *norms = (struct block_norms){dtype, count,
+                                  scope_alloc(scope, gpu_current(), count, dtype_size(dtype)),
+                                  scope_alloc_pinned(scope, count, dtype_size(dtype))};
+    return error_status(scope->error);
+}
+
+double block_norms_finish(const struct block_norms *norms, enum comm_op op)
+{
+    memory_read(gpu_current(), norms->on_host, norms->on_gpu,
+                (size_t)norms->count * dtype_size(norms->dtype));
+    double total = 0;
+    for (int64_t i = 0; i < norms->count; i++) {
+        const double norm = dtype_load(norms->dtype, norms->on_host, i);
+        total = op == COMM_SUM ? total + norm : max_or_nan(total, norm);
+    }
+    return total;
 }

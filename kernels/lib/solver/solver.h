@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/lib/reduction/strategy.h"
-#include "kernels/lib/solver/block_norms.h"
 #include "kernels/lib/solver/temporal_block.h"
 #include "kernels/lib/trial.h"
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "kernels/core/scope.h"
 #include "kernels/distributed/comm.h"
 
 /* When a solve stops, for the host and the kernels alike. */
@@ -83,5 +84,22 @@ struct sweep_loop {
 
 /* Stands for a tuned kernel on a rank that has no points: it makes only the lagged check. */
 GPU_CODE void temporal_block_without_points(const struct temporal_block *temporal_block);
+
+/* The textbook's way to end a reduction: the host fetches the blocks' results and finishes it. */
+
+enum { TEXTBOOK_THREADS = 256 };
+
+struct block_norms {
+    enum dtype dtype;
+    int64_t count;
+    void *on_gpu, *on_host;
+};
+
+/* For a thread on each of `points`. */
+int block_norms_prepare(struct block_norms *norms, enum dtype dtype, int64_t points,
+                        struct scope *scope);
+
+/* Of norms that are not negative. */
+double block_norms_finish(const struct block_norms *norms, enum comm_op op);
 
 END_C

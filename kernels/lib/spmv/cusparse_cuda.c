@@ -3,7 +3,7 @@
 #include <cusparse.h>
 #include <math.h>
 
-#include "kernels/lib/gpu_timer.h"
+#include "kernels/lib/process_gpu.h"
 #include "kernels/lib/spmv/spmv.h"
 
 #define HAS_BSR (CUSPARSE_VERSION >= 12603)     /* CUDA 13.0 update 1 */

@@ -3,7 +3,6 @@
 
 #include "kernels/core/random.h"
 #include "kernels/lib/reduction/strategy.h"
-#include "kernels/lib/solver/block_norms.h"
 #include "kernels/lib/solver/temporal_block.h"
 
 BEGIN_C

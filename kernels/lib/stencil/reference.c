@@ -1,4 +1,4 @@
-#include "kernels/lib/stencil/reference.h"
+#include "kernels/lib/stencil/stencil.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "kernels/lib/stencil/stencil.h"
 
-#include "kernels/lib/check/watch.h"
+#include "kernels/lib/checks.h"
 
 /* Rows start on a cache line, and end in at least one zero, which is the boundary. */
 static int64_t pitch_of(int64_t width, bool is_line)

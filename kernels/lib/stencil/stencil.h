@@ -68,3 +68,16 @@ int stencil_use_strategy(struct trial *trial, stencil_launcher launcher);
 
 struct expected_residual stencil_verify(struct trial *trial, struct outcome *outcome);
 void stencil_report(struct trial *trial, struct outcome *outcome);
+
+/* A stencil's sweeps on the host, in double precision, by the model alone. */
+
+/* Sweeps `rows` of the whole mesh, and returns the sum of squared changes. `in` and `out`, which
+ * may be NULL, point at the first of them. */
+double reference_sweep(const struct stencil *stencil, const double *in, double *out,
+                       struct span rows);
+
+/*
+ * The slab after the last solve's sweeps: all of it where that is cheap, else windows at its edges
+ * and in between, and no rows where even those would take long. Variants share it.
+ */
+const struct stencil_reference *reference_for_last_solve(struct trial *trial);

@@ -1,7 +1,7 @@
 /* Compares a stencil's field and residual with the reference, and reports on them. */
+#include "kernels/lib/arrays.h"
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/readback.h"
-#include "kernels/lib/stencil/reference.h"
+#include "kernels/lib/stencil/stencil.h"
 
 /* A sweep rounds a point at most four times, and so may the reference. */
 enum { ROUNDINGS_IN_SWEEP = 8, BAND_POINTS = 1 << 21 };

@@ -3,15 +3,14 @@
  * writes stay in cache; then each bucket is sorted on its own. Both steps are stable, so repeated
  * entries are summed in the file's order on any number of threads.
  */
-#include "kernels/matrices/files/assemble.h"
+#include "kernels/matrices/files/parser.h"
 
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/matrices/files/pages.h"
-#include "kernels/matrices/sort.h"
+#include "kernels/matrices/spec.h"
 
 enum {
     MAX_BUCKETS = 512,

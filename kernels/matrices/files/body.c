@@ -1,11 +1,9 @@
 /* Works in rounds: one thread reads or inflates the next blocks while the others parse the last. */
-#include "kernels/matrices/files/body.h"
+#include "kernels/matrices/files/parser.h"
 
 #include <inttypes.h>
 #include <omp.h>
 #include <stdlib.h>
-
-#include "kernels/matrices/files/pages.h"
 
 enum {
     BLOCKS_PER_THREAD = 8, /* in a round */

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "kernels/core/unicode.h"
-#include "kernels/matrices/files/gzip_status.h"
 
 enum { UTF16_PIECE_BYTES = 8192 };
 

@@ -1,4 +1,4 @@
-#include "kernels/matrices/files/file_cache.h"
+#include "kernels/matrices/files/market.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "kernels/matrices/files/foreign.h"
+#include "kernels/matrices/files/contents.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "kernels/matrices/files/header.h"
+#include "kernels/matrices/files/parser.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "kernels/matrices/files/assemble.h"
+#include "kernels/matrices/files/parser.h"
 
 struct listing {
     struct text *text;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/core/unicode.h"
-#include "kernels/matrices/files/foreign.h"
+#include "kernels/matrices/files/contents.h"
 
 struct text *text_open(struct scope *scope, const char *path, enum archive_part part)
 {

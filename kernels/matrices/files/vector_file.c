@@ -15,8 +15,8 @@
 
 #include "kernels/core/file_status.h"
 #include "kernels/distributed/team.h"
-#include "kernels/matrices/files/file_cache.h"
-#include "kernels/matrices/files/tar.h"
+#include "kernels/matrices/files/contents.h"
+#include "kernels/matrices/files/market.h"
 
 enum { PIECE = 8192 }; /* values in one message */
 

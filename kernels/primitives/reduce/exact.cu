@@ -3,10 +3,9 @@
  * block into a superaccumulator in shared memory. The blocks add theirs to one in global memory,
  * and the last block to finish rounds that.
  */
-#include "kernels/primitives/reduce/expansion.cuh"
+#include "kernels/primitives/reduce/exact_sum.cuh"
 #include "kernels/primitives/reduce/launchers.h"
-#include "kernels/primitives/reduce/superaccumulator.cuh"
-#include "kernels/primitives/reduce/vector_loads.cuh"
+#include "kernels/primitives/reduce/terms.cuh"
 
 template <class Terms>
 __global__ static void __launch_bounds__(MAX_THREADS)

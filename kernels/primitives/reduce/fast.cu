@@ -8,7 +8,7 @@
  */
 #include "kernels/primitives/reduce/launchers.h"
 #include "kernels/primitives/reduce/single_pass.cuh"
-#include "kernels/primitives/reduce/vector_loads.cuh"
+#include "kernels/primitives/reduce/terms.cuh"
 
 template <class Op, class Term, int Size>
 __device__ static Term reduce_pairwise(Term (&batch)[Size])

@@ -4,7 +4,6 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/primitives/reduce/shape.h"
-#include "kernels/primitives/reduce/single_pass.h"
 
 BEGIN_C
 

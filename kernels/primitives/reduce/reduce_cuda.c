@@ -1,7 +1,7 @@
 /* The calls of rankbench/reduce.h: their checks and defaults. */
 #include "kernels/core/status.h"
 #include "kernels/primitives/reduce/launchers.h"
-#include "kernels/primitives/reduce/workspace.h"
+#include "kernels/primitives/reduce/shape.h"
 
 size_t rb_workspace_bytes(void)
 {

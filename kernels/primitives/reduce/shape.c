@@ -1,7 +1,5 @@
 #include "kernels/primitives/reduce/shape.h"
 
-#include "kernels/primitives/reduce/single_pass.h"
-
 enum {
     MIN_THREADS_OF_WORKER = 128,
     MAX_THREADS_OF_WORKER = 512,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rankbench/reduce.h>
+#include <stdint.h>
 
 #include "kernels/core/base.h"
 
@@ -30,3 +31,26 @@ static inline bool op_is_sum(enum rb_op op)
 }
 
 END_C
+
+/* The memory of a single-pass grid reduction; single_pass.cuh has the method. */
+
+enum { SINGLE_PASS_MAX_BLOCKS = 8192 };
+
+/* Aligned to 16 bytes. All zeros before a launch, and again after it. */
+struct block_results {
+    uint64_t words[2 * SINGLE_PASS_MAX_BLOCKS];
+};
+
+/* What lies in the memory of a `struct rb_workspace`. Every call leaves it all zeros. */
+
+struct workspace_layout {
+    struct block_results block_results;
+    int64_t superaccumulator[RB_SUPERACCUMULATOR_WORDS];
+    unsigned arrivals;
+};
+
+/* With room to align it: the caller's memory may start anywhere. */
+enum {
+    WORKSPACE_ALIGNMENT = 128,
+    WORKSPACE_BYTES = sizeof(struct workspace_layout) + WORKSPACE_ALIGNMENT
+};

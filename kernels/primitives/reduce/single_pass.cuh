@@ -7,8 +7,56 @@
 #pragma once
 
 #include "kernels/primitives/reduce/block.cuh"
-#include "kernels/primitives/reduce/result_slot.cuh"
-#include "kernels/primitives/reduce/single_pass.h"
+#include "kernels/primitives/reduce/shape.h"
+
+/*
+ * Hands one value from a block to another with no fence: the value travels in 64-bit words that
+ * also carry a ready flag. The reader polls them, and clears them for the next launch, so a
+ * replayed graph finds no stale value.
+ */
+
+constexpr uint64_t RESULT_READY = uint64_t(1) << 32;
+
+/* A word for each 32 bits of T. Each is written and read whole, so two may travel as a vector. */
+template <class T>
+struct ResultSlot {
+    static constexpr int WORDS = sizeof(T) / 4;
+    uint64_t *words;
+
+    __device__ ResultSlot(uint64_t *slots, unsigned block) : words(slots + block * WORDS)
+    {
+    }
+
+    __device__ void store(uint64_t low, uint64_t high) const
+    {
+        if constexpr (sizeof(T) == 4)
+            asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(words), "l"(low));
+        else
+            asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(words), "l"(low),
+                         "l"(high));
+    }
+
+    __device__ void publish(T value) const
+    {
+        const uint64_t bits = same_bits<std::make_unsigned_t<SignedBits<T>>>(value);
+        store(RESULT_READY | uint32_t(bits), RESULT_READY | bits >> 32);
+    }
+
+    __device__ T consume() const
+    {
+        uint64_t low, high = RESULT_READY;
+        do {
+            if constexpr (sizeof(T) == 4)
+                asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(low) : "l"(words));
+            else
+                asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                             : "=l"(low), "=l"(high)
+                             : "l"(words));
+        } while (!(low & high & RESULT_READY));
+        store(0, 0);
+        return same_bits<T>(SignedBits<T>(high << 32 | uint32_t(low)));
+    }
+};
 
 /* Every thread of the grid calls it, last of all. */
 template <class Op, class T>

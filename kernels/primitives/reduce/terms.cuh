@@ -3,7 +3,8 @@
 
 #include <rankbench/reduce.h>
 
-#include "kernels/primitives/reduce/operators.cuh"
+#include "kernels/primitives/reduce/block.cuh"
+#include "kernels/primitives/reduce/shape.h"
 
 template <class T, rb_op Kind>
 struct Terms {
@@ -52,4 +53,80 @@ auto with_terms(const rb_reduction &reduction, Use use)
         return with_terms_of<int32_t>(reduction, use);
     return with_real(reduction.type,
                      [&](auto real) { return with_terms_of<decltype(real)>(reduction, use); });
+}
+
+/*
+ * Feeds a grid with terms at the speed of memory: 16 bytes a load, several loads in flight. An
+ * array that does not start on 16 bytes is loaded by elements. A thread then still gets the same
+ * terms, so alignment changes no result.
+ */
+
+/* Past the end a pack is filled with data that changes no result, so that no use of it needs a
+ * test: a test would keep the next load from starting. */
+template <class Terms, bool Aligned, class Index, class T = typename Terms::Data>
+__device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
+{
+    Pack<T> loaded;
+    for (T &element : loaded.at)
+        element = Terms::IS_PLAIN ? Terms::Op::template identity<T>() : 0;
+    if (pack < packs) {
+        if constexpr (Aligned)
+            loaded = load_once(reinterpret_cast<const Pack<T> *>(data) + pack);
+        else
+            for (int i = 0; i < Pack<T>::SIZE; i++)
+                loaded.at[i] = data[pack * Pack<T>::SIZE + i];
+    }
+    return loaded;
+}
+
+template <bool Aligned, class Terms, class Data, class Index>
+__device__ inline void load_packs(Terms terms, Data (&xs)[LOADS_IN_FLIGHT],
+                                  Data (&ys)[LOADS_IN_FLIGHT], Index first, Index packs)
+{
+#pragma unroll
+    for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
+        xs[i] = load_or_fill<Terms, Aligned>(terms.x, first + i * blockDim.x, packs);
+        if constexpr (Terms::HAS_Y)
+            ys[i] = load_or_fill<Terms, Aligned>(terms.y, first + i * blockDim.x, packs);
+    }
+}
+
+/* Calls take(batch) with arrays of this thread's terms, where `blocks` blocks share them. With
+ * `OneTrip` the grid covers them all, which leaves less code to fetch from a cold cache. */
+template <bool OneTrip = false, class Terms, class Take>
+__device__ inline void for_each_batch(Terms terms, int64_t count, unsigned blocks, Take take)
+{
+    using Index = std::conditional_t<OneTrip, unsigned, uint64_t>;
+    using Data = Pack<typename Terms::Data>;
+    const bool aligned =
+        (uintptr_t(terms.x) | (Terms::HAS_Y ? uintptr_t(terms.y) : 0)) % PACK_BYTES == 0;
+    const Index packs = Index(count) / Data::SIZE, tile = blockDim.x * LOADS_IN_FLIGHT;
+#pragma unroll 1
+    for (Index first = blockIdx.x * tile + threadIdx.x; OneTrip || first < packs;
+         first += blocks * tile) {
+        Data xs[LOADS_IN_FLIGHT], ys[LOADS_IN_FLIGHT] = {};
+        if (__builtin_expect(aligned, true))
+            load_packs<true>(terms, xs, ys, first, packs);
+        else
+            load_packs<false>(terms, xs, ys, first, packs);
+        typename Terms::Term batch[LOADS_IN_FLIGHT * Data::SIZE];
+#pragma unroll
+        for (int i = 0; i < LOADS_IN_FLIGHT * Data::SIZE; i++)
+            batch[i] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
+                                 ys[i / Data::SIZE].at[i % Data::SIZE]);
+        take(batch);
+        if (OneTrip)
+            break;
+    }
+}
+
+/* This thread's term from beyond the last whole pack, or the identity. Call it first, so that its
+ * load is in flight with the others. */
+template <class Terms>
+__device__ inline auto leftover_term(Terms terms, int64_t count)
+{
+    const unsigned leftovers = uint64_t(count) % Pack<typename Terms::Data>::SIZE;
+    return blockIdx.x == 0 && threadIdx.x < leftovers
+               ? terms(count - 1 - threadIdx.x)
+               : Terms::Op::template identity<typename Terms::Term>();
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/core/launch.cuh"
-#include "kernels/primitives/spmv/builder.h"
+#include "kernels/primitives/spmv/plan.h"
 
 template <class T>
 T *kept_array(builder *builder, int64_t count)

@@ -1,4 +1,4 @@
-#include "kernels/primitives/spmv/builder.h"
+#include "kernels/primitives/spmv/plan.h"
 
 #include <stdlib.h>
 

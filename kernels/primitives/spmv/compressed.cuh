@@ -19,7 +19,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "kernels/primitives/spmv/csr.cuh"
-#include "kernels/primitives/spmv/shared_rows.cuh"
+#include "kernels/primitives/spmv/merge_path.cuh"
 
 struct alignas(32) tile_header {
     int first_chunk;  /* of its columns, in units of a narrow chunk */

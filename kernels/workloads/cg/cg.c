@@ -1,7 +1,7 @@
 /* cg: conjugate gradients for A x = b, where A is symmetric and definite. */
 #include "kernels/workloads/cg/cg.h"
 
-#include "kernels/lib/solver/solution_file.h"
+#include "kernels/lib/solver/linear_system.h"
 #include "kernels/workload.h"
 
 enum {

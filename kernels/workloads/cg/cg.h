@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/krylov/cg.h"
-#include "kernels/lib/solver/residual.h"
+#include "kernels/lib/solver/linear_system.h"
 #include "kernels/lib/solver/solver.h"
 
 /* A residual this many times the goal has missed it. */

@@ -55,7 +55,7 @@ static int require_diagonal(struct trial *trial, const double *diagonal, bool is
             error_skip(trial->error,
                        "the matrix is not %s definite: row %" PRId64 " has %g on the diagonal",
                        cg_sign_word(trial), rows.first + i + 1, diagonal[i] + 0.0);
-        else if (range_underflows(trial->dtype, fabs(diagonal[i])))
+        else if (dtype_underflows(trial->dtype, fabs(diagonal[i])))
             range_skip(trial->error, trial->dtype, "the diagonal of row %" PRId64 " underflows",
                        rows.first + i + 1);
     return trial_agree(trial);
@@ -108,7 +108,7 @@ int cg_scale_system(struct trial *trial, struct cg_reference *reference, bool is
 static void require_room(struct trial *trial, enum dtype dtype, const char *what, double typical)
 {
     const double room = dtype_roundoff(dtype);
-    if (!(typical <= range_max(dtype) * room) || typical < range_min(dtype) / room)
+    if (!(typical <= dtype_max(dtype) * room) || typical < dtype_min(dtype) / room)
         range_skip(trial->error, dtype, "%s would %s", what,
                    typical < 1 ? "underflow" : "overflow");
 }

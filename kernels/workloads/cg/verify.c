@@ -81,7 +81,7 @@ static double residual_bound(const struct trial *trial, double residual)
     const int64_t depth = rows / MIN_BLAS_THREADS + MIN_BLAS_THREADS + trial->team->size;
     const double b_squared = ((const struct cg_problem *)trial->problem)->b_squared;
     return deviation_bound(DTYPE_F32, min_i64(rows, depth) + 4, residual) +
-           sqrt((double)rows * range_min(DTYPE_F32) / b_squared);
+           sqrt((double)rows * dtype_min(DTYPE_F32) / b_squared);
 }
 
 static struct expected_residual verify_fetched(struct trial *trial, struct outcome *outcome,

@@ -1,7 +1,6 @@
 /* collective: the transport alone, so that a scaling curve can be explained. */
-#include "kernels/lib/check/watch.h"
-#include "kernels/lib/pattern.h"
-#include "kernels/lib/readback.h"
+#include "kernels/lib/arrays.h"
+#include "kernels/lib/checks.h"
 #include "kernels/workload.h"
 
 #define EACH_COLLECTIVE_OP(X) X(COLLECTIVE_ALLREDUCE, "allreduce") X(COLLECTIVE_HALO, "halo")

@@ -6,7 +6,6 @@ BEGIN_C
 
 enum { JACOBI1D_DEPTH = MAX_DEPTH };
 
-void jacobi1d_cpu(const struct stencil_launch *launch);
 GPU_CODE void jacobi1d_strategy(const struct stencil_launch *launch);
 GPU_CODE void jacobi1d_textbook(const struct stencil_launch *launch);
 GPU_CODE void jacobi1d_tuned(const struct stencil_launch *launch);

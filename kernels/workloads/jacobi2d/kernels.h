@@ -17,7 +17,6 @@ HOST_DEVICE void jacobi2d_fill_source_one(const struct mesh *mesh, const double 
 }
 GPU_CODE void jacobi2d_fill_source_gpu(struct mesh mesh, const double *sines);
 
-void jacobi2d_cpu(const struct stencil_launch *launch);
 GPU_CODE void jacobi2d_strategy(const struct stencil_launch *launch);
 GPU_CODE void jacobi2d_textbook(const struct stencil_launch *launch);
 GPU_CODE void jacobi2d_tuned(const struct stencil_launch *launch);

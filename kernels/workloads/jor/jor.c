@@ -1,9 +1,25 @@
 /* jor: Jacobi over-relaxation for A x = b, with A split into diagonal and off-diagonal parts. */
 #include "kernels/workloads/jor/jor.h"
 
-#include "kernels/lib/pattern.h"
-#include "kernels/lib/solver/solution_file.h"
+#include "kernels/lib/arrays.h"
+#include "kernels/lib/solver/linear_system.h"
+#include "kernels/lib/spmv/cpu_rows.h"
 #include "kernels/workload.h"
+#include "kernels/workloads/jor/kernels.h"
+
+#define TYPED_FILE "kernels/workloads/jor/cpu_typed.h"
+#include "kernels/core/each_real.h"
+
+static void jor_cpu(const struct jor_task *task, const struct temporal_block *temporal_block)
+{
+    double largest = 0;
+#pragma omp parallel if (task->off_diagonal->entries > CSR_PARALLEL_ENTRIES) reduction(max_or_nan  \
+                                                                                       : largest)
+    largest =
+        BY_DTYPE(task->off_diagonal->dtype, sweep_rows)(task, csr_thread_rows(task->off_diagonal));
+    if (temporal_block->norms)
+        *(double *)temporal_block->norms = largest;
+}
 
 /* A change this many times the first means divergence. */
 static const double DIVERGENCE_FACTOR = 1e10;

@@ -3,7 +3,6 @@
 #include <float.h>
 
 #include "kernels/lib/reduction/strategy.h"
-#include "kernels/lib/solver/block_norms.h"
 #include "kernels/lib/solver/temporal_block.h"
 #include "kernels/lib/spmv/spmv.h"
 
@@ -32,7 +31,6 @@ struct jor_boundary {
 };
 
 /* These three take a `b` from which the remote sums are subtracted already. */
-void jor_cpu(const struct jor_task *task, const struct temporal_block *temporal_block);
 GPU_CODE void jor_strategy(const struct jor_task *task, const struct temporal_block *temporal_block,
                            const struct strategy *strategy);
 GPU_CODE void jor_textbook(const struct jor_task *task, const struct temporal_block *temporal_block,

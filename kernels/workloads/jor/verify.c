@@ -47,7 +47,7 @@ static struct host_row relax_row(const struct host_sweep *sweep, const struct ro
         magnitude += fabs(term);
     }
     /* A product that underflows is rounded as if it were the smallest normal number. */
-    magnitude = max_or_nan(magnitude, range_min(dtype));
+    magnitude = max_or_nan(magnitude, dtype_min(dtype));
     const double old = sweep->before[own], omega = sweep->omega;
     const int64_t roundings = chunk->row_start[i + 1] - chunk->row_start[i] + 12;
     return (struct host_row){
@@ -71,7 +71,7 @@ static bool row_overflows(const struct host_sweep *sweep, const struct row_chunk
     }
     /* Omega is below 2. */
     const long double largest = 2 * fmaxl(magnitude, magnitude / fabsl(diagonal));
-    if (!isfinite(largest) || largest <= range_max(dtype))
+    if (!isfinite(largest) || largest <= dtype_max(dtype))
         return false;
     *change = (double)fminl(sweep->omega * fabsl(remainder / diagonal), DBL_MAX);
     return true;
@@ -81,7 +81,7 @@ static void sweep_chunk(const struct row_chunk *chunk, void *visitor)
 {
     struct host_sweep *sweep = visitor;
     const int64_t offset = chunk->rows.first - system_matrix(sweep->trial)->rows.first;
-    const double max = range_max(sweep->trial->dtype);
+    const double max = dtype_max(sweep->trial->dtype);
     struct deviation worst = sweep->worst;
     double largest = sweep->largest_change;
     int64_t overflow_row = sweep->overflow_row;

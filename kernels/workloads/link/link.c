@@ -1,10 +1,9 @@
 /* link: the time of each path, between two ranks or between a GPU and its host. */
 #include <stdio.h>
 
-#include "kernels/lib/check/watch.h"
-#include "kernels/lib/pattern.h"
+#include "kernels/lib/arrays.h"
+#include "kernels/lib/checks.h"
 #include "kernels/lib/process_gpu.h"
-#include "kernels/lib/readback.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/link/schedule.h"
 

@@ -1,7 +1,47 @@
 #pragma once
 
-#include "kernels/lib/tally_task.h"
-#include "kernels/workloads/pi_mc/philox.h"
+#include "kernels/core/base.h"
+#include "kernels/lib/reduction/strategy.h"
+
+/* Philox4x32-10, of Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
+ */
+
+struct philox {
+    uint32_t word[4];
+};
+
+HOST_DEVICE struct philox philox_round(struct philox in, uint32_t key_low, uint32_t key_high)
+{
+    const uint64_t first = (uint64_t)0xD2511F53U * in.word[0];
+    const uint64_t second = (uint64_t)0xCD9E8D57U * in.word[2];
+    const struct philox out = {{(uint32_t)(second >> 32) ^ in.word[1] ^ key_low, (uint32_t)second,
+                                (uint32_t)(first >> 32) ^ in.word[3] ^ key_high, (uint32_t)first}};
+    return out;
+}
+
+enum { PHILOX_ROUNDS = 10 };
+
+/* The key of each round, worked out once. */
+struct philox_keys {
+    uint32_t low[PHILOX_ROUNDS], high[PHILOX_ROUNDS];
+};
+
+HOST_DEVICE struct philox_keys philox_schedule(uint64_t key)
+{
+    struct philox_keys keys;
+    for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
+        keys.low[round] = (uint32_t)key + round * 0x9E3779B9U;
+        keys.high[round] = (uint32_t)(key >> 32) + round * 0xBB67AE85U;
+    }
+    return keys;
+}
+
+HOST_DEVICE struct philox philox_encrypt(struct philox counter, const struct philox_keys *keys)
+{
+    for (int round = 0; round < PHILOX_ROUNDS; round++)
+        counter = philox_round(counter, keys->low[round], keys->high[round]);
+    return counter;
+}
 
 BEGIN_C
 
@@ -34,7 +74,6 @@ HOST_DEVICE struct span mc_counters(struct span points)
 }
 
 /* Each leaves the number of hits. */
-void mc_cpu(struct tally_task *task);
 GPU_CODE void mc_strategy(struct tally_task *task);
 GPU_CODE void mc_tuned(struct tally_task *task);
 GPU_CODE void mc_textbook(struct tally_task *task);

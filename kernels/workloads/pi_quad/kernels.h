@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/lib/tally_task.h"
+#include "kernels/lib/reduction/strategy.h"
 
 BEGIN_C
 
@@ -15,7 +15,6 @@ HOST_DEVICE double quad_height(double index, double h)
 enum { QUAD_RUN = 65536 };
 
 /* Each leaves the sum of the heights. */
-void quad_cpu(struct tally_task *task);
 GPU_CODE void quad_strategy(struct tally_task *task);
 GPU_CODE void quad_tuned(struct tally_task *task);
 

@@ -1,5 +1,5 @@
 /* A plug-in's variant: its function reduces this rank's elements, and the allreduce is ours. */
-#include "kernels/lib/plugin/case.h"
+#include "kernels/lib/plugin/plugin.h"
 #include "kernels/workloads/reduce/reduce.h"
 
 /* The result of a rank without elements, where the plug-in is not called. */

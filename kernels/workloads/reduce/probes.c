@@ -11,8 +11,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "kernels/lib/arrays.h"
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/pattern.h"
 #include "kernels/workloads/reduce/reduce.h"
 
 enum input { X, Y, PLACES }; /* the sequences of the seed */
@@ -264,8 +264,8 @@ static struct contest close_contest(const struct trial *trial, int index)
     const enum dtype dtype = trial->dtype;
     const bool is_whole = dtype == DTYPE_I32;
     const double usual = is_whole ? 0x1p30 : dtype_round(dtype, 4.0 / 3);
-    const double huge = is_whole ? INT32_MAX : dtype_round(dtype, range_max(dtype) / 3);
-    const double tiny = is_whole ? 1 : usual * range_min(dtype) * 2;
+    const double huge = is_whole ? INT32_MAX : dtype_round(dtype, dtype_max(dtype) / 3);
+    const double tiny = is_whole ? 1 : usual * dtype_min(dtype) * 2;
     const struct contest by_value[CONTESTS] = {{usual, next_above(dtype, usual)},
                                                {-huge, next_above(dtype, -huge)},
                                                {-huge, tiny},

@@ -3,7 +3,7 @@
 
 #include <rankbench/plugin.h>
 
-#include "kernels/lib/check/probes.h"
+#include "kernels/lib/checks.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/reduce/kernels.h"
 

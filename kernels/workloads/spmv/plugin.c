@@ -1,6 +1,6 @@
 /* A plug-in's variant: its function multiplies the local and the remote part, and the rest is ours.
  */
-#include "kernels/lib/plugin/case.h"
+#include "kernels/lib/plugin/plugin.h"
 #include "kernels/workloads/spmv/spmv.h"
 
 /* The plug-in's arguments hold x and y already. */

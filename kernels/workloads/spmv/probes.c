@@ -12,9 +12,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "kernels/lib/arrays.h"
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/pattern.h"
-#include "kernels/lib/readback.h"
 #include "kernels/workloads/spmv/spmv.h"
 
 enum { RAGGED_ROWS = 4099, PARALLEL_ROWS = 1 << 14 };
@@ -77,12 +76,12 @@ static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
         /* A variant may add all terms of one sign first. */
         const double largest_partial_sum =
             sum.magnitude / 2 + fabs(sum.expected.value) / 2 + sum.expected.bound;
-        if (!(largest_partial_sum <= range_max(trial->dtype)))
+        if (!(largest_partial_sum <= dtype_max(trial->dtype)))
             overflow_row = min_i64(overflow_row, chunk->rows.first + row);
         double magnitude_as_given = 0;
         for (int64_t i = chunk->row_start[row]; i < chunk->row_start[row + 1]; i++)
             magnitude_as_given += fabs(chunk->value[i]);
-        if (range_underflows(trial->dtype, magnitude_as_given))
+        if (dtype_underflows(trial->dtype, magnitude_as_given))
             underflow_row = min_i64(underflow_row, chunk->rows.first + row);
     }
     problem->overflow_row = overflow_row;

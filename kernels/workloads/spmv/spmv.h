@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/lib/case_matrix.h"
-#include "kernels/lib/check/probes.h"
+#include "kernels/lib/checks.h"
 
 /* The repeats take turns with the vectors x of the two probes before them. */
 enum { SPMV_VECTORS = PROBE_REPEATS };

@@ -4,7 +4,7 @@
  *   read          several streaming loads in flight for each thread, and an atomic from each block
  *   copy, triad   a thread for each 16 bytes
  */
-#include "kernels/workloads/stream/kernels.h"
+#include "kernels/workloads/stream/stream.h"
 
 #include "kernels/core/launch.cuh"
 #include "kernels/lib/process_gpu.h"

@@ -1,0 +1,127 @@
+/* The kernels of the allreduce and of the distributed SpMV, and its use of rb_spmv. */
+#include "kernels/core/launch.cuh"
+#include "kernels/distributed/keys.h"
+#include "kernels/distributed/spmv.h"
+#include "kernels/primitives/spmv/csr.cuh"
+
+void keys_encode_gpu(gpu *gpu, reduction reduction, int64_t *keys)
+{
+    for_each(gpu, reduction.count,
+             [=] __device__(int64_t i) { keys[i] = key_encode(&reduction, i); });
+}
+
+void keys_decode_gpu(gpu *gpu, reduction reduction, const int64_t *keys)
+{
+    for_each(gpu, reduction.count,
+             [=] __device__(int64_t i) { key_decode(&reduction, i, keys[i]); });
+}
+
+void indexed_move_gpu(gpu *gpu, indexed list)
+{
+    for_each(gpu, list.count, [=] __device__(int64_t i) { indexed_move_one(&list, i); });
+}
+
+template <class T, int Lanes>
+__global__ static void multiply_rows(Csr<T> matrix, const T *__restrict__ x, T *__restrict__ y)
+{
+    const int64_t row = thread_index() / Lanes;
+    const int lane = threadIdx.x % Lanes;
+    const T sum = warp_reduce<Sum, Lanes>(matrix.row_dot(x, row, lane, Lanes));
+    if (lane == 0 && row < matrix.rows)
+        y[row] = sum;
+}
+
+template <int Lanes = WARP>
+static void launch_rows(const spmv *spmv, int64_t max_lanes, const void *x, void *y)
+{
+    if constexpr (Lanes > 1)
+        if (Lanes > max_lanes)
+            return launch_rows<Lanes / 2>(spmv, max_lanes, x, y);
+    with_real(spmv->matrix->dtype, [&](auto real) {
+        using T = decltype(real);
+        launch(spmv->gpu, multiply_rows<T, Lanes>, grid_over(int64_t(spmv->matrix->rows) * Lanes),
+               Csr<T>(csr_public(spmv->matrix)), static_cast<const T *>(x), static_cast<T *>(y));
+    });
+}
+
+void spmv_by_threads(const spmv *spmv, const void *x, void *y)
+{
+    launch_rows(spmv, 1, x, y);
+}
+
+void spmv_by_lanes(const spmv *spmv, const void *x, void *y)
+{
+    launch_rows(spmv, max_i64(2, spmv->matrix->entries / spmv->matrix->rows), x, y);
+}
+
+template <class T>
+__global__ static void multiply_boundary(Csr<T> local, Csr<T> remote, const int32_t *rows,
+                                         const int32_t *local_before, const T *x, const T *ghosts,
+                                         T *y)
+{
+    const int64_t index = thread_index();
+    if (index >= remote.rows)
+        return;
+    const int2 others = remote.extent(index);
+    int2 own = local.extent(rows[index]);
+    T sum = 0;
+    for (int entry = others.x; entry < others.y; own.x = local_before[entry++]) {
+        sum = local.add_products(sum, x, own.x, local_before[entry]);
+        sum = remote.add_products(sum, ghosts, entry, entry + 1);
+    }
+    y[rows[index]] = local.add_products(sum, x, own.x, own.y);
+}
+
+void spmv_boundary_in_order(const rb_dist_matrix *matrix, const void *x, void *y)
+{
+    const split_matrix *split = matrix->split;
+    with_real(split->local.dtype, [&](auto real) {
+        using T = decltype(real);
+        launch(matrix->comm->gpu, multiply_boundary<T>, grid_over(split->remote.rows),
+               Csr<T>(csr_public(&split->local)), Csr<T>(csr_public(&split->remote)),
+               split->boundary_rows, split->local_before, static_cast<const T *>(x),
+               static_cast<const T *>(matrix->ghosts), static_cast<T *>(y));
+    });
+}
+
+static void run_tuned(const spmv *spmv, const void *x, void *y)
+{
+    auto *plan = static_cast<rb_spmv_plan *>(spmv->plan);
+    RB_TRY(spmv->gpu, rb_spmv(plan, 1, x, 0, y, spmv->gpu->streams[STREAM_COMPUTE]));
+}
+
+static void destroy_tuned(void *plan)
+{
+    rb_spmv_plan_destroy(static_cast<rb_spmv_plan *>(plan));
+}
+
+static int use_tuned(spmv *spmv, scope *scope, rb_spmv_options options, bool is_ordered)
+{
+    const rb_csr matrix = csr_public(spmv->matrix);
+    rb_spmv_plan *plan = nullptr;
+    rb_spmv_info info;
+    if (spmv_plan_error(scope->error, rb_spmv_plan_create(&plan, &matrix, &options,
+                                                          spmv->gpu->streams[STREAM_COMPUTE])))
+        return -1;
+    rb_spmv_plan_info(plan, &info);
+    if (is_ordered && info.format != RB_SPMV_DIA) { /* the others add in trees */
+        rb_spmv_plan_destroy(plan);
+        spmv->info.scratch_bytes = info.bytes + info.scratch_bytes;
+        spmv->run = spmv_by_threads;
+        return 0;
+    }
+    *spmv = {spmv->matrix, spmv->gpu, run_tuned, scope_defer(scope, destroy_tuned, plan), info};
+    return error_status(scope->error);
+}
+
+int dist_spmv_use_tuned(rb_dist_spmv_plan *plan, rb_dist_matrix *matrix, scope *scope,
+                        rb_spmv_options options, bool is_ordered)
+{
+    gpu *gpu = matrix->comm->gpu;
+    *plan = {matrix, {&matrix->split->local, gpu}, {&matrix->split->remote, gpu}, is_ordered};
+    options.deterministic |= is_ordered;
+    if (use_tuned(&plan->local, scope, options, is_ordered))
+        return -1;
+    options.format = RB_SPMV_AUTO;
+    return is_ordered ? 0 : use_tuned(&plan->remote, scope, options, false);
+}
