@@ -40,7 +40,7 @@ clean:
 	rm -rf $(BUILD)
 
 help:
-	printf '%-18s%s\n' \
+	printf '%-21s%s\n' \
 		all 'build $(BUILD)/rankbench and the libraries (the default)' \
 		'setup [GOAL...]' 'install what is missing, then make the goals' \
 		run 'run configs/quick.yaml and write its report' \
@@ -51,6 +51,7 @@ help:
 		cuda-plugins 'compile the CUDA plug-ins of the examples and the tests' \
 		install 'install under PREFIX; uninstall removes it' \
 		install-library 'install only librankbench' \
+		install-mpi-library 'install only that and librankbench-mpi' \
 		dist 'pack the last commit as $(archive)' \
 		clean 'remove $(BUILD)'
 

@@ -20,7 +20,9 @@ test-end-to-end: find_leaks := 0
 unit_tests := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/test_*.c)))
 
 library_tests := $(if $(NVCC),$(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/library/test_*.c))))
-cmocka_objects := $(addsuffix .c.o,$(unit_tests) $(library_tests))
+# tests/test_library_mpi.py starts it on several ranks.
+mpi_library_test := $(if $(NVCC),$(BUILD)/tests/library/distributed)
+cmocka_objects := $(addsuffix .c.o,$(unit_tests) $(library_tests) $(mpi_library_test))
 
 $(cmocka_objects): private own_flags = $(CMOCKA_CFLAGS)
 $(cmocka_objects): $(BUILD)/found/CMOCKA
@@ -30,9 +32,11 @@ $(unit_tests): %: %.c.o $(BUILD)/internals.a
 	$(call link,$(call with_run_paths,$(CMOCKA_LIBS)))
 
 # These see the library as a user's program does.
-$(library_tests): %: %.c.o $(library)
+$(library_tests): $(library)
+$(mpi_library_test): $(mpi_library)
+$(library_tests) $(mpi_library_test): %: %.c.o
 	$(call say,LINK,$@)
-	$(CC) $(optimise) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../..' $(cuda_runtime) \
+	$(if $(filter $(mpi_library),$^),$(MPICC),$(CC)) $(optimise) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../..' $(cuda_runtime) \
 		$(call with_run_paths,$(CMOCKA_LIBS)) -lm -pthread -o $@
 
 test: test-unit test-end-to-end
@@ -49,7 +53,8 @@ in_parallel = -p xdist --numprocesses=$(TEST_JOBS) --dist=loadgroup
 test-end-to-end: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 
 # One unit test takes all of the GPU's memory, so the two kinds never run at once.
-test-end-to-end: all $(BUILD)/rankbench-faulty $(BUILD)/tests/unit/test_split $(library_tests) \
+test-end-to-end: all $(BUILD)/rankbench-faulty $(BUILD)/tests/unit/test_split \
+		$(BUILD)/tests/unit/test_distributed $(library_tests) $(mpi_library_test) \
 		| $(if $(filter test test-unit,$(MAKECMDGOALS)),test-unit)
 	$(call need_modules,test,pytest numpy scipy pandas matplotlib yaml)
 	RANKBENCH_BUILD=$(BUILD) $(PYTHON) -m pytest \

@@ -1,6 +1,6 @@
 # The installed tree can be moved: the program finds its parts from its own place.
 
-.PHONY: install install-library uninstall dist
+.PHONY: install install-library install-mpi-library uninstall dist
 
 PREFIX ?= /usr/local
 
@@ -16,7 +16,7 @@ completion = $(root)/share/bash-completion/completions/rankbench
 # $(call copy,PATH...,FOLDER): readable by all, whatever the umask.
 copy = install -d $2 && cp -fRP --parents $1 $2 && chmod -R a+rX,go-w $2
 
-example_sources = $(wildcard $(addprefix examples/*/,*.c *.cu *.h *.py *.yaml Makefile CMakeLists.txt))
+example_sources = $(wildcard $(addprefix examples/*/,*.c *.cu *.h *.F90 *.py *.yaml Makefile CMakeLists.txt))
 python_package = $(shell find tools/rankbench -type f ! -name '*.pyc')
 # $(call compile_python,PYTHON,FOLDER): a user cannot write bytecode to a read-only prefix. A hash
 # ties it to its source, because a copy of the tree changes the times. Only the tools need Python.
@@ -25,11 +25,10 @@ compile_python = umask 022; $1 -m compileall -qq -f -j0 --invalidation-mode chec
 fetched_libraries = $(if $(filter $(CURDIR)/.deps/%,$(nvshmem_library)),$(wildcard $(nvshmem_library)/*.so*))
 
 # The packages that `make setup` fetched go along, so that the source tree can be removed.
-install: all install-library
+install: all install-mpi-library
 	$(call say,COPY,to $(DESTDIR)$(PREFIX))
-	rm -rf $(home)/tools $(home)/.venv $(root)/lib/rankbench
+	rm -rf $(home)/tools $(home)/.venv
 	install -D $(BUILD)/rankbench $(root)/bin/rankbench
-	$(if $(strip $(modules)),install -D -t $(root)/lib/rankbench $(modules) $(fetched_libraries))
 	$(call copy,$(python_package) configs slurm $(wildcard .venv),$(home))
 	install -m 644 bench/record/tuning.regex $(home)/tools/rankbench
 	$(call compile_python,$(PYTHON),$(home)/tools)
@@ -41,14 +40,22 @@ install: all install-library
 install-library: $(library) $(package_files)
 	install -D $(library) $(root)/lib/$(soname)
 	ln -sf $(soname) $(root)/lib/librankbench.so
-	install -D -m 644 -t $(headers) include/rankbench/*.h
-	install -D -m 644 -t $(root)/lib/pkgconfig $(filter %.pc,$(package_files))
+	install -D -m 644 -t $(headers) include/rankbench/*
+	install -D -m 644 -t $(root)/lib/pkgconfig $(filter %/rankbench.pc,$(package_files))
 	install -D -m 644 -t $(cmake_package) $(filter %.cmake,$(package_files))
 	$(call copy,$(example_sources),$(home))
 
+install-mpi-library: install-library $(mpi_library) $(modules)
+	install -D $(mpi_library) $(root)/lib/$(mpi_soname)
+	ln -sf $(mpi_soname) $(root)/lib/librankbench-mpi.so
+	install -m 644 -t $(root)/lib/pkgconfig $(filter %-mpi.pc,$(package_files))
+	rm -rf $(root)/lib/rankbench
+	$(if $(strip $(modules)),install -D -t $(root)/lib/rankbench $(modules) $(fetched_libraries))
+
 uninstall:
 	rm -rf $(home) $(manual) $(root)/lib/rankbench $(headers) $(cmake_package)
-	rm -f $(root)/lib/$(soname) $(root)/lib/librankbench.so $(root)/lib/pkgconfig/rankbench.pc
+	rm -f $(addprefix $(root)/lib/,$(soname) $(mpi_soname) librankbench.so librankbench-mpi.so \
+		pkgconfig/rankbench.pc pkgconfig/rankbench-mpi.pc)
 	rm -f $(root)/bin/rankbench $(man_page) $(completion)
 
 archive = $(BUILD)/rankbench-$(VERSION).tar.gz

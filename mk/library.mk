@@ -45,7 +45,7 @@ $(BUILD)/module-support.a: $(library_objects) $(mpi_library_objects) $(BUILD)/st
 	$(AR) rcs $@ $(filter %.o,$^)
 
 # A program that calls the library needs CUDA's runtime too, for its memory and streams.
-stamp_package = s|@VERSION@|$(VERSION)|; s|@SONAME@|$(soname)|; \
+stamp_package = s|@VERSION@|$(VERSION)|; s|@SONAME@|$(soname)|; s|@MPI_SONAME@|$(mpi_soname)|; \
 	s|@DEFINES@|$(if $(NVCC),RB_WITH_CUDA)|; s|@CUDA_INCLUDE@|$(cuda_runtime_include)|; \
 	s|@CUDA_CFLAGS@|$(if $(NVCC),-DRB_WITH_CUDA $(addprefix -I,$(cuda_runtime_include)))|; \
 	s|@CUDA_LIBS@|$(filter -L% -lcudart,$(cuda_runtime))|; \

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import BUILD
+from making import output_of
+
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("bench", "kernels", "include")
 SUFFIXES = (".c", ".h", ".cu", ".cuh")
@@ -14,22 +17,34 @@ INCLUDE = re.compile(r'^\s*#\s*(?:include|define\s+TYPED_FILE)\s*["<]([^">]+)[">
 
 Edge = tuple[str, str]
 
-# The files under a folder include nothing whose path starts like one of these.
+# From the bottom up. A layer includes only itself and those below it.
+LAYERS = (
+    "include/",
+    "kernels/core/",
+    "kernels/primitives/",
+    "kernels/distributed/",
+    "kernels/krylov/",
+    "kernels/matrices/",
+    "kernels/lib/",
+    "kernels/workloads/",
+)
+# Those that know no trial, no setting and no global.
+LIBRARY_LAYERS = LAYERS[1:6]
+
+# Besides, the files under a folder include nothing whose path starts like one of these.
 FORBIDDEN = {
     "bench/": ("kernels/workloads/",),
     "kernels/": ("bench/",),
-    "kernels/lib/": ("kernels/workloads/",),
-    "kernels/lib/matrix/files/": (
-        "kernels/lib/matrix/distribution/",
-        "kernels/lib/matrix/generators/",
+    "kernels/matrices/": ("kernels/krylov/",),
+    "kernels/matrices/files/": tuple(
+        f"kernels/matrices/{name}.h" for name in ("generator", "matrix", "source")
     ),
-    "kernels/lib/matrix/generators/": (
-        "kernels/lib/matrix/distribution/",
-        "kernels/lib/matrix/files/",
-    ),
+    "kernels/matrices/generator.": ("kernels/matrices/files/", "kernels/distributed/"),
 }
-# The folders of librankbench, and all of the project that each may include.
-LIBRARY = {"include/": ("include/",), "kernels/primitives/": ("include/", "kernels/primitives/")}
+for height, layer in enumerate(LAYERS):
+    FORBIDDEN[layer] = (*FORBIDDEN.get(layer, ()), *LAYERS[height + 1 :], "bench/")
+for layer in LAYERS[:-2]:
+    FORBIDDEN[layer] += ("kernels/workload.h",)
 
 
 def resolve(source: Path, name: str) -> str:
@@ -83,20 +98,39 @@ def test_modules_have_no_include_cycle(includes: list[Edge]) -> None:
 
 
 def test_a_cycle_through_a_source_file_is_found() -> None:
-    team, error = "kernels/lib/team", "kernels/lib/error"
+    team, error = "kernels/distributed/team", "kernels/core/error"
     one_way = [(f"{team}.c", f"{team}.h"), (f"{team}.h", f"{error}.h")]
     assert module_cycles(one_way) == []
     assert len(module_cycles([*one_way, (f"{error}.c", f"{team}.h")])) == 1
 
 
-def test_the_library_uses_no_mpi_and_nothing_else_of_the_project(includes: list[Edge]) -> None:
-    assert not [
-        (source, header)
-        for source, header in includes
-        for folder, allowed in LIBRARY.items()
-        if source.startswith(folder)
-        and (header == "mpi.h" or ((ROOT / header).is_file() and not header.startswith(allowed)))
+def test_what_one_gpu_needs_reaches_no_mpi(includes: list[Edge]) -> None:
+    folders = ("kernels/core/", "kernels/primitives/", "kernels/krylov/")
+    reached = {source for source, _ in includes if source.startswith(folders)}
+    while more := {header for source, header in includes if source in reached} - reached:
+        reached |= more
+    assert "kernels/distributed/comm.h" in reached
+    assert "mpi.h" not in reached
+
+
+def test_the_library_layers_have_no_global() -> None:
+    """A constant that holds an address is in .data.rel.ro. `powers` is filled before `main`."""
+    objects = [
+        BUILD / f"{source.relative_to(ROOT)}.o"
+        for layer in LIBRARY_LAYERS
+        for source in (ROOT / layer).rglob("*.c")
     ]
+    symbols = output_of("objdump", "--syms", *filter(Path.exists, objects))
+    assert set(re.findall(r" O \.(?:bss|data|data\.rel|data\.rel\.local)\s.* (\S+)", symbols)) == {
+        "powers"
+    }
+    statics = [
+        line
+        for layer in LIBRARY_LAYERS
+        for source in (ROOT / layer).rglob("*.cu*")
+        for line in re.findall(r"^ *static (?!constexpr)[^(\n]*[=;].*", source.read_text(), re.M)
+    ]
+    assert not statics
 
 
 @pytest.mark.parametrize("folder", FORBIDDEN)

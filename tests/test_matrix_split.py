@@ -1,4 +1,4 @@
-"""The unit tests of the partition and the split, on more ranks than one."""
+"""The unit tests of the partition, the split and the layouts, on more ranks than one."""
 
 import subprocess
 
@@ -6,13 +6,14 @@ import pytest
 
 from harness import BUILD
 
-UNIT_TEST = BUILD / "tests/unit/test_split"
 
-
-@pytest.mark.skipif(not UNIT_TEST.exists(), reason="`make test-unit` builds it")
-def test_properties_hold_on_up_to_five_ranks(bench):
+@pytest.mark.parametrize(("name", "ranks"), [("test_split", "5"), ("test_distributed", "4")])
+def test_properties_hold_on_several_ranks(bench, name, ranks):
+    program = BUILD / "tests/unit" / name
+    if not program.exists():
+        pytest.skip("`make test-unit` builds it")
     process = subprocess.run(
-        ["mpirun", "-n", "5", UNIT_TEST],
+        ["mpirun", "-n", ranks, program],
         env=bench.environment(env={"OMP_NUM_THREADS": "2", "CMOCKA_TEST_ABORT": "1"}),
         capture_output=True,
         text=True,

@@ -44,7 +44,7 @@ int reduce_prepare_reproducible(struct trial *trial)
 void reduce_run_reproducible(struct trial *trial)
 {
     const struct reduce_state *state = trial->state;
-    cudaStream_t stream = trial_stream(trial);
+    rb_stream stream = trial_stream(trial);
     struct rb_reduction reduction = reduction_public(&state->task);
     reduction.block_size = state->strategy.block_size;
     reduction.blocks = state->strategy.blocks;
