@@ -3,13 +3,13 @@
  *
  * The harness owns ranks and timing. For a case it calls, on every rank of the case:
  *
- *   pose      once for consecutive cases that differ only in method: the reference
- *   setup     this case's inputs and outputs, in the variant's space
- *   prepare   the variant's one-off work, reported as setup_us
- *   reset     untimed, before each run but that of trial_rerun
- *   run       timed, many times
- *   judge     after a run whose outputs differ from those of the run before, and for probes
- *   verify    poisons the outputs, calls trial_rerun, and compares with the reference
+ *   make_problem   once for consecutive cases that differ only in method: the reference
+ *   setup          this case's inputs and outputs, on the variant's GPU or the host
+ *   prepare        the variant's one-off work, reported as setup_us
+ *   reset          untimed, before each run but that of trial_rerun
+ *   run            timed, many times
+ *   judge          after a run whose outputs differ from those of the run before, and for probes
+ *   verify         poisons the outputs, calls trial_rerun, and compares with the reference
  *
  * To load kernels, `setup` and `prepare` are first called on a state that is thrown away. With
  * TRAIT_KEEPS_INPUTS only `prepare` is, and the state's bytes are restored.
@@ -38,11 +38,11 @@ struct workload {
     /* Optional and quick: marks settings that others make unused, or refuses their combination. */
     int (*resolve)(struct settings *settings, struct error *error);
     /* Optional: reads the input files, before anything runs. On one rank, without MPI. */
-    int (*check)(const struct settings *settings, struct error *error);
-    /* On the rank that ran check. */
+    int (*check_inputs)(const struct settings *settings, struct error *error);
+    /* On the rank that ran check_inputs. */
     struct footprint (*footprint)(const struct settings *settings);
 
-    int (*pose)(struct trial *trial); /* optional */
+    int (*make_problem)(struct trial *trial); /* optional */
     int (*setup)(struct trial *trial);
     int (*verify)(struct trial *trial, struct outcome *outcome);
     void (*reset)(struct trial *trial); /* optional */
@@ -50,7 +50,7 @@ struct workload {
     /* Compares the outputs of the last run with the reference. Without it, the buffers that `setup`
      * watches must have the same bits after every run. */
     void (*judge)(struct trial *trial, struct outcome *outcome);
-    const struct probes *probes; /* optional, with a `judge`: see lib/check/probes.h */
+    const struct probes *probes; /* optional, with a `judge`: see lib/checks.h */
 
     const struct plugin_code *code; /* of a plug-in's workload */
 };

@@ -71,7 +71,7 @@ def test_the_tests_ignore_installed_pytest_plug_ins(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs the CUDA toolkit")
 def test_a_chosen_cub_takes_the_place_of_the_toolkits(tmp_path):
-    target = [f"BUILD={tmp_path}/build", f"{tmp_path}/build/kernels/lib/gpu/cub_version.cu.o"]
+    target = [f"BUILD={tmp_path}/build", f"{tmp_path}/build/bench/place/cub_version.cu.o"]
     target += ["CUDA=yes", f"CCCL_HOME={tmp_path}"]
     assert "CCCL_HOME lacks" in make(*target).stderr
     (tmp_path / "include/cub").mkdir(parents=True)

@@ -159,7 +159,7 @@ def test_the_table_for_released_folders_agrees_with_the_program():
 
 
 def test_every_trait_is_one_of_the_programs_and_is_in_the_manual():
-    words = set(re.findall(r'X\(TRAIT_\w+, "(.+?)"', (ROOT / "kernels/lib/trait.h").read_text()))
+    words = set(re.findall(r'X\(TRAIT_\w+, "(.+?)"', (ROOT / "kernels/lib/param.h").read_text()))
     assert {trait.value for trait in Trait} <= words
     assert words <= set(re.findall(r"`(.+?)`", (ROOT / "docs/results.md").read_text("utf-8")))
 

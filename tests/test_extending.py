@@ -16,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("extending")
 FIXTURES = ROOT / "tests/fixtures/extending"
 PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 SOURCES = ["Makefile", ".commit", "mk", "include", "bench", "kernels"]
-COLLECTIVE_STEPS = ["pose", "setup", "prepare", "verify"]
+COLLECTIVE_STEPS = ["make_problem", "setup", "prepare", "verify"]
 REASONS = {
     "silent": "{} returned 7 without describing an error",
     "described": "{} is broken",
@@ -68,7 +68,7 @@ def contract(**keys: Any) -> dict[str, Any]:
 
 
 def test_the_page_has_every_trait() -> None:
-    header = (ROOT / "kernels/lib/trait.h").read_text(encoding="utf-8")
+    header = (ROOT / "kernels/lib/param.h").read_text(encoding="utf-8")
     assert re.findall(r"^\| `(TRAIT_\w+)` \| (?!`setup`)", PAGE, re.M) == re.findall(
         r"X\((TRAIT_\w+),", header
     )
@@ -107,7 +107,7 @@ def test_one_rank_can_reject_the_result(bench: Harness) -> None:
 
 
 @pytest.mark.parametrize("fault", REASONS)
-@pytest.mark.parametrize("step", ["resolve", "check"])
+@pytest.mark.parametrize("step", ["resolve", "check_inputs"])
 def test_resolve_and_check_refuse_the_config(bench: Harness, step: str, fault: str) -> None:
     benchmark = contract(step=["none", step], fault=fault)
     run = bench.run(benchmark, ranks=2)

@@ -9,6 +9,7 @@
 #include "bench/config/value.h"
 #include "bench/config/words.h"
 #include "bench/exit.h"
+#include "bench/place/toolkit.h"
 #include "kernels/distributed/connection.h"
 #include "kernels/lib/plugin/plugin.h"
 #include "kernels/lib/process_gpu.h"

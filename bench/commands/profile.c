@@ -25,7 +25,7 @@ static struct measurement profile_case(struct runner *runner,
     label_case(planned, team->size, label);
     if (team->rank == 0)
         availability_of(availability, planned, &why_not);
-    if (team_share_error(team, &why_not))
+    if (team_spread_error(team, &why_not))
         result = measurement_without_run(STATUS_SKIPPED, why_not.text);
     else
         runner_profile(runner, &planned->settings, label, &result);

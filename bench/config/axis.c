@@ -7,25 +7,25 @@
 #include "bench/config/value.h"
 #include "bench/config/words.h"
 
-static int add_items(struct axis_reader *reader, const struct outline *yaml, const char *key,
+static int add_items(struct axis_reader *reader, const struct yaml_item *yaml, const char *key,
                      struct items *items)
 {
-    if (yaml->kind == OUTLINE_TEXT) {
+    if (yaml->kind == ITEM_TEXT) {
         POOL_APPEND(reader->pool, items->list, items->count, yaml);
         return 0;
     }
-    if (yaml->kind == OUTLINE_MAP)
-        return outline_refuse(yaml, key, reader->error,
-                              "takes a value or a list, not a mapping; check the indentation");
+    if (yaml->kind == ITEM_MAP)
+        return yaml_item_refuse(yaml, key, reader->error,
+                                "takes a value or a list, not a mapping; check the indentation");
     if (yaml->count == 0)
-        return outline_refuse(yaml, key, reader->error, "a value is missing");
+        return yaml_item_refuse(yaml, key, reader->error, "a value is missing");
     for (size_t i = 0; i < yaml->count; i++)
         if (add_items(reader, yaml->items[i], key, items))
             return -1;
     return 0;
 }
 
-int items_read(struct axis_reader *reader, const struct outline *yaml, const char *key,
+int items_read(struct axis_reader *reader, const struct yaml_item *yaml, const char *key,
                struct items *items)
 {
     *items = (struct items){0};
@@ -39,7 +39,7 @@ static size_t count_digits(const char *text)
 
 /* The one number that items parted by bare commas could be: 1,500 as a count, 0,5 as a real. */
 static const char *as_one_number(struct scope *pool, const struct param *param,
-                                 const struct outline *const *run, size_t length)
+                                 const struct yaml_item *const *run, size_t length)
 {
     enum { MAX_GROUPS = 7 };
     const char *number = run[0]->text;
@@ -61,16 +61,17 @@ static int refuse_ambiguous_commas(struct axis_reader *reader, const struct para
                                    const struct items *items)
 {
     for (size_t first = 0, length; first < items->count; first += length) {
-        const struct outline *const *run = items->list + first;
+        const struct yaml_item *const *run = items->list + first;
         for (length = 1; first + length < items->count && run[length]->after_comma;)
             length++;
         const char *number = as_one_number(reader->pool, param, run, length);
         struct setting value;
         if (number && value_parse(param, number, &value, &(struct error){0}) == 0)
-            return outline_refuse(run[0], param->name, reader->error,
-                                  "the comma in '%s,%s' is ambiguous: write %s for one number, or "
-                                  "put a space after each comma of a list",
-                                  run[0]->text, run[1]->text, number);
+            return yaml_item_refuse(
+                run[0], param->name, reader->error,
+                "the comma in '%s,%s' is ambiguous: write %s for one number, or "
+                "put a space after each comma of a list",
+                run[0]->text, run[1]->text, number);
     }
     return 0;
 }
@@ -115,7 +116,7 @@ static void add_path(struct axis_reader *reader, const struct param *param, cons
 }
 
 static int report_missing_file(struct axis_reader *reader, const struct param *param,
-                               const struct outline *item)
+                               const struct yaml_item *item)
 {
     const char *path = path_expand(reader->pool, item->source->folder, item->text);
     const bool is_pattern = path_is_pattern(item->text);
@@ -131,7 +132,7 @@ static int report_missing_file(struct axis_reader *reader, const struct param *p
 }
 
 static int add_files(struct axis_reader *reader, const struct param *param,
-                     const struct outline *item, struct axis *axis)
+                     const struct yaml_item *item, struct axis *axis)
 {
     const char *folder = item->source->folder;
     if (param->type == PARAM_TARGET) {
@@ -150,7 +151,7 @@ static int add_files(struct axis_reader *reader, const struct param *param,
 }
 
 static int add_item(struct axis_reader *reader, const struct param *param,
-                    const struct outline *item, struct axis *axis)
+                    const struct yaml_item *item, struct axis *axis)
 {
     const bool is_word = word_find(param->words, item->text) >= 0;
     if (!is_word && param_takes_files(param))
@@ -177,10 +178,11 @@ int axis_read(struct axis_reader *reader, const struct param *param, const struc
         return -1;
     for (size_t i = 0; i < items->count; i++)
         if (add_item(reader, param, items->list[i], axis))
-            return outline_blame(items->list[i], param->name, reader->error);
+            return yaml_item_blame(items->list[i], param->name, reader->error);
     if (param->role == ROLE_SAMPLING && axis->count > 1)
-        return outline_refuse(items->list[0], param->name, reader->error,
-                              "takes one value, since it does not tell cases apart; write a named "
-                              "benchmark for each");
+        return yaml_item_refuse(
+            items->list[0], param->name, reader->error,
+            "takes one value, since it does not tell cases apart; write a named "
+            "benchmark for each");
     return 0;
 }

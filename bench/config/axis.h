@@ -1,14 +1,14 @@
 /* The values that a config gives one parameter: words, numbers, ranges and patterns, or a list. */
 #pragma once
 
-#include "bench/config/outline.h"
+#include "bench/config/yaml_item.h"
 #include "kernels/lib/param.h"
 
-/* Each is an OUTLINE_TEXT. */
+/* Each is an ITEM_TEXT. */
 struct items {
-    const struct outline **list;
+    const struct yaml_item **list;
     size_t count;
-    const struct outline *key; /* whose value they are, where the caller sets it */
+    const struct yaml_item *key; /* whose value they are, where the caller sets it */
 };
 
 struct axis {
@@ -28,7 +28,7 @@ struct axis_reader {
 };
 
 /* A value or a list of them, with lists within it flattened. */
-int items_read(struct axis_reader *reader, const struct outline *yaml, const char *key,
+int items_read(struct axis_reader *reader, const struct yaml_item *yaml, const char *key,
                struct items *items);
 
 int axis_read(struct axis_reader *reader, const struct param *param, const struct items *items,

@@ -18,7 +18,7 @@ struct workload_set {
 };
 
 struct entry {
-    const struct outline *layers[LAYER_COUNT]; /* the first that speaks of a key decides */
+    const struct yaml_item *layers[LAYER_COUNT]; /* the first that speaks of a key decides */
     struct workload_set workloads;
     const char *name; /* NULL if it has none */
     bool omit_if_missing;
@@ -49,14 +49,14 @@ static void set_add(struct context *context, struct workload_set *set, int index
 static int read_workloads(struct context *context, struct entry *entry)
 {
     struct axis_reader *reader = &context->reader;
-    const struct outline *value = NULL, *own = entry->layers[LAYER_OWN];
+    const struct yaml_item *value = NULL, *own = entry->layers[LAYER_OWN];
     for (int layer = 0; layer < LAYER_COUNT && !value; layer++)
-        value = outline_get(entry->layers[layer], "workload");
+        value = yaml_item_get(entry->layers[layer], "workload");
     if (!value) /* a misspelt key is the likelier cause */
         return keys_check_own(reader, own, workloads)
                    ? -1
-                   : outline_refuse(own, "workload", reader->error,
-                                    "each benchmark needs one; 'rankbench list' names them");
+                   : yaml_item_refuse(own, "workload", reader->error,
+                                      "each benchmark needs one; 'rankbench list' names them");
     struct items items;
     if (items_read(reader, value, "workload", &items))
         return -1;
@@ -64,7 +64,7 @@ static int read_workloads(struct context *context, struct entry *entry)
         const int index = word_find(context->workload_names, items.list[i]->text);
         if (index < 0) {
             word_refuse(context->workload_names, items.list[i]->text, "a workload", reader->error);
-            return outline_blame(items.list[i], "workload", reader->error);
+            return yaml_item_blame(items.list[i], "workload", reader->error);
         }
         set_add(context, &entry->workloads, index);
         set_add(context, &context->in_config, index);
@@ -74,12 +74,13 @@ static int read_workloads(struct context *context, struct entry *entry)
 
 static int read_name(struct entry *entry, struct error *error)
 {
-    const struct outline *name = outline_get(entry->layers[LAYER_OWN], "name");
-    if (name && name->kind != OUTLINE_TEXT)
-        return outline_refuse(name, "name", error,
-                              "takes text; quote it if it holds [ ] { } or ': '");
+    const struct yaml_item *name = yaml_item_get(entry->layers[LAYER_OWN], "name");
+    if (name && name->kind != ITEM_TEXT)
+        return yaml_item_refuse(name, "name", error,
+                                "takes text; quote it if it holds [ ] { } or ': '");
     if (name && strlen(name->text) > MAX_NAME_BYTES)
-        return outline_refuse(name, "name", error, "passes the limit of %d bytes", MAX_NAME_BYTES);
+        return yaml_item_refuse(name, "name", error, "passes the limit of %d bytes",
+                                MAX_NAME_BYTES);
     entry->name = name ? name->text : NULL;
     return 0;
 }
@@ -87,10 +88,10 @@ static int read_name(struct entry *entry, struct error *error)
 static int read_omission(struct entry *entry, struct error *error)
 {
     static const struct param flag = {OMISSION_KEY, .type = PARAM_FLAG};
-    const struct outline *given = outline_get(entry->layers[LAYER_OWN], flag.name);
+    const struct yaml_item *given = yaml_item_get(entry->layers[LAYER_OWN], flag.name);
     struct setting value = {0};
-    if (given && value_parse(&flag, given->kind == OUTLINE_TEXT ? given->text : "", &value, error))
-        return outline_blame(given, flag.name, error);
+    if (given && value_parse(&flag, given->kind == ITEM_TEXT ? given->text : "", &value, error))
+        return yaml_item_blame(given, flag.name, error);
     entry->omit_if_missing = value.count;
     return 0;
 }
@@ -119,12 +120,12 @@ static int find_items(struct context *context, const struct entry *entry, const 
 {
     struct scope *pool = context->reader.pool;
     for (int layer = 0; layer < LAYER_COUNT; layer++) {
-        const struct outline *value = outline_get(entry->layers[layer], key);
+        const struct yaml_item *value = yaml_item_get(entry->layers[layer], key);
         if (!value)
             continue;
         if (items_read(&context->reader, value, key, items))
             return -1;
-        items->key = outline_key(entry->layers[layer], key);
+        items->key = yaml_item_key(entry->layers[layer], key);
         if (!words)
             return 0;
         const bool is_own = layer == LAYER_OWN;
@@ -182,7 +183,7 @@ static int read_variants(struct context *context, const struct entry *entry,
             word_refuse(names, items.list[i]->text,
                         pool_printf(pool, "a variant of %s", workload->name),
                         context->reader.error);
-            return outline_blame(items.list[i], "variant", context->reader.error);
+            return yaml_item_blame(items.list[i], "variant", context->reader.error);
         }
         POOL_APPEND(pool, benchmark->variant_texts, benchmark->variant_text_count, names[index]);
         if (workload->variants[index].name)
@@ -223,12 +224,12 @@ static int read_benchmark(struct context *context, const struct entry *entry,
 {
     struct scope *pool = context->reader.pool;
     if (context->name_count == MAX_BENCHMARKS)
-        return outline_refuse(entry->layers[LAYER_OWN], "benchmarks", context->reader.error,
-                              "with one for each workload, they pass the limit of %d entries",
-                              MAX_BENCHMARKS);
+        return yaml_item_refuse(entry->layers[LAYER_OWN], "benchmarks", context->reader.error,
+                                "with one for each workload, they pass the limit of %d entries",
+                                MAX_BENCHMARKS);
     struct benchmark *benchmark = pool_zeroed(pool, 1, sizeof *benchmark);
     benchmark->name = entry->name ? entry->name : workload->name;
-    benchmark->origin = outline_place(pool, entry->layers[LAYER_OWN]);
+    benchmark->origin = yaml_item_place(pool, entry->layers[LAYER_OWN]);
     settings_defaults(&benchmark->defaults, workload);
     POOL_APPEND(pool, context->names, context->name_count, benchmark->name);
     context->reader.only_checks = !is_wanted(context->options, benchmark->name);

@@ -18,7 +18,7 @@ struct benchmark {
     const char *missing_file; /* for which it is left out */
     struct settings defaults;
     struct axis axes[MAX_SETTINGS]; /* one for each of the defaults */
-    const struct outline
+    const struct yaml_item
         *keys[MAX_SETTINGS]; /* that gave each axis; NULL where the config is silent */
     bool has_all_variants;   /* even if `variants` lacks those that this machine cannot run */
     struct chosen_variant *variants;

@@ -67,29 +67,29 @@ static int note_files(struct files *files, const struct benchmark *benchmark, st
     return 0;
 }
 
-static void note_named_files(struct files *files, const struct outline *value)
+static void note_named_files(struct files *files, const struct yaml_item *value)
 {
     struct path_list found = {0};
-    if (value->kind == OUTLINE_TEXT)
+    if (value->kind == ITEM_TEXT)
         path_find_sources(&files->pool, value->source->folder, value->text, &found,
                           &(struct error){0});
     for (size_t i = 0; i < found.count; i++) {
         const void **reader = map_slot(files->inputs, file_key(&files->pool, found.paths[i]));
         if (!*reader)
-            *reader =
-                pool_printf(&files->pool, "the config, at %s", outline_place(&files->pool, value));
+            *reader = pool_printf(&files->pool, "the config, at %s",
+                                  yaml_item_place(&files->pool, value));
     }
-    for (size_t i = 0; value->kind == OUTLINE_LIST && i < value->count; i++)
+    for (size_t i = 0; value->kind == ITEM_LIST && i < value->count; i++)
         note_named_files(files, value->items[i]);
 }
 
 /* What --only or --set keeps out of this run is still an input of the next. */
-static void note_inputs_as_written(struct files *files, const struct outline *keys)
+static void note_inputs_as_written(struct files *files, const struct yaml_item *keys)
 {
     for (const struct workload *const *workload = workloads; *workload; workload++)
         for (const struct param *param = (*workload)->params; param->name; param++)
-            if (param->type == PARAM_SOURCE && outline_get(keys, param->name))
-                note_named_files(files, outline_get(keys, param->name));
+            if (param->type == PARAM_SOURCE && yaml_item_get(keys, param->name))
+                note_named_files(files, yaml_item_get(keys, param->name));
 }
 
 static bool is_result_folder(struct files *files, const char *folder)

@@ -12,7 +12,7 @@
 
 static const struct source command_line = {"--set", "."};
 
-static const struct outline *read_file(struct scope *pool, const char *path, struct error *error)
+static const struct yaml_item *read_file(struct scope *pool, const char *path, struct error *error)
 {
     FILE *file = fopen(path, "rb");
     if (!file) {
@@ -29,17 +29,17 @@ static const struct outline *read_file(struct scope *pool, const char *path, str
     fclose(file);
     struct source *source = pool_zeroed(pool, 1, sizeof *source);
     *source = (struct source){path, path_folder(pool, path), .has_lines = true};
-    return error_status(error) ? NULL : outline_parse(pool, source, text, length, error);
+    return error_status(error) ? NULL : yaml_item_parse(pool, source, text, length, error);
 }
 
 /* Not YAML, so that a path or a pattern needs only the shell's quotes. */
-static const struct outline *split_at_commas(struct scope *pool, const char *text)
+static const struct yaml_item *split_at_commas(struct scope *pool, const char *text)
 {
-    struct outline *list = outline_text(pool, &command_line, 0, "", 0);
-    list->kind = OUTLINE_LIST;
+    struct yaml_item *list = yaml_item_text(pool, &command_line, 0, "", 0);
+    list->kind = ITEM_LIST;
     for (const char *start = text;; start++) {
         const size_t length = strcspn(start, ",");
-        struct outline *item = outline_text(pool, &command_line, 0, start, length);
+        struct yaml_item *item = yaml_item_text(pool, &command_line, 0, start, length);
         item->after_comma = start != text && *start != ' ';
         POOL_APPEND(pool, list->items, list->count, item);
         start += length;
@@ -48,31 +48,31 @@ static const struct outline *split_at_commas(struct scope *pool, const char *tex
     }
 }
 
-static struct outline *empty_map(struct scope *pool)
+static struct yaml_item *empty_map(struct scope *pool)
 {
-    struct outline *map = outline_text(pool, &command_line, 0, "", 0);
-    map->kind = OUTLINE_MAP;
+    struct yaml_item *map = yaml_item_text(pool, &command_line, 0, "", 0);
+    map->kind = ITEM_MAP;
     return map;
 }
 
 static int read_overrides(struct scope *pool, const struct plan_options *options,
                           struct document *document, struct error *error)
 {
-    struct outline *map = empty_map(pool);
+    struct yaml_item *map = empty_map(pool);
     document->overrides = map;
     for (int i = options->set_count - 1; i >= 0; i--) { /* the last of a key stands */
         const char *text = options->sets[i], *equals = strchr(text, '=');
         if (!equals || equals == text)
             return error_set(error, "--set takes KEY=VALUE, not '%s'", text);
-        const struct outline *key =
-            outline_text(pool, &command_line, 0, text, (size_t)(equals - text));
-        const struct outline *value =
+        const struct yaml_item *key =
+            yaml_item_text(pool, &command_line, 0, text, (size_t)(equals - text));
+        const struct yaml_item *value =
             equals[1] == '['
-                ? outline_parse(pool, &command_line, equals + 1, strlen(equals + 1), error)
+                ? yaml_item_parse(pool, &command_line, equals + 1, strlen(equals + 1), error)
                 : split_at_commas(pool, equals + 1);
         if (!value)
             return -1;
-        if (!outline_get(map, key->text)) {
+        if (!yaml_item_get(map, key->text)) {
             POOL_APPEND(pool, map->items, map->count, key);
             POOL_APPEND(pool, map->items, map->count, value);
         }
@@ -81,7 +81,7 @@ static int read_overrides(struct scope *pool, const struct plan_options *options
 }
 
 /* Any other key is a slip, unless it is there to hold anchors. */
-static int check_top_keys(const struct outline *root, struct error *error)
+static int check_top_keys(const struct yaml_item *root, struct error *error)
 {
     const char *const *known = WORDS("plugins", "defaults", "benchmarks");
     for (size_t i = 0; i < root->count; i += 2) {
@@ -89,29 +89,31 @@ static int check_top_keys(const struct outline *root, struct error *error)
         const bool is_for_anchors = root->items[i + 1]->holds_anchor && !word_nearest(known, key);
         if (word_find(known, key) < 0 && !is_for_anchors) {
             word_refuse(known, key, "a top-level key", error);
-            return outline_blame(root->items[i], NULL, error);
+            return yaml_item_blame(root->items[i], NULL, error);
         }
     }
     return 0;
 }
 
-static int read_entries(const struct outline *root, struct document *document, struct error *error)
+static int read_entries(const struct yaml_item *root, struct document *document,
+                        struct error *error)
 {
-    const struct outline *list = outline_get(root, "benchmarks");
-    if (!list || list->kind != OUTLINE_LIST || list->count == 0)
-        return outline_refuse(list ? list : root, "benchmarks", error,
-                              "a config needs this list, with entries such as '- workload: NAME'");
+    const struct yaml_item *list = yaml_item_get(root, "benchmarks");
+    if (!list || list->kind != ITEM_LIST || list->count == 0)
+        return yaml_item_refuse(
+            list ? list : root, "benchmarks", error,
+            "a config needs this list, with entries such as '- workload: NAME'");
     if (list->count > MAX_BENCHMARKS)
-        return outline_refuse(list, "benchmarks", error, "the list passes the limit of %d entries",
-                              MAX_BENCHMARKS);
+        return yaml_item_refuse(list, "benchmarks", error,
+                                "the list passes the limit of %d entries", MAX_BENCHMARKS);
     for (size_t i = 0; i < list->count; i++)
-        if (list->items[i]->kind != OUTLINE_MAP)
-            return outline_refuse(list->items[i], "benchmarks", error,
-                                  "an entry is a mapping, such as '- workload: NAME'");
+        if (list->items[i]->kind != ITEM_MAP)
+            return yaml_item_refuse(list->items[i], "benchmarks", error,
+                                    "an entry is a mapping, such as '- workload: NAME'");
     if (document->defaults && root->weight + document->defaults->weight * list->count > MAX_ITEMS)
-        return outline_refuse(document->defaults, "defaults", error,
-                              "written out in each benchmark, they pass the limit of %d items",
-                              MAX_ITEMS);
+        return yaml_item_refuse(document->defaults, "defaults", error,
+                                "written out in each benchmark, they pass the limit of %d items",
+                                MAX_ITEMS);
     document->entries = list->items;
     document->entry_count = list->count;
     return 0;
@@ -126,49 +128,50 @@ static const char *name_of(struct scope *pool, const char *path)
 }
 
 /* A result's run.yaml stands for the config that it records. */
-static const struct outline *unwrap_result(const struct outline *root, struct document *document)
+static const struct yaml_item *unwrap_result(const struct yaml_item *root,
+                                             struct document *document)
 {
-    if (root->kind != OUTLINE_MAP || !outline_get(root, "format") || !outline_get(root, "config") ||
-        outline_get(root, "benchmarks"))
+    if (root->kind != ITEM_MAP || !yaml_item_get(root, "format") ||
+        !yaml_item_get(root, "config") || yaml_item_get(root, "benchmarks"))
         return root;
-    const struct outline *name = outline_get(root, "name");
+    const struct yaml_item *name = yaml_item_get(root, "name");
     if (name && *path_base(name->text))
         document->name = path_base(name->text);
-    return outline_get(root, "config");
+    return yaml_item_get(root, "config");
 }
 
 static int read_config(struct scope *pool, const char *path, struct document *document,
                        struct error *error)
 {
     const char *of_result = pool_printf(pool, "%s/run.yaml", path);
-    const struct outline *root =
+    const struct yaml_item *root =
         read_file(pool, access(of_result, F_OK) == 0 ? of_result : path, error);
     if (!root)
         return -1;
     document->name = name_of(pool, path);
     root = unwrap_result(root, document);
-    if (root->kind != OUTLINE_MAP)
-        return outline_refuse(root, NULL, error,
-                              "%sa config is a mapping with the key 'benchmarks'",
-                              root->kind == OUTLINE_NULL ? "the file is empty; " : "");
+    if (root->kind != ITEM_MAP)
+        return yaml_item_refuse(root, NULL, error,
+                                "%sa config is a mapping with the key 'benchmarks'",
+                                root->kind == ITEM_NULL ? "the file is empty; " : "");
     if (check_top_keys(root, error))
         return -1;
-    const struct outline *defaults = outline_get(root, "defaults");
-    if (defaults && defaults->kind == OUTLINE_MAP)
+    const struct yaml_item *defaults = yaml_item_get(root, "defaults");
+    if (defaults && defaults->kind == ITEM_MAP)
         document->defaults = defaults;
-    else if (defaults && defaults->kind != OUTLINE_NULL)
-        return outline_refuse(defaults, "defaults", error,
-                              "takes lines of 'key: value', without '-'");
-    document->plugins = outline_get(root, "plugins");
+    else if (defaults && defaults->kind != ITEM_NULL)
+        return yaml_item_refuse(defaults, "defaults", error,
+                                "takes lines of 'key: value', without '-'");
+    document->plugins = yaml_item_get(root, "plugins");
     return read_entries(root, document, error);
 }
 
 /* One benchmark that says nothing itself, so that --set says all. */
 static int add_empty_entry(struct scope *pool, struct document *document, struct error *error)
 {
-    if (!outline_get(document->overrides, "workload"))
+    if (!yaml_item_get(document->overrides, "workload"))
         return error_set(error, "give a config file, or --set workload=NAME");
-    const struct outline **entries = pool_zeroed(pool, 1, sizeof(struct outline *));
+    const struct yaml_item **entries = pool_zeroed(pool, 1, sizeof(struct yaml_item *));
     entries[0] = empty_map(pool);
     document->entries = entries;
     document->entry_count = 1;

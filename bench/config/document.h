@@ -1,15 +1,15 @@
 /* The parts of a config: its plug-ins, defaults and benchmarks, and what --set lays over them. */
 #pragma once
 
-#include "bench/config/outline.h"
 #include "bench/config/plan_options.h"
+#include "bench/config/yaml_item.h"
 
 struct document {
-    const char *name;                     /* NULL without a file */
-    const struct outline *plugins;        /* as written, or NULL */
-    const struct outline *overrides;      /* a map */
-    const struct outline *defaults;       /* a map, or NULL */
-    const struct outline *const *entries; /* a map for each benchmark */
+    const char *name;                       /* NULL without a file */
+    const struct yaml_item *plugins;        /* as written, or NULL */
+    const struct yaml_item *overrides;      /* a map */
+    const struct yaml_item *defaults;       /* a map, or NULL */
+    const struct yaml_item *const *entries; /* a map for each benchmark */
     size_t entry_count;
 };
 

@@ -43,7 +43,7 @@ static const struct workload *first_with_param(const struct workload *const *amo
     return *among;
 }
 
-static int check_key(struct axis_reader *reader, const struct outline *key,
+static int check_key(struct axis_reader *reader, const struct yaml_item *key,
                      const struct workload *const *among)
 {
     if (word_find(WORDS("name", "workload", "variant", OMISSION_KEY), key->text) >= 0 ||
@@ -51,20 +51,20 @@ static int check_key(struct axis_reader *reader, const struct outline *key,
         return 0;
     const struct workload *other = first_with_param(workloads, key->text);
     if (other)
-        return outline_refuse(key, key->text, reader->error,
-                              "%s has no such key, though %s has; see 'rankbench list %s'",
-                              among[0]->name, other->name, among[0]->name);
+        return yaml_item_refuse(key, key->text, reader->error,
+                                "%s has no such key, though %s has; see 'rankbench list %s'",
+                                among[0]->name, other->name, among[0]->name);
     if (key->after_comma && isdigit((unsigned char)key->text[0]))
-        return outline_refuse(
+        return yaml_item_refuse(
             key, NULL, reader->error,
             "the comma before '%.80s' ends a value: write 1000 for 1,000, 0.5 for "
             "0,5, and a list in [ ]",
             key->text);
     word_refuse(key_names(reader->pool, among), key->text, "a key", reader->error);
-    return outline_blame(key, NULL, reader->error);
+    return yaml_item_blame(key, NULL, reader->error);
 }
 
-int keys_check_own(struct axis_reader *reader, const struct outline *map,
+int keys_check_own(struct axis_reader *reader, const struct yaml_item *map,
                    const struct workload *const *chosen)
 {
     for (size_t i = 0; i < map->count; i += 2)
@@ -109,7 +109,7 @@ static int check_words(struct axis_reader *reader, const char *key, const char *
     for (size_t i = 0; i < items->count; i++)
         if (word_find(words, items->list[i]->text) < 0) {
             word_refuse(words, items->list[i]->text, "one of its values", reader->error);
-            return outline_blame(items->list[i], key, reader->error);
+            return yaml_item_blame(items->list[i], key, reader->error);
         }
     return 0;
 }
@@ -134,7 +134,7 @@ static int check_numbers(struct axis_reader *reader, const char *key, const stru
     return -1;
 }
 
-int keys_check_shared(struct axis_reader *reader, const struct outline *map)
+int keys_check_shared(struct axis_reader *reader, const struct yaml_item *map)
 {
     for (size_t i = 0; map && i < map->count; i += 2)
         if (check_key(reader, map->items[i], workloads))
@@ -142,7 +142,7 @@ int keys_check_shared(struct axis_reader *reader, const struct outline *map)
     for (size_t i = 0; map && i < map->count; i += 2) {
         const char *key = map->items[i]->text;
         if (word_equal(key, "name") || word_equal(key, OMISSION_KEY))
-            return outline_refuse(map->items[i], key, reader->error, "belongs in a benchmark");
+            return yaml_item_refuse(map->items[i], key, reader->error, "belongs in a benchmark");
         const char *const *words = word_equal(key, "workload")
                                        ? workload_names(reader->pool)
                                        : all_words_of(reader->pool, workloads, key);

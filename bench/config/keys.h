@@ -9,11 +9,11 @@
 /* Lists of workloads end with NULL. */
 
 /* Refuses a key of a benchmark that none of its workloads has. */
-int keys_check_own(struct axis_reader *reader, const struct outline *map,
+int keys_check_own(struct axis_reader *reader, const struct yaml_item *map,
                    const struct workload *const *chosen);
 
 /* For `defaults` and --set: refuses a key, or a value, that no workload at all takes. */
-int keys_check_shared(struct axis_reader *reader, const struct outline *map);
+int keys_check_shared(struct axis_reader *reader, const struct yaml_item *map);
 
 /* Whether one of the workloads takes `text` as a fixed word, or as a variant, under this key. */
 bool keys_have_word(struct scope *pool, const struct workload *const *among, const char *key,

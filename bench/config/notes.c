@@ -109,7 +109,7 @@ static void settle_used_keys(struct writer *writer, const struct benchmark_list 
     /* What --only leaves out may use a key of the file, but --set was not meant for it. */
     for (size_t i = 0; i < benchmarks->left_out_count; i++)
         for (int k = 0; k < MAX_SETTINGS; k++) {
-            const struct outline *key = benchmarks->left_out[i]->keys[k];
+            const struct yaml_item *key = benchmarks->left_out[i]->keys[k];
             if (key && key->source->has_lines)
                 settle(writer, key);
         }
@@ -133,7 +133,7 @@ static void note_unused_keys(struct writer *writer, const struct benchmark *benc
         const struct axis *axis = &benchmark->axes[i];
         if (!benchmark->keys[i] || !settle(writer, benchmark->keys[i]))
             continue;
-        const char *place = outline_place(&writer->pool, benchmark->keys[i]);
+        const char *place = yaml_item_place(&writer->pool, benchmark->keys[i]);
         const char *key = asks_for_events(axis) ? "timer: events" : axis->values->param->name;
         if (some_variant_takes(benchmark, axis))
             write_note(writer, place, "%s means nothing to %s with these settings, and is ignored",
@@ -152,16 +152,16 @@ static bool any_has_param(struct benchmark *const *benchmarks, size_t count, con
     return false;
 }
 
-static void note_keys_of_other_workloads(struct writer *writer, const struct outline *map,
+static void note_keys_of_other_workloads(struct writer *writer, const struct yaml_item *map,
                                          const struct benchmark_list *list)
 {
     for (size_t i = 0; map && i < map->count; i += 2) {
-        const struct outline *key = map->items[i];
+        const struct yaml_item *key = map->items[i];
         const size_t left_out = key->source->has_lines ? list->left_out_count : 0;
         if (word_find(WORDS("workload", "variant"), key->text) < 0 &&
             !any_has_param(list->items, list->count, key->text) &&
             !any_has_param(list->left_out, left_out, key->text))
-            write_note(writer, outline_place(&writer->pool, key),
+            write_note(writer, yaml_item_place(&writer->pool, key),
                        "%s means nothing to the workloads of this run, and is ignored", key->text);
     }
 }

@@ -106,11 +106,11 @@ int plan_check_inputs(const struct plan *plan, struct error *error)
         struct plan_case next;
         plan_get(plan, i, &next);
         const struct workload *workload = next.settings.workload;
-        if (!workload->check)
+        if (!workload->check_inputs)
             continue;
         if (!settings_same_answer(&next.settings, &checked)) {
             found.kind = ERROR_NONE;
-            step_status("check", workload->check(&next.settings, &found), &found);
+            step_status("check_inputs", workload->check_inputs(&next.settings, &found), &found);
             checked = next.settings;
         }
         if (found.kind == ERROR_SKIPPED && whole->skip_unavailable)

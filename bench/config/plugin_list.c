@@ -2,32 +2,32 @@
 
 #include "bench/plugin/loader.h"
 
-static bool is_text(const struct outline *yaml)
+static bool is_text(const struct yaml_item *yaml)
 {
-    return yaml && yaml->kind == OUTLINE_TEXT;
+    return yaml && yaml->kind == ITEM_TEXT;
 }
 
-static int load_item(const struct outline *item, struct error *error)
+static int load_item(const struct yaml_item *item, struct error *error)
 {
-    const bool is_pinned = item->kind == OUTLINE_MAP;
-    const struct outline *file = is_pinned ? outline_get(item, "file") : item;
-    const struct outline *hash = is_pinned ? outline_get(item, "hash") : NULL;
+    const bool is_pinned = item->kind == ITEM_MAP;
+    const struct yaml_item *file = is_pinned ? yaml_item_get(item, "file") : item;
+    const struct yaml_item *hash = is_pinned ? yaml_item_get(item, "hash") : NULL;
     if (!is_text(file) || (is_pinned && (!is_text(hash) || item->count != 4)))
-        return outline_refuse(
+        return yaml_item_refuse(
             item, "plugins", error,
             "an entry is the path of a shared object, or {file: PATH, hash: HASH}");
     if (plugins_load(item->source->folder, file->text, hash ? hash->text : NULL, error))
-        return outline_blame(item, NULL, error);
+        return yaml_item_blame(item, NULL, error);
     return 0;
 }
 
-int plugin_list_load(const struct outline *listed, const char *const *given, int given_count,
+int plugin_list_load(const struct yaml_item *listed, const char *const *given, int given_count,
                      struct error *error)
 {
-    if (listed && listed->kind == OUTLINE_LIST)
+    if (listed && listed->kind == ITEM_LIST)
         for (size_t i = 0; i < listed->count && !error_status(error); i++)
             load_item(listed->items[i], error);
-    else if (listed && listed->kind != OUTLINE_NULL)
+    else if (listed && listed->kind != ITEM_NULL)
         load_item(listed, error);
     for (int i = 0; i < given_count && !error_status(error); i++)
         plugins_load(".", given[i], NULL, error);

@@ -1,8 +1,8 @@
 /* What running one case found. */
 #pragma once
 
+#include "bench/measure/sensors.h"
 #include "bench/measure/statistics.h"
-#include "kernels/distributed/nvml.h"
 #include "kernels/workload.h"
 
 struct sample {

@@ -6,10 +6,10 @@
 
 #include "bench/config/settings.h"
 #include "bench/exit.h"
+#include "bench/place/toolkit.h"
 #include "bench/step.h"
 #include "bench/text/utf8.h"
 #include "kernels/distributed/connection.h"
-#include "kernels/lib/process_gpu.h"
 
 /* A whole number of neither cache sets nor large pages. */
 enum { SETUP_OFFSET_BYTES = 17 * 4096 };
@@ -25,20 +25,20 @@ void runner_open(struct runner *runner, const struct job *job, bool (*stop_reque
         .ranks = must(calloc((size_t)job->team.size, sizeof *runner->ranks)),
         .team.comm = MPI_COMM_NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(runner->posed); i++)
-        runner->posed[i].scope.error = &runner->error;
+    for (size_t i = 0; i < COUNT_OF(runner->problems); i++)
+        runner->problems[i].scope.error = &runner->error;
 }
 
-static void drop_problem(struct posed *posed)
+static void drop_problem(struct kept_problem *kept)
 {
-    scope_close(&posed->scope);
-    posed->is_valid = false;
+    scope_close(&kept->scope);
+    kept->is_valid = false;
 }
 
 static void drop_problems(struct runner *runner)
 {
-    for (size_t i = 0; i < COUNT_OF(runner->posed); i++)
-        drop_problem(&runner->posed[i]);
+    for (size_t i = 0; i < COUNT_OF(runner->problems); i++)
+        drop_problem(&runner->problems[i]);
 }
 
 static void drop_team(struct runner *runner)
@@ -79,7 +79,7 @@ static int end_step(struct trial *trial, const char *name, int returned)
         return 0;
     /* This rank may have left the step early, and so met an agreement that others made within it.
      * They now hold the error: answer them without one until all have left. */
-    while (team_share_error(trial->team, &(struct error){0}))
+    while (team_spread_error(trial->team, &(struct error){0}))
         continue;
     return -1;
 }
@@ -89,31 +89,31 @@ static int take_step(struct trial *trial, const char *name, int (*step)(struct t
     return end_step(trial, name, step ? step(trial) : 0);
 }
 
-static int pose(struct runner *runner, struct trial *trial)
+static int make_problem(struct runner *runner, struct trial *trial)
 {
     const struct workload *workload = trial->settings->workload;
-    struct posed *posed = &runner->posed[runner->ragged_number];
-    const bool known = posed->is_valid && settings_same_problem(&posed->settings, trial->settings);
+    struct kept_problem *kept = &runner->problems[runner->ragged_number];
+    const bool known = kept->is_valid && settings_same_problem(&kept->settings, trial->settings);
     if (!known) {
-        drop_problem(posed);
+        drop_problem(kept);
         /* An allocator would give each set-up the addresses that the last one freed. */
         if (runner->setup_index > 0)
-            scope_alloc(&posed->scope, trial->gpu, runner->setup_index, SETUP_OFFSET_BYTES);
-        posed->problem = scope_new(&posed->scope, workload->problem_size);
+            scope_alloc(&kept->scope, trial->gpu, runner->setup_index, SETUP_OFFSET_BYTES);
+        kept->problem = scope_new(&kept->scope, workload->problem_size);
     }
-    trial->problem = posed->problem;
+    trial->problem = kept->problem;
     trial->state = scope_new(trial->scope, workload->state_size);
-    if (trial_agree(trial) || (!known && take_step(trial, "pose", workload->pose)))
+    if (trial_agree(trial) || (!known && take_step(trial, "make_problem", workload->make_problem)))
         return -1;
-    posed->is_valid = true;
-    posed->settings = *trial->settings;
+    kept->is_valid = true;
+    kept->settings = *trial->settings;
     return 0;
 }
 
 static int set_up(struct runner *runner, struct trial *trial)
 {
     const struct settings *settings = trial->settings;
-    if (pose(runner, trial) || take_step(trial, "setup", settings->workload->setup))
+    if (make_problem(runner, trial) || take_step(trial, "setup", settings->workload->setup))
         return -1;
     return settings->variant->setup ? take_step(trial, "setup", settings->variant->setup) : 0;
 }
@@ -181,7 +181,7 @@ static int verify(struct trial *trial, struct outcome *outcome)
     if (end_step(trial, "verify", trial->settings->workload->verify(trial, outcome)))
         return -1;
     /* Only rank 0's outcome is recorded, and a rejection on any rank must count. */
-    outcome_share_rejection(outcome, trial->team);
+    outcome_spread_rejection(outcome, trial->team);
     watch_require_guards(trial, outcome);
     return 0;
 }
@@ -310,7 +310,7 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
         .dtype = settings_dtype(settings),
         .seed = (uint64_t)setting_count(settings, "seed"),
         .error = &runner->error,
-        .problem_scope = &runner->posed[runner->ragged_number].scope,
+        .problem_scope = &runner->problems[runner->ragged_number].scope,
         .scope = &scope,
         .share_iterations = runner->share ? runner->share->iterations : 0,
         .is_ragged = runner->ragged_number > 0,
@@ -348,7 +348,7 @@ static void work_on_each_setup(struct runner *runner, const struct settings *set
         if (++runner->setup_index == setups || team_agree(job, &runner->error) ||
             team_any(job, measurement->stopped || measurement->outcome.status == STATUS_WRONG))
             return;
-        drop_problem(&runner->posed[0]);
+        drop_problem(&runner->problems[0]);
         *measurement = measurement_without_run(STATUS_OK, "");
     }
 }
@@ -371,7 +371,7 @@ static void run_ragged_case(struct runner *runner, const struct settings *settin
     const struct error cause = runner->error;
     runner->error = (struct error){0};
     if (cause.kind == ERROR_SKIPPED) /* no check has seen whether it left the problem as it was */
-        drop_problem(&runner->posed[runner->ragged_number]);
+        drop_problem(&runner->problems[runner->ragged_number]);
     else if (error_status(&cause))
         error_raise(&runner->error, cause.kind, "%s%s", cause.text, runner->ragged_note);
     else if (probed.outcome.status == STATUS_WRONG)

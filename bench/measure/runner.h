@@ -14,7 +14,7 @@ struct share {
 };
 
 /* A problem, kept for the next variant. */
-struct posed {
+struct kept_problem {
     bool is_valid;
     struct settings settings;
     struct scope scope;
@@ -34,9 +34,10 @@ struct runner {
     int team_size;
     struct team team; /* of the first team_size ranks; its comm is null on the others */
 
-    struct posed posed[1 + PROBE_RAGGED_CASES]; /* of the last case, and of its ragged cases */
-    int ragged_number;                          /* from 1 while a ragged case runs, else 0 */
-    char ragged_note[160];                      /* then, what follows a reason; else empty */
+    struct kept_problem
+        problems[1 + PROBE_RAGGED_CASES]; /* of the last case, and of its ragged cases */
+    int ragged_number;                    /* from 1 while a ragged case runs, else 0 */
+    char ragged_note[160];                /* then, what follows a reason; else empty */
 };
 
 /* `stop_requested` is asked between samples; a yes on any rank stops them all. */

@@ -1,8 +1,8 @@
 /* What this rank's GPU reports during a case, if the case asks. Nothing is read within a sample. */
 #pragma once
 
+#include "bench/measure/sensors.h"
 #include "bench/place/rank_place.h"
-#include "kernels/distributed/nvml.h"
 #include "kernels/workload.h"
 
 struct telemetry {

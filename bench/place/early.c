@@ -5,6 +5,7 @@
 
 #include "bench/exit.h"
 #include "bench/place/decide.h"
+#include "bench/place/toolkit.h"
 
 static void gpu_list_read(struct gpu_list *list)
 {

@@ -94,7 +94,7 @@ static void agree_on_gpus(struct job *job, struct rank_place *place)
     if (without < job->team.size && error_status(&job->why_no_gpu))
         error_prefix(&job->why_no_gpu, "%d of %d ranks have none, the first on %s: ", without,
                      job->team.size, place->host);
-    team_share_error(&job->team, &job->why_no_gpu);
+    team_spread_error(&job->team, &job->why_no_gpu);
     place->gpu = (struct gpu_info){0};
     place->far_from_gpu = place->changed_gpu = false;
 }

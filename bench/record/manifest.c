@@ -6,6 +6,7 @@
 #include "bench/config/plan.h"
 #include "bench/config/plugin_list.h"
 #include "bench/exit.h"
+#include "bench/place/toolkit.h"
 #include "bench/record/environment.h"
 #include "bench/text/tree.h"
 #include "bench/version.h"

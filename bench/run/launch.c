@@ -24,7 +24,7 @@ static int check_same_plugins(const struct job *job, struct error *error)
                       own.files[i].path, first.hash, own.files[i].hash, team->rank,
                       job->places[team->rank].host);
     }
-    return team_share_error(team, error);
+    return team_spread_error(team, error);
 }
 
 /* Ranks that read different files under one name would wait for each other in different cases. */
@@ -44,7 +44,7 @@ static int check_same_plan(const struct team *team, const struct plan *plan, str
             error,
             "rank %d finds other cases than rank 0: put the config and its inputs " SHARE_ADVICE,
             team->rank);
-    return team_share_error(team, error);
+    return team_spread_error(team, error);
 }
 
 static int check_inputs(const struct team *team, const struct plan *plan, struct error *error)
@@ -91,7 +91,7 @@ static int agree_on_loading(const struct job *job, const struct error *own, stru
     /* The first rank's error is the one that is shared, so this shows only where ranks differ. */
     if (job->team.rank > 0 && error_status(error))
         error_prefix(error, "rank %d on %s: ", job->team.rank, job->places[job->team.rank].host);
-    return team_share_error(&job->team, error);
+    return team_spread_error(&job->team, error);
 }
 
 static enum exit_code run_on(struct launch *launch, const struct job *job, struct error *error)

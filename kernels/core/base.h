@@ -109,12 +109,12 @@ HOST_DEVICE struct span span_overlap(struct span a, struct span b)
     return both;
 }
 
-/* One of `parts` even shares of `total`. The longer shares come first, so empty ones come last. */
-HOST_DEVICE struct span span_share(int64_t total, int64_t parts, int64_t part)
+/* One of `parts` even parts of `total`. The longer ones come first, so empty ones come last. */
+HOST_DEVICE struct span span_part(int64_t total, int64_t parts, int64_t part)
 {
     const int64_t each = total / parts, extra = total % parts;
-    const struct span share = {part * each + min_i64(part, extra), each + (part < extra)};
-    return share;
+    const struct span span = {part * each + min_i64(part, extra), each + (part < extra)};
+    return span;
 }
 
 /* How many of the ascending `values` are less than `limit`: the lower bound, by binary search. */

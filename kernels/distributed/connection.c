@@ -61,12 +61,12 @@ const struct transport *transport_find(enum rb_transport id, struct error *error
 int transport_check(struct network *network, enum rb_transport id, int ranks, struct error *error)
 {
     const struct transport *transport = transport_find(id, error);
-    if (team_share_error(&network->job, error) || !transport)
+    if (team_spread_error(&network->job, error) || !transport)
         return -1;
     network->scope.error = error;
     if (transport->check)
         transport->check(network, ranks, error);
-    return team_share_error(&network->job, error);
+    return team_spread_error(&network->job, error);
 }
 
 /* Idle ranks must make every symmetric allocation too. Rank 0 tells them of each, and of the comm's

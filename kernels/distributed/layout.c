@@ -45,7 +45,7 @@ static int deliver(struct delivery *delivery, struct scope *scope, const struct 
         return -1;
     *delivery = (struct delivery){all, all + ranks, all + 2 * ranks, all + 3 * ranks};
     for (int rank = 0; rank < ranks; rank++) {
-        const struct span entries = span_share(total, ranks, rank);
+        const struct span entries = span_part(total, ranks, rank);
         delivery->sent_at[rank] = (int)sorted_count_below(indices, count, entries.first);
         delivery->sent[rank] =
             (int)sorted_count_below(indices, count, span_end(entries)) - delivery->sent_at[rank];
@@ -95,7 +95,7 @@ static const int64_t *index_own_list(struct layout *layout, struct scope *scope,
 static void fill_directory(const struct layout *layout, const struct team *team,
                            const struct delivery *claims, struct error *error)
 {
-    const struct span entries = team_share(team, layout->total);
+    const struct span entries = team_span(team, layout->total);
     memory_set(HOST, layout->directory, 0xff, (size_t)entries.count * sizeof(int));
     for (int rank = 0; rank < team->size; rank++)
         for (int i = 0; i < claims->received[rank]; i++) {
@@ -113,8 +113,7 @@ int layout_from_list(struct layout *layout, struct scope *scope, const struct te
     struct scope scratch = {.error = scope->error};
     struct delivery claims;
     *layout = (struct layout){team_count(team, count), count, .part = team->rank, .global = global};
-    layout->directory =
-        scope_alloc(scope, HOST, team_share(team, layout->total).count, sizeof(int));
+    layout->directory = scope_alloc(scope, HOST, team_span(team, layout->total).count, sizeof(int));
     const int64_t *ascending = index_own_list(layout, scope, &scratch);
     if (deliver(&claims, &scratch, team, layout->total, ascending, count) == 0)
         fill_directory(layout, team, &claims, scope->error);
@@ -137,7 +136,7 @@ int *layout_owners(const struct layout *layout, struct scope *scope, const struc
     int *answers = scope_alloc(scope, HOST, questions.count, sizeof *answers);
     if (team_agree(team, scope->error))
         return NULL;
-    const int64_t first = team_share(team, layout->total).first;
+    const int64_t first = team_span(team, layout->total).first;
     for (int64_t i = 0; i < questions.count; i++)
         answers[i] = layout->directory[questions.indices[i] - first];
     MPI_Alltoallv(answers, questions.received, questions.received_at, MPI_INT, owners,

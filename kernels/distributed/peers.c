@@ -34,7 +34,7 @@ static struct gpu_location *gather_locations(const struct network *network, cons
 {
     const struct gpu_location local = location_of(&network->gpu->info, host_alias);
     struct gpu_location *locations = scope_alloc(scope, HOST, network->job.size, sizeof local);
-    if (team_share_error(&network->job, scope->error))
+    if (team_spread_error(&network->job, scope->error))
         return NULL;
     MPI_Allgather(&local, sizeof local, MPI_BYTE, locations, sizeof local, MPI_BYTE,
                   network->job.comm);
@@ -97,5 +97,5 @@ int peers_require_access(const struct network *network, int ranks, struct error 
                   "(--gpus-per-node, without --gpus-per-task or --gpu-bind)",
                   network->job.rank, peer, locations[peer].host);
     scope_close(&scope);
-    return team_share_error(&network->job, error);
+    return team_spread_error(&network->job, error);
 }

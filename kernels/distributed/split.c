@@ -73,7 +73,7 @@ static bool is_large(const struct row_chunk *chunk)
 static struct span segment_rows(const struct row_chunk *chunk, int segment)
 {
     const int64_t rows = chunk->rows.count;
-    const struct span entries = span_share(chunk->row_start[rows] + 1, SEGMENTS, segment);
+    const struct span entries = span_part(chunk->row_start[rows] + 1, SEGMENTS, segment);
     const int64_t first = sorted_count_below(chunk->row_start, rows, entries.first);
     const int64_t end = sorted_count_below(chunk->row_start, rows, span_end(entries));
     return (struct span){first, end - first};

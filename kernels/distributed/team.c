@@ -15,7 +15,7 @@ struct team team_of(MPI_Comm comm)
     return team;
 }
 
-int team_share_error(const struct team *team, struct error *error)
+int team_spread_error(const struct team *team, struct error *error)
 {
     struct {
         int kind, rank;
@@ -35,7 +35,7 @@ int team_agree(const struct team *team, struct error *error)
         MPI_Get_processor_name(host, &length);
         error_prefix(error, "%s%d on %s: ", ORIGIN, team->rank, host);
     }
-    return team_share_error(team, error);
+    return team_spread_error(team, error);
 }
 
 int64_t team_count(const struct team *team, int64_t local)

@@ -24,7 +24,7 @@ struct team team_of(MPI_Comm comm);
 int team_agree(const struct team *team, struct error *error);
 
 /* Like team_agree, for an error in the user's input: its text stays as it is. */
-int team_share_error(const struct team *team, struct error *error);
+int team_spread_error(const struct team *team, struct error *error);
 
 bool team_any(const struct team *team, bool local);
 int64_t team_count(const struct team *team, int64_t local);
@@ -60,7 +60,7 @@ static inline int team_part(const struct team *team)
     return team_part_of(team, team->rank);
 }
 
-static inline struct span team_share(const struct team *team, int64_t total)
+static inline struct span team_span(const struct team *team, int64_t total)
 {
-    return span_share(total, team->parts, team_part(team));
+    return span_part(total, team->parts, team_part(team));
 }

@@ -58,7 +58,7 @@ static int require_kernels(const struct network *network, struct error *error)
                   "this build's NVSHMEM kernels do not load on the %s (%s); rebuild with "
                   "CUDA_ARCH=%d, with a toolkit and an NVSHMEM that support this GPU",
                   network->gpu->info.name, cause, network->gpu->info.capability);
-    return team_share_error(&network->job, error);
+    return team_spread_error(&network->job, error);
 }
 
 static int start(struct network *network, struct error *error)
@@ -82,7 +82,7 @@ static int start(struct network *network, struct error *error)
     if (job->rank == 0 && shmem_make_unique_id(&started->id))
         error_set(error, "NVSHMEM cannot open a socket to start its ranks; name a network "
                          "interface in NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME");
-    if (team_share_error(job, error))
+    if (team_spread_error(job, error))
         return -1;
     MPI_Bcast(&started->id, sizeof started->id, MPI_BYTE, 0, job->comm);
     shmem_start(&started->id, job->rank, job->size);
@@ -149,7 +149,7 @@ static int require_heap(const struct connection *connection, double bytes)
         error_skip(error_with(comm->error, RB_ERROR_OUT_OF_MEMORY),
                    "the GPU has no room for %.0f MiB more of NVSHMEM's symmetric heap",
                    ceil(bytes / 0x1p20));
-    return team_share_error(&connection->network->job, comm->error);
+    return team_spread_error(&connection->network->job, comm->error);
 }
 
 struct symmetric_buffer {

@@ -23,7 +23,7 @@ int probe_judge(struct trial *trial, struct outcome *outcome, const char *format
     trial->settings->workload->judge(trial, &own);
     if (trial_agree(trial))
         return -1;
-    outcome_share_rejection(&own, trial->team);
+    outcome_spread_rejection(&own, trial->team);
     if (own.status != STATUS_WRONG)
         return 0;
     char run[ERROR_TEXT_SIZE / 4];
@@ -47,7 +47,7 @@ static int run_timed_probe(struct trial *trial, struct outcome *outcome)
         return -1;
     workload->judge(trial, outcome);
     outcome_reject_ranks(outcome, trial, has_written, "it wrote to its inputs");
-    outcome_share_rejection(outcome, trial->team);
+    outcome_spread_rejection(outcome, trial->team);
     return trial_agree(trial);
 }
 

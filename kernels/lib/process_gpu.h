@@ -6,13 +6,6 @@
 
 BEGIN_C
 
-/* The number of visible GPUs. With none, `why_none` has the cause and its remedy. */
-int gpu_count(struct error *why_none);
-
-/* Calls `emit` for the CUDA runtime, the driver and the libraries of this build. */
-void gpu_versions(void (*emit)(void *sink, const char *name, const char *version), void *sink);
-GPU_CODE void gpu_format_cub_version(char *text, size_t size);
-
 /* All below need it. It fails if the build has no code for that GPU. */
 GPU_CODE int gpu_open(int index, struct error *error);
 GPU_CODE int gpu_try_kernel(void); /* gives a cudaError_t */
@@ -28,10 +21,6 @@ GPU_CODE int gpu_check(struct error *error);
 /* The driver wipes freed memory in the background, which takes bandwidth from whatever runs then.
  * This sleeps until the GPU's `freed_bytes` must be wiped. */
 GPU_CODE void gpu_settle(void);
-
-/* Around what Nsight Compute and Nsight Systems are to record. The GPU must be idle at first. */
-GPU_CODE void gpu_profile_begin(const char *range_name);
-GPU_CODE void gpu_profile_end(void);
 
 /* Timing of the compute stream by events, free of launch delay. */
 

@@ -51,7 +51,7 @@ struct link_time {
     double time_us; /* of one transfer */
 };
 
-/* The buffers that the checks watch: see check/watch.h. */
+/* The buffers that the checks watch: see checks.h. */
 struct watch_list {
     struct watched *newest;
     uint64_t *sum; /* room for a fingerprint, in the trial's space */
@@ -70,7 +70,7 @@ struct trial {
     struct error *error;
     struct scope *problem_scope; /* lives as long as `problem` */
     struct scope *scope;         /* lives as long as `state` */
-    void *problem;               /* problem_size bytes, zeroed before pose */
+    void *problem;               /* problem_size bytes, zeroed before make_problem */
     void *state;                 /* state_size bytes, zeroed before setup */
     struct rb_case *plugin_case; /* NULL for a built-in variant */
     int64_t share_iterations;    /* that a solver must make in a prediction's share; otherwise 0 */
@@ -208,7 +208,7 @@ void outcome_unconverged(struct outcome *outcome, const char *format, ...)
  */
 
 /* Gives every rank the rejection of any. */
-void outcome_share_rejection(struct outcome *outcome, const struct team *team);
+void outcome_spread_rejection(struct outcome *outcome, const struct team *team);
 
 /* A rank is wrong if its `severity` is above 0. Returns -1 on every rank if any is. */
 int outcome_reject_ranks(struct outcome *outcome, const struct trial *trial, double severity,

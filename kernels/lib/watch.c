@@ -55,7 +55,7 @@ static void poison(struct gpu *gpu, const struct watched *buffer)
 #pragma omp parallel if (!gpu && buffer->bytes > PARALLEL_BYTES)
     {
         const struct span own =
-            span_share((int64_t)buffer->bytes, omp_get_num_threads(), omp_get_thread_num());
+            span_part((int64_t)buffer->bytes, omp_get_num_threads(), omp_get_thread_num());
         memory_set(gpu, (char *)buffer->memory + own.first, FILLER_BYTES[buffer->filler],
                    (size_t)own.count);
     }

@@ -123,7 +123,7 @@ static int open_file(struct matrix *matrix, struct scope *scope, const struct te
     if (whole)
         matrix->shape = whole->shape;
     team_await(team, &matrix->shape, sizeof matrix->shape);
-    if (team_share_error(team, scope->error))
+    if (team_spread_error(team, scope->error))
         return -1;
 
     partition_rows(matrix, bounds, team, rows_before, whole);

@@ -148,7 +148,7 @@ static int open_generated(struct matrix *matrix, struct scope *scope, const stru
                                     sizeof *generated.scratch);
     check(spec, NULL, scope->error);
     require_countable(&generated, team, scope->error);
-    const int status = count_rows(&generated, scope, span_share(rows, team->size, team->rank));
+    const int status = count_rows(&generated, scope, span_part(rows, team->size, team->rank));
     if (team_agree(team, scope->error) || status)
         return -1;
 

@@ -25,8 +25,8 @@
 #include "bench/config/settings.h"
 #include "bench/measure/runner.h"
 #include "kernels/distributed/connection.h"
+#include "kernels/lib/range_sum.h"
 #include "kernels/lib/stencil/stencil.h"
-#include "kernels/lib/tally.h"
 #include "kernels/matrices/files/vector_file.h"
 #include "kernels/primitives/reduce/superaccumulator.h"
 #include "kernels/workloads/cg/cg.h"
@@ -168,7 +168,7 @@ static int64_t *count_of(const struct trial *trial)
     if (strcmp(name, "cg") == 0)
         return &((struct cg_state *)trial->state)->plan->task.vectors.count;
     if (strncmp(name, "pi-", 3) == 0)
-        return &((struct tally *)trial->state)->task.part.count;
+        return &((struct range_sum *)trial->state)->task.part.count;
     if (strncmp(name, "jacobi", 6) == 0)
         return &((struct stencil *)trial->state)->mesh.rows.count;
     return NULL;

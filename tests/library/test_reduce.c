@@ -145,7 +145,7 @@ static void a_superaccumulator_adds_parts_to_the_sum_of_the_whole(void **state)
     upload(&words);
     for (int parts = 1; parts <= 7; parts += 3) { /* rounding clears the words for the next */
         for (int i = 0; i < parts; i++) {
-            const struct span part = span_share(x.count, parts, i);
+            const struct span part = span_part(x.count, parts, i);
             const struct rb_reduction terms = {
                 RB_OP_SUM,  RB_F64, part.count, (double *)x.gpu + part.first, .block_size = 100 * i,
                 .blocks = i};

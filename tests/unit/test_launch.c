@@ -12,6 +12,7 @@
 
 #include "bench/place/affinity.h"
 #include "bench/place/early.h"
+#include "bench/place/toolkit.h"
 
 static int visible_gpus, current_gpu;
 

@@ -117,7 +117,7 @@ static void expect_partition(const struct team *team, const struct matrix *matri
         assert_memory_equal(&matrix->columns, &matrix->rows, sizeof matrix->rows);
     assert_int_equal(matrix->entries, whole->row_start[span_end(matrix->rows)] -
                                           whole->row_start[matrix->rows.first]);
-    assert_true(llabs(matrix->entries - team_share(team, whole->shape.entries).count) <=
+    assert_true(llabs(matrix->entries - team_span(team, whole->shape.entries).count) <=
                 whole->longest_row);
 }
 
@@ -311,7 +311,7 @@ static void vectors_survive_a_file(void **state)
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         struct error error = {ERROR_NONE};
         struct scope scope = {.error = &error};
-        const struct span part = team_share(&world, lengths[i]);
+        const struct span part = team_span(&world, lengths[i]);
         double *values = scope_alloc(&scope, HOST, part.count, sizeof *values);
         double *back = scope_new(&scope, (size_t)part.count * sizeof *back);
         for (int64_t j = 0; j < part.count; j++)
@@ -343,7 +343,7 @@ static void reads_a_sparse_row_as_a_vector(void **state)
     fclose(file);
     const double right[] = {0, 5, 0, 7};
     double values[] = {1, 1, 1, 1};
-    const struct span part = team_share(&world, COUNT_OF(right));
+    const struct span part = team_span(&world, COUNT_OF(right));
     assert_int_equal(vector_file_read(path, &world, part, values, &(struct error){ERROR_NONE}), 0);
     assert_memory_equal(values, right + part.first, (size_t)part.count * sizeof *right);
 }

@@ -18,7 +18,7 @@ static int setup(struct trial *trial)
 {
     struct rb_workload_args *args = trial->state;
     const int64_t size = settings_global_size(trial->settings);
-    const struct span share = team_share(trial->team, size);
+    const struct span share = team_span(trial->team, size);
     *args = (struct rb_workload_args){
         .context = plugin_case_open(trial),
         .stream = plugin_stream(trial),

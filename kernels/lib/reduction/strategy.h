@@ -71,9 +71,9 @@ struct sum_depth strategy_depth(const struct strategy *strategy, int64_t count);
 
 END_C
 
-/* What the kernels of tally.h are launched with. */
+/* What the kernels of range_sum.h are launched with. */
 
-struct tally_task {
+struct range_sum_task {
     struct span part; /* this rank's indices */
     int64_t size;     /* of all ranks */
     uint64_t seed;

@@ -1,4 +1,4 @@
-/* Shares a matrix's rows among OpenMP's threads by entries. */
+/* Splits a matrix's rows among OpenMP's threads by entries. */
 #pragma once
 
 #include <omp.h>
@@ -8,10 +8,10 @@
 /* Below this many entries, waking the threads costs more than they save. */
 enum { CSR_PARALLEL_ENTRIES = 4096 };
 
-/* The first row at or after a share's start, where a row weighs its entries and one more. */
-static inline int32_t csr_share_start(const struct csr *matrix, int share, int shares)
+/* The first row at or after a part's start, where a row weighs its entries and one more. */
+static inline int32_t csr_part_start(const struct csr *matrix, int part, int parts)
 {
-    const int64_t target = ((int64_t)matrix->entries + matrix->rows) * share / shares;
+    const int64_t target = ((int64_t)matrix->entries + matrix->rows) * part / parts;
     int32_t low = 0, high = matrix->rows;
     while (low < high) {
         const int32_t middle = low + (high - low) / 2;
@@ -26,8 +26,8 @@ static inline int32_t csr_share_start(const struct csr *matrix, int share, int s
 static inline struct span csr_thread_rows(const struct csr *matrix)
 {
     const int thread = omp_get_thread_num(), threads = omp_get_num_threads();
-    const int32_t first = csr_share_start(matrix, thread, threads);
-    return (struct span){first, csr_share_start(matrix, thread + 1, threads) - first};
+    const int32_t first = csr_part_start(matrix, thread, threads);
+    return (struct span){first, csr_part_start(matrix, thread + 1, threads) - first};
 }
 
 #define TYPED_FILE "kernels/lib/spmv/cpu_typed.h"

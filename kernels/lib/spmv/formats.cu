@@ -2,7 +2,6 @@
 #include "kernels/core/launch.cuh"
 #include "kernels/lib/process_gpu.h"
 #include "kernels/lib/spmv/spmv.h"
-#include "kernels/primitives/spmv/builder.cuh"
 #include "kernels/primitives/spmv/csr.cuh"
 
 /* With fewer rows than this, slices are evened out, lest the last one be mostly padding. */

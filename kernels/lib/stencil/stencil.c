@@ -106,7 +106,7 @@ int stencil_setup(struct trial *trial, const struct stencil_model *model, struct
     *mesh = shape;
     mesh->dtype = trial->dtype;
     mesh->seed = trial->seed;
-    mesh->rows = team_share(trial->team, shape.total_rows);
+    mesh->rows = team_span(trial->team, shape.total_rows);
     mesh->pitch = pitch_of(shape.width, shape.has_ends);
     for (int iterate = 0; iterate < 2; iterate++) {
         char *buffer =

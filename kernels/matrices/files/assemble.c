@@ -48,7 +48,7 @@ static inline void scatter_entry(const struct buckets *buckets, int64_t *next, b
 
 static inline void scatter_part(const struct buckets *buckets, int part, bool store)
 {
-    const struct span lines = span_share(buckets->body->count, buckets->parts, part);
+    const struct span lines = span_part(buckets->body->count, buckets->parts, part);
     const struct assembly assembly = *buckets->assembly;
     int64_t *next = buckets->next[part];
     for (int64_t i = lines.first; i < span_end(lines); i++) {

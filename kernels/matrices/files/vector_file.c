@@ -72,7 +72,7 @@ int vector_file_read(const char *path, const struct team *team, struct span part
     const int64_t length = team_count(team, part.count);
     struct scope scope = {.error = error};
     const double *whole = team->rank == 0 ? read_whole(&scope, path, length) : NULL;
-    const int status = team_share_error(team, error);
+    const int status = team_spread_error(team, error);
     if (status == 0 && whole) {
         memcpy(values, whole, (size_t)part.count * sizeof *values);
         for (int peer = 1; peer < team->size; peer++) {
@@ -162,7 +162,7 @@ struct vector_draft *vector_draft_open(const char *path, const struct team *team
         if (scope_defer(scope, close_draft, draft) && team->rank == 0)
             open_draft(draft, scope->error);
     }
-    return team_share_error(team, scope->error) ? NULL : draft;
+    return team_spread_error(team, scope->error) ? NULL : draft;
 }
 
 static void begin_file(struct vector_draft *draft, const char *comment, int64_t length)
@@ -209,7 +209,7 @@ int vector_draft_publish(struct vector_draft *draft, const struct team *team, st
                          const double *values, struct vector_comment comment, struct error *error)
 {
     const int64_t length = team_count(team, part.count);
-    if (team_share_error(team, error))
+    if (team_spread_error(team, error))
         return -1;
     if (team->rank == 0) {
         begin_file(draft, comment.text, length);
@@ -222,5 +222,5 @@ int vector_draft_publish(struct vector_draft *draft, const struct team *team, st
         for (int64_t at = 0; at < part.count; at += PIECE)
             team_send(team, 0, values + at, min_i64(part.count - at, PIECE), sizeof *values);
     }
-    return team_share_error(team, error);
+    return team_spread_error(team, error);
 }

@@ -1,5 +1,5 @@
 /*
- * rb_reduce_exact, in one kernel. Each thread sums into an expansion (expansion.cuh), and each
+ * rb_reduce_exact, in one kernel. Each thread sums into an expansion (exact_sum.cuh), and each
  * block into a superaccumulator in shared memory. The blocks add theirs to one in global memory,
  * and the last block to finish rounds that.
  */

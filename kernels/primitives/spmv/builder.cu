@@ -2,7 +2,6 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "kernels/primitives/spmv/builder.cuh"
 #include "kernels/primitives/spmv/csr.cuh"
 #include "kernels/primitives/spmv/merge_path.cuh"
 

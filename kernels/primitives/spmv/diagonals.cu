@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "kernels/primitives/spmv/builder.cuh"
+#include "kernels/primitives/spmv/csr.cuh"
 
 /* A slice is one warp's serial work, and beyond this it would hold the others up. */
 constexpr int MAX_SLICE_WIDTH = 256;

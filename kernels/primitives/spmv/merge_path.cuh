@@ -8,7 +8,6 @@
 
 #include "kernels/primitives/reduce/block.cuh"
 #include "kernels/primitives/reduce/single_pass.cuh"
-#include "kernels/primitives/spmv/builder.cuh"
 #include "kernels/primitives/spmv/csr.cuh"
 
 /*

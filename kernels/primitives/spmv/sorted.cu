@@ -1,7 +1,7 @@
 /* Builds the format of sorted.cuh, by one radix sort on (block, column). */
 #include "kernels/primitives/spmv/sorted.cuh"
 
-#include "kernels/primitives/spmv/builder.cuh"
+#include "kernels/primitives/spmv/csr.cuh"
 
 /* The rest of an SM's memory is L1, which holds the loads in flight. */
 constexpr double SHARED_MEMORY_SHARE = 0.7;

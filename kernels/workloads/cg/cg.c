@@ -19,7 +19,7 @@ static int resolve(struct settings *settings, struct error *error)
     return system_resolve(settings, error);
 }
 
-static int check(const struct settings *settings, struct error *error)
+static int check_inputs(const struct settings *settings, struct error *error)
 {
     const struct matrix_spec spec = case_matrix_spec(settings);
     return matrix_check_symmetric(&spec, settings_dtype(settings), error)
@@ -32,7 +32,7 @@ static struct footprint footprint(const struct settings *settings)
     return case_matrix_footprint(settings, MAX_VECTORS, HOST_VECTORS);
 }
 
-static int pose(struct trial *trial)
+static int make_problem(struct trial *trial)
 {
     struct cg_problem *problem = trial->problem;
     struct linear_system *system = &problem->system;
@@ -204,9 +204,9 @@ const struct workload cg_workload = {
     .problem_size = sizeof(struct cg_problem),
     .state_size = sizeof(struct cg_state),
     .resolve = resolve,
-    .check = check,
+    .check_inputs = check_inputs,
     .footprint = footprint,
-    .pose = pose,
+    .make_problem = make_problem,
     .setup = setup,
     .judge = solver_judge,
     .verify = verify,

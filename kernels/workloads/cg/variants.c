@@ -15,12 +15,12 @@ enum { PARALLEL_ROWS = 4096 };
 void cg_pass_cpu(const struct cg_task *task, enum cg_pass pass)
 {
     const struct cg_vectors *vectors = &task->vectors;
-    const int shares = vectors->count > PARALLEL_ROWS ? omp_get_max_threads() : 1;
-    double of_share[shares][CG_DOTS];
-#pragma omp parallel for schedule(static) if (shares > 1)
-    for (int share = 0; share < shares; share++) {
-        const struct span rows = span_share(vectors->count, shares, share);
-        BY_DTYPE(task->dtype, pass_over_rows)(pass, vectors, &task->scalars, rows, of_share[share]);
+    const int parts = vectors->count > PARALLEL_ROWS ? omp_get_max_threads() : 1;
+    double of_part[parts][CG_DOTS];
+#pragma omp parallel for schedule(static) if (parts > 1)
+    for (int part = 0; part < parts; part++) {
+        const struct span rows = span_part(vectors->count, parts, part);
+        BY_DTYPE(task->dtype, pass_over_rows)(pass, vectors, &task->scalars, rows, of_part[part]);
     }
 
     /* In a fixed order, unlike OpenMP's reduction: every sample must take the same iterations. */
@@ -28,8 +28,8 @@ void cg_pass_cpu(const struct cg_task *task, enum cg_pass pass)
         if (!cg_makes_dot(pass, vectors->preconditioner, dot))
             continue;
         task->sums[dot] = 0;
-        for (int share = 0; share < shares; share++)
-            task->sums[dot] += of_share[share][dot];
+        for (int part = 0; part < parts; part++)
+            task->sums[dot] += of_part[part][dot];
     }
 }
 

@@ -105,7 +105,7 @@ static double expected_at(const struct trial *trial, int64_t index)
                    ? pattern_value(&theirs, after ? index - state->count : index + state->count)
                    : NAN;
     }
-    if (!span_holds(team_share(trial->team, state->count), index))
+    if (!span_holds(team_span(trial->team, state->count), index))
         return NAN;
     double sum = 0;
     for (int rank = 0; rank < trial->team->size; rank++) {

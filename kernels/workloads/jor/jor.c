@@ -24,7 +24,7 @@ static void jor_cpu(const struct jor_task *task, const struct temporal_block *te
 /* A change this many times the first means divergence. */
 static const double DIVERGENCE_FACTOR = 1e10;
 
-static int check(const struct settings *settings, struct error *error)
+static int check_inputs(const struct settings *settings, struct error *error)
 {
     const struct matrix_spec spec = case_matrix_spec(settings);
     return matrix_check(&spec, true, error) ? -1 : system_check_vectors(settings, error);
@@ -35,7 +35,7 @@ static struct footprint footprint(const struct settings *settings)
     return case_matrix_footprint(settings, 6, 7);
 }
 
-static int pose(struct trial *trial)
+static int make_problem(struct trial *trial)
 {
     struct jor_problem *problem = trial->problem;
     struct linear_system *system = &problem->system;
@@ -262,9 +262,9 @@ const struct workload jor_workload = {
     .problem_size = sizeof(struct jor_problem),
     .state_size = sizeof(struct jor_state),
     .resolve = system_resolve,
-    .check = check,
+    .check_inputs = check_inputs,
     .footprint = footprint,
-    .pose = pose,
+    .make_problem = make_problem,
     .setup = setup,
     .judge = solver_judge,
     .verify = verify,

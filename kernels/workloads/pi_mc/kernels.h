@@ -74,11 +74,11 @@ HOST_DEVICE struct span mc_counters(struct span points)
 }
 
 /* Each leaves the number of hits. */
-GPU_CODE void mc_strategy(struct tally_task *task);
-GPU_CODE void mc_tuned(struct tally_task *task);
-GPU_CODE void mc_textbook(struct tally_task *task);
+GPU_CODE void mc_strategy(struct range_sum_task *task);
+GPU_CODE void mc_tuned(struct range_sum_task *task);
+GPU_CODE void mc_textbook(struct range_sum_task *task);
 
 /* The same kernel with a circle that holds the whole square, so that it counts its points. */
-GPU_CODE void mc_textbook_count_all(struct tally_task *task);
+GPU_CODE void mc_textbook_count_all(struct range_sum_task *task);
 
 END_C

@@ -1,13 +1,13 @@
 /* pi-mc: pi from the share of random points in the unit square that fall within the circle. */
 #include <omp.h>
 
-#include "kernels/lib/tally.h"
+#include "kernels/lib/range_sum.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/pi_mc/kernels.h"
 
 enum { PARALLEL_COUNTERS = 4096 };
 
-static void mc_cpu(struct tally_task *task)
+static void mc_cpu(struct range_sum_task *task)
 {
     const struct span points = task->part, counters = mc_counters(points);
     const struct philox_keys keys = philox_schedule(task->seed);
@@ -31,28 +31,28 @@ struct recount {
 
 static int setup(struct trial *trial)
 {
-    return tally_setup(trial, DTYPE_I64);
+    return range_sum_setup(trial, DTYPE_I64);
 }
 
 static int prepare_textbook(struct trial *trial)
 {
-    return tally_use(trial, mc_textbook);
+    return range_sum_use(trial, mc_textbook);
 }
 
 static int prepare_strategy(struct trial *trial)
 {
-    return tally_use_strategy(trial, mc_strategy,
-                              mc_counters(((struct tally *)trial->state)->task.part).count);
+    return range_sum_use_strategy(trial, mc_strategy,
+                                  mc_counters(((struct range_sum *)trial->state)->task.part).count);
 }
 
 static int prepare_tuned(struct trial *trial)
 {
-    return tally_use(trial, mc_tuned);
+    return range_sum_use(trial, mc_tuned);
 }
 
 static int prepare_cpu(struct trial *trial)
 {
-    return tally_use(trial, mc_cpu);
+    return range_sum_use(trial, mc_cpu);
 }
 
 /* With its own loop and circle test: only the generator, which has published answers, is shared. */
@@ -76,7 +76,7 @@ static int64_t count_on_host(uint64_t seed, struct span points)
 static const struct recount *recount_once(struct trial *trial)
 {
     struct recount *recount = trial->problem;
-    const struct span part = ((const struct tally *)trial->state)->task.part;
+    const struct span part = ((const struct range_sum *)trial->state)->task.part;
     if (!recount->is_done) {
         const bool too_many =
             team_any(trial->team, part.count / omp_get_max_threads() > MAX_RECOUNTED);
@@ -88,19 +88,19 @@ static const struct recount *recount_once(struct trial *trial)
     return recount;
 }
 
-static void check_count(struct trial *trial, struct outcome *outcome, struct tally_sums hits)
+static void check_count(struct trial *trial, struct outcome *outcome, struct range_sums hits)
 {
-    struct tally *tally = trial->state;
-    int64_t own = tally->task.part.count;
-    if (trial->gpu && tally->launcher == mc_textbook) {
-        tally->launcher = mc_textbook_count_all;
-        hits = tally_rerun(trial);
+    struct range_sum *sum = trial->state;
+    int64_t own = sum->task.part.count;
+    if (trial->gpu && sum->launcher == mc_textbook) {
+        sum->launcher = mc_textbook_count_all;
+        hits = range_sum_rerun(trial);
     } else {
         const struct recount *recount = recount_once(trial);
         own = recount->hits;
-        if (recount->points.count < tally->task.part.count) {
-            tally->task.part = recount->points;
-            hits = tally_rerun(trial);
+        if (recount->points.count < sum->task.part.count) {
+            sum->task.part = recount->points;
+            hits = range_sum_rerun(trial);
         }
     }
     outcome_require_total(outcome, trial, "the count of points",
@@ -118,8 +118,8 @@ static struct deviation distance_from_pi(double estimate, int64_t points)
 
 static int verify(struct trial *trial, struct outcome *outcome)
 {
-    const struct tally_task *task = &((const struct tally *)trial->state)->task;
-    const struct tally_sums hits = tally_rerun(trial);
+    const struct range_sum_task *task = &((const struct range_sum *)trial->state)->task;
+    const struct range_sums hits = range_sum_rerun(trial);
     const double size = (double)task->size;
     outcome->global_size = task->size;
     outcome->flops = 3 * size;
@@ -146,18 +146,18 @@ const struct workload pi_mc_workload = {
     .variants =
         (const struct variant[]){
             {"textbook", "a cuRAND state for each point, and an atomic for each hit",
-             TRAIT_GPU | TRAIT_KEEPS_INPUTS, prepare_textbook, tally_run},
-            STRATEGY_VARIANTS(prepare_strategy, tally_run),
+             TRAIT_GPU | TRAIT_KEEPS_INPUTS, prepare_textbook, range_sum_run},
+            STRATEGY_VARIANTS(prepare_strategy, range_sum_run),
             {"tuned", "Philox with its constant rounds hoisted",
-             TRAIT_GPU | TRAIT_TUNED | TRAIT_KEEPS_INPUTS, prepare_tuned, tally_run},
-            {"cpu", "OpenMP, vectorised", TRAIT_KEEPS_INPUTS, prepare_cpu, tally_run},
+             TRAIT_GPU | TRAIT_TUNED | TRAIT_KEEPS_INPUTS, prepare_tuned, range_sum_run},
+            {"cpu", "OpenMP, vectorised", TRAIT_KEEPS_INPUTS, prepare_cpu, range_sum_run},
             {0},
         },
     .baseline = "textbook",
     .problem_size = sizeof(struct recount),
-    .state_size = sizeof(struct tally),
-    .resolve = tally_resolve,
-    .footprint = tally_footprint,
+    .state_size = sizeof(struct range_sum),
+    .resolve = range_sum_resolve,
+    .footprint = range_sum_footprint,
     .setup = setup,
     .verify = verify,
 };

@@ -22,19 +22,19 @@ __global__ static void count_points(span points, uint64_t seed, double squared_r
     }
 }
 
-static void count_within(tally_task *task, double squared_radius)
+static void count_within(range_sum_task *task, double squared_radius)
 {
     gpu_set(gpu_current(), task->sum, 0, sizeof(int64_t));
     launch(gpu_current(), count_points, grid_over(min_i64(task->part.count, MAX_POINTS_IN_GRID)),
            task->part, task->seed, squared_radius, static_cast<int64_t *>(task->sum));
 }
 
-void mc_textbook(tally_task *task)
+void mc_textbook(range_sum_task *task)
 {
     count_within(task, 1);
 }
 
-void mc_textbook_count_all(tally_task *task)
+void mc_textbook_count_all(range_sum_task *task)
 {
     count_within(task, 2);
 }
@@ -49,7 +49,7 @@ struct Hits {
     }
 };
 
-void mc_strategy(tally_task *task)
+void mc_strategy(range_sum_task *task)
 {
     strategy_reduce<Sum>(task->strategy, Hits{philox_schedule(task->seed), task->part},
                          mc_counters(task->part).count, static_cast<int64_t *>(task->sum));

@@ -37,7 +37,7 @@ __global__ static void __launch_bounds__(THREADS)
     single_pass_reduce<Sum>(partials, hits, result);
 }
 
-void mc_tuned(tally_task *task)
+void mc_tuned(range_sum_task *task)
 {
     const int64_t blocks = divide_up(task->part.count, MIN_POINTS_IN_THREAD * THREADS);
     launch(gpu_current(), count_hits, grid_resident<count_hits>(gpu_current(), blocks, THREADS),

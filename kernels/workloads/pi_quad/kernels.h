@@ -15,7 +15,7 @@ HOST_DEVICE double quad_height(double index, double h)
 enum { QUAD_RUN = 65536 };
 
 /* Each leaves the sum of the heights. */
-GPU_CODE void quad_strategy(struct tally_task *task);
-GPU_CODE void quad_tuned(struct tally_task *task);
+GPU_CODE void quad_strategy(struct range_sum_task *task);
+GPU_CODE void quad_tuned(struct range_sum_task *task);
 
 END_C

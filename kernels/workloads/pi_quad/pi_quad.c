@@ -1,10 +1,10 @@
 /* pi-quad: the midpoint rule for the integral of 4 / (1 + x^2) over [0, 1]. */
 #include "kernels/lib/double_double.h"
-#include "kernels/lib/tally.h"
+#include "kernels/lib/range_sum.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/pi_quad/kernels.h"
 
-static void quad_cpu(struct tally_task *task)
+static void quad_cpu(struct range_sum_task *task)
 {
     const double h = 1 / (double)task->size;
     const struct span part = task->part;
@@ -30,32 +30,32 @@ enum {
 
 static int setup(struct trial *trial)
 {
-    return tally_setup(trial, DTYPE_F64);
+    return range_sum_setup(trial, DTYPE_F64);
 }
 
 static int prepare_strategy(struct trial *trial)
 {
-    return tally_use_strategy(trial, quad_strategy,
-                              ((struct tally *)trial->state)->task.part.count);
+    return range_sum_use_strategy(trial, quad_strategy,
+                                  ((struct range_sum *)trial->state)->task.part.count);
 }
 
 static int prepare_textbook(struct trial *trial)
 {
-    struct tally *tally = trial->state;
-    tally->task.strategy = (struct strategy){
+    struct range_sum *sum = trial->state;
+    sum->task.strategy = (struct strategy){
         STRATEGY_SHARED, TEXTBOOK_BLOCK_SIZE, TEXTBOOK_BLOCKS, DTYPE_F64,
         scope_alloc(trial->scope, gpu_current(), TEXTBOOK_BLOCKS, sizeof(double))};
-    return tally_use(trial, quad_strategy);
+    return range_sum_use(trial, quad_strategy);
 }
 
 static int prepare_tuned(struct trial *trial)
 {
-    return tally_use(trial, quad_tuned);
+    return range_sum_use(trial, quad_tuned);
 }
 
 static int prepare_cpu(struct trial *trial)
 {
-    return tally_use(trial, quad_cpu);
+    return range_sum_use(trial, quad_cpu);
 }
 
 /* Of the intervals left of x: the integral, and two terms of the Euler-Maclaurin series. */
@@ -83,8 +83,8 @@ static double exact_estimate(struct span part, int64_t intervals)
 
 static void judge(struct trial *trial, struct outcome *outcome)
 {
-    const struct tally_task *task = &((const struct tally *)trial->state)->task;
-    const struct tally_sums sums = tally_read(trial);
+    const struct range_sum_task *task = &((const struct range_sum *)trial->state)->task;
+    const struct range_sums sums = range_sum_read(trial);
     const double size = (double)task->size;
     outcome->value = sums.total / size;
     outcome->own_value = sums.own / size;
@@ -107,7 +107,7 @@ static void judge(struct trial *trial, struct outcome *outcome)
 
 static int verify(struct trial *trial, struct outcome *outcome)
 {
-    tally_rerun(trial);
+    range_sum_rerun(trial);
     judge(trial, outcome);
     outcome->global_size = settings_global_size(trial->settings);
     outcome->flops = 6 * (double)outcome->global_size;
@@ -125,17 +125,17 @@ const struct workload pi_quad_workload = {
     .variants =
         (const struct variant[]){
             {"textbook", "64 blocks of 512 threads, a tree and a second kernel",
-             TRAIT_GPU | TRAIT_KEEPS_INPUTS, prepare_textbook, tally_run},
-            STRATEGY_VARIANTS(prepare_strategy, tally_run),
+             TRAIT_GPU | TRAIT_KEEPS_INPUTS, prepare_textbook, range_sum_run},
+            STRATEGY_VARIANTS(prepare_strategy, range_sum_run),
             {"tuned", "32 intervals over one division",
-             TRAIT_GPU | TRAIT_TUNED | TRAIT_KEEPS_INPUTS, prepare_tuned, tally_run},
-            {"cpu", "OpenMP, vectorised", TRAIT_KEEPS_INPUTS, prepare_cpu, tally_run},
+             TRAIT_GPU | TRAIT_TUNED | TRAIT_KEEPS_INPUTS, prepare_tuned, range_sum_run},
+            {"cpu", "OpenMP, vectorised", TRAIT_KEEPS_INPUTS, prepare_cpu, range_sum_run},
             {0},
         },
     .baseline = "textbook",
-    .state_size = sizeof(struct tally),
-    .resolve = tally_resolve,
-    .footprint = tally_footprint,
+    .state_size = sizeof(struct range_sum),
+    .resolve = range_sum_resolve,
+    .footprint = range_sum_footprint,
     .setup = setup,
     .verify = verify,
     .judge = judge,

@@ -12,7 +12,7 @@ struct Height {
     }
 };
 
-void quad_strategy(tally_task *task)
+void quad_strategy(range_sum_task *task)
 {
     strategy_reduce<Sum>(task->strategy, Height{task->part.first, 1 / double(task->size)},
                          task->part.count, static_cast<double *>(task->sum));

@@ -31,7 +31,7 @@ __global__ static void __launch_bounds__(THREADS)
     single_pass_reduce<Sum>(partials, sum, result);
 }
 
-void quad_tuned(tally_task *task)
+void quad_tuned(range_sum_task *task)
 {
     const int64_t blocks = divide_up(task->part.count, THREADS * INTERVALS_IN_FRACTION);
     launch(gpu_current(), add_fractions,

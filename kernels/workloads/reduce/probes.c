@@ -35,7 +35,7 @@ static enum rb_op op_of(const struct trial *trial)
 
 static struct span own_part(const struct trial *trial)
 {
-    return team_share(trial->team, settings_global_size(trial->settings));
+    return team_span(trial->team, settings_global_size(trial->settings));
 }
 
 static struct pattern pattern_of(const struct trial *trial, enum pattern_kind kind,
@@ -170,7 +170,7 @@ static struct span window_at(const struct trial *trial, int round)
     const struct span part = own_part(trial);
     const int64_t windows = count_windows(trial), tried = count_integer_rounds(trial) / 2;
     const int64_t index = round / 2 % tried * (windows - 1) / max_i64(tried - 1, 1);
-    const struct span window = span_share(part.count, windows, index);
+    const struct span window = span_part(part.count, windows, index);
     return (struct span){part.first + window.first, window.count};
 }
 
@@ -197,7 +197,7 @@ static int64_t seeded_place(const struct trial *trial, struct span within, int64
 /* One in each third of the array, if it has that many. Every other round takes both ends. */
 static struct span place_of_term(const struct trial *trial, int round, int term)
 {
-    const struct span third = span_share(settings_global_size(trial->settings), FEW_TERMS, term);
+    const struct span third = span_part(settings_global_size(trial->settings), FEW_TERMS, term);
     int64_t index = seeded_place(trial, third, round * FEW_TERMS + term);
     if (round % 2 == 0 && term != 1)
         index = term == 0 ? third.first : span_end(third) - 1;
@@ -296,7 +296,7 @@ static int64_t place_of_winner(const struct trial *trial, enum probe probe, int 
 {
     const int64_t size = settings_global_size(trial->settings);
     const int64_t busy_ranks = min_i64(trial->team->size, size);
-    const int64_t boundary = span_share(size, trial->team->size, busy_ranks / 2).first;
+    const int64_t boundary = span_part(size, trial->team->size, busy_ranks / 2).first;
     const int64_t edges[EDGES] = {0, size - 1, boundary, max_i64(boundary - 1, 0)};
     const int edge = probe == PROBE_PRECISION ? round - CONTESTS : round;
     if (probe != PROBE_REPEATS && edge >= 0 && edge < EDGES)

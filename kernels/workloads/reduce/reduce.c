@@ -71,7 +71,7 @@ static int setup(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
     struct reduce_task *task = &state->task;
-    state->part = team_share(trial->team, settings_global_size(trial->settings));
+    state->part = team_span(trial->team, settings_global_size(trial->settings));
     state->keeps_nan = true;
     *task = (struct reduce_task){
         .op = setting_word(trial->settings, "op"),
@@ -173,7 +173,7 @@ const struct workload reduce_workload = {
     .state_size = sizeof(struct reduce_state),
     .resolve = resolve,
     .footprint = footprint,
-    .pose = reduce_pose,
+    .make_problem = reduce_pose,
     .setup = setup,
     .verify = reduce_verify,
     .judge = reduce_judge,

@@ -88,7 +88,7 @@ static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
     problem->underflow_row = underflow_row;
 }
 
-int spmv_pose(struct trial *trial)
+int spmv_make_problem(struct trial *trial)
 {
     struct spmv_problem *problem = trial->problem;
     if (case_matrix_open(&problem->input, trial))

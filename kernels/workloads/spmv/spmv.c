@@ -5,7 +5,7 @@
 
 #include "kernels/workload.h"
 
-static int check(const struct settings *settings, struct error *error)
+static int check_inputs(const struct settings *settings, struct error *error)
 {
     const struct matrix_spec spec = case_matrix_spec(settings);
     return matrix_check(&spec, false, error);
@@ -159,9 +159,9 @@ const struct workload spmv_workload = {
     .problem_size = sizeof(struct spmv_problem),
     .state_size = sizeof(struct spmv_state),
     .resolve = case_matrix_resolve,
-    .check = check,
+    .check_inputs = check_inputs,
     .footprint = footprint,
-    .pose = spmv_pose,
+    .make_problem = spmv_make_problem,
     .setup = setup,
     .verify = verify,
     .judge = spmv_judge,

@@ -27,7 +27,7 @@ struct spmv_state {
 
 extern const struct probes spmv_probes;
 
-int spmv_pose(struct trial *trial);
+int spmv_make_problem(struct trial *trial);
 void spmv_judge(struct trial *trial, struct outcome *outcome);
 
 /* Every variant's `run`. */

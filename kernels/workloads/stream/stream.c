@@ -38,7 +38,7 @@ static void stream_cpu(const struct stream_task *task)
 #pragma omp parallel reduction(+ : sum)
     {
         const struct span part =
-            span_share(task->count, omp_get_num_threads(), omp_get_thread_num());
+            span_part(task->count, omp_get_num_threads(), omp_get_thread_num());
         if (task->op == STREAM_READ)
             sum = sum_words((const char *)task->a + (size_t)part.first * size,
                             (size_t)part.count * size);
@@ -76,7 +76,7 @@ static int setup(struct trial *trial)
 {
     struct stream_state *state = trial->state;
     struct stream_task *task = &state->task;
-    state->part = team_share(trial->team, settings_global_size(trial->settings));
+    state->part = team_span(trial->team, settings_global_size(trial->settings));
     state->a = (struct pattern){PATTERN_UNIFORM, trial->dtype, random_bits(trial->seed, 0)};
     state->b = (struct pattern){PATTERN_UNIFORM, trial->dtype, random_bits(trial->seed, 1)};
     *task =

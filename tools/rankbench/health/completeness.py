@@ -15,7 +15,7 @@ from rankbench.results.cases import Case
 from rankbench.results.run import Run
 from rankbench.wording import listing, plural
 
-NAMED_RANK = re.compile(r"(?:^|; |also wrong: )rank (\d+) on ")  # as kernels/lib/outcome.c writes
+NAMED_RANK = re.compile(r"(?:^|; |also wrong: )rank (\d+) on ")  # as kernels/lib/trial.c writes
 NAMED_SENDER = re.compile(r"the message from rank (\d+) ")
 MAX_NAMED_RANKS = 8
 

@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 
 
 class Trait(Enum):
-    """Those of kernels/lib/trait.h that change a report."""
+    """Those of kernels/lib/param.h that change a report."""
 
     TUNED = "tuned"
     STRATEGY = "strategy"

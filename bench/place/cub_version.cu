@@ -1,8 +1,7 @@
 /* Only C++ can read the header that has it. */
+#include "bench/place/toolkit.h"
 #include <cstdio>
 #include <cub/version.cuh>
-
-#include "kernels/lib/process_gpu.h"
 
 void gpu_format_cub_version(char *text, size_t size)
 {

@@ -1,5 +1,5 @@
 /* Stands for the CUDA runtime in a build without it. */
-#include "kernels/lib/process_gpu.h"
+#include "bench/place/toolkit.h"
 
 int gpu_count(struct error *why_none)
 {
