@@ -1,8 +1,8 @@
 # The harness with faults planted, for the tests that checks can fail. The product holds none of it.
 
 wrapped := job_start runner_run runner_run_share timer_run trial_run exchange_begin exchange_end exchange_offer \
-	comm_allreduce comm_allreduce_begin comm_allreduce_to_host comm_alloc vector_draft_publish \
-	MPI_Iallreduce MPI_Test
+	comm_allreduce comm_allreduce_begin comm_allreduce_to_host comm_alloc comm_alloc_reduction \
+	vector_draft_publish MPI_Iallreduce MPI_Test
 
 $(BUILD)/rankbench-faulty: $(objects) $(BUILD)/tests/faults/faults.c.o $(BUILD)/stamps/link
 	$(call say,LINK,$@)

@@ -2,20 +2,32 @@
 
 import re
 
+import pytest
+
 from cg_cases import cg
 from folders import Analysis, page_without_figures, write_csv
 from harness import clear_preempted
 
 
-def test_the_table_compares_times_to_solution(bench, data):
+def table_of(bench, data, **keys):
     """The preconditioner makes an iteration dearer, and saves 98% of them."""
     matrix = str(data / "matrices/Trefethen_2000.mtx")
-    run = bench.run(cg(matrix=matrix, algorithm="classic", min_samples=5))
+    run = bench.run(cg(matrix=matrix, algorithm="classic", min_samples=5, **keys))
     clear_preempted(run.folder)
-    table = bench.call("run", "config.yaml", "--out", run.folder, "--resume").stdout
+    return run, bench.call("run", "config.yaml", "--out", run.folder, "--resume").stdout
+
+
+def test_two_tunings_of_one_variant_have_no_speed_up(bench, data):
+    _, table = table_of(bench, data)
     assert re.search(r" iterations .* us/iteration ", table)
-    plain, preconditioned = (float(row["median_us"]) for row in run.rows)
-    assert re.search(rf" {min(plain / preconditioned, preconditioned / plain):.2f} +cpu", table)
+    assert "speed-up" not in table
+
+
+@pytest.mark.gpu
+def test_the_table_compares_times_to_solution(bench, data):
+    run, table = table_of(bench, data, variant=["library", "tuned"])
+    times = {(row["variant"], row["preconditioner"]): float(row["median_us"]) for row in run.rows}
+    assert re.search(rf" {times['library', 'jacobi'] / times['tuned', 'none']:.2f} +library", table)
 
 
 def test_the_report_ranks_by_the_time_to_the_solution(bench):

@@ -73,11 +73,12 @@ def test_each_workload_gives_the_calls_that_it_makes_at_the_target(bench):
         [("halo", 7, two_lines, 2), each_sweep],
         [("halo", 7, 4 * two_lines, 2), each_sweep],  # 16 times the points, so 4 times the side
         [("halo", 7, two_lines, 2), each_sweep],
-        [("halo", 8, two_lines, 2), ("allreduce", 8, 2 * DOUBLE, ""), each_sweep],
-        [("halo", 10, two_lines, 2), ("allreduce", 8, 3 * DOUBLE, "")],
+        # The first sum of cg is the norm of b.
+        [("allreduce", 8, DOUBLE, ""), ("halo", 8, two_lines, 2), ("allreduce", 8, 2 * DOUBLE, "")],
+        [one_sum, ("halo", 10, two_lines, 2), ("allreduce", 8, 3 * DOUBLE, "")],
     ]
     overlaps = [terms_of(run, row, 16, "overlap_us", term="allreduce") for row in run.rows[-2:]]
-    assert [[float(us) > 0 for (us,) in own] for own in overlaps] == [[False, False], [True]]
+    assert [[float(us) > 0 for (us,) in own] for own in overlaps] == [[False, False], [False, True]]
     assert "measured the terms of 9 of 9 predictions" in run.stderr
 
 
@@ -122,7 +123,7 @@ def test_the_part_with_one_long_row_is_among_the_shares(bench):
 def test_with_more_ranks_than_rows_a_share_still_has_a_row(bench):
     mesh, line = ({"workload": name, "size": 31, **SOLVE} for name in ("jacobi2d", "jacobi1d"))
     run = predict(bench, 512, mesh, line, {"workload": "cg", "size": 256, **SOLVE})
-    halos = [calls_of(run, row, 512)[0][2:] for row in run.ok_rows()]
+    halos = [max(calls_of(run, row, 512))[2:] for row in run.ok_rows()]  # "halo" sorts last
     assert halos == [(2 * 32 * DOUBLE, 2), (2 * DOUBLE, 2), (4 * DOUBLE, 4)]
 
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "kernels/core/scope.h"
-#include "kernels/matrices/source.h"
 
 static const struct source_kind *kind_of(const struct matrix_spec *spec)
 {

@@ -4,7 +4,6 @@
 #include "kernels/distributed/team.h"
 #include "kernels/matrices/files/market.h"
 #include "kernels/matrices/matrix.h"
-#include "kernels/matrices/source.h"
 #include "kernels/matrices/spec.h"
 
 static const struct file_facts *facts_of(const struct matrix_spec *spec, struct error *error)

@@ -3,7 +3,6 @@
 
 #include "kernels/matrices/generator.h"
 #include "kernels/matrices/matrix.h"
-#include "kernels/matrices/source.h"
 #include "kernels/matrices/spec.h"
 
 enum { OMP_CHUNK_BLOCKS = 16, THREAD_PADDING_WORDS = 32 };

@@ -347,6 +347,14 @@ WRAP(void *, comm_alloc, struct rb_comm *comm, struct scope *scope, int64_t coun
     return __real_comm_alloc(comm, scope, count, element_size);
 }
 
+WRAP(int, comm_alloc_reduction, struct rb_comm *comm, struct scope *scope,
+     struct reduction *reduction)
+{
+    if (planted("out-of-memory"))
+        scope_alloc(scope, comm->gpu, INT64_MAX / 16, 1);
+    return __real_comm_alloc_reduction(comm, scope, reduction);
+}
+
 WRAP(int, vector_draft_publish, struct vector_draft *draft, const struct team *team,
      struct span part, const double *values, struct vector_comment comment, struct error *error)
 {

@@ -36,7 +36,7 @@ static const struct workload sum = {
                                          {"cpu"},
                                          {NULL}},
     .resolve = resolve,
-    .check = check,
+    .check_inputs = check,
 };
 
 static const struct workload local = {

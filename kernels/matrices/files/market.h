@@ -5,23 +5,7 @@
  */
 #pragma once
 
-#include "kernels/core/error.h"
-#include "kernels/core/scope.h"
-#include "kernels/matrices/files/text.h"
-#include "kernels/matrices/spec.h"
-
-/* CSR on the host with 64-bit row starts. Columns ascend within a row, and are distinct. */
-
-struct stored_rows {
-    struct matrix_shape shape;
-    int64_t *row_start; /* shape.rows + 1 of them */
-    int32_t *column;
-    double *value;
-    struct open_end open_end; /* of the file that they were read from */
-};
-
-/* The value at a place, or NULL where none is stored. */
-const double *stored_rows_find(const struct stored_rows *matrix, int64_t row, int64_t column);
+#include "kernels/matrices/files/stored_rows.h"
 
 /* Mirrors a symmetric matrix and sums repeated entries, in the file's order. The arrays belong to
  * `scope`, whose error gets the file, line and cause of the first error. That is ERROR_SKIPPED for
@@ -30,12 +14,6 @@ int market_read(struct stored_rows *matrix, struct scope *scope, const char *pat
 
 /* The same, but of an archive it reads the right-hand side. */
 int market_read_vector(struct stored_rows *vector, struct scope *scope, const char *path);
-
-/* Whether a square matrix is symmetric, apart from the rounding of the program that saved it. */
-
-/* For a solve in `dtype`. Gives ERROR_SKIPPED, with the first entry that differs from its mirror
- * image, and a remedy. */
-int symmetry_require(const struct stored_rows *matrix, enum dtype dtype, struct error *error);
 
 /* What is known of the files that have been read. A file that changes is read again. */
 

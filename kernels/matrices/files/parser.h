@@ -4,10 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/core/base.h"
-#include "kernels/matrices/files/market.h"
-#include "kernels/matrices/files/text.h"
-#include "kernels/matrices/spec.h"
+#include "kernels/matrices/files/stored_rows.h"
 
 /* Faulting in small pages would take a third of the time of reading a large file. */
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "kernels/matrices/files/market.h"
+#include "kernels/matrices/files/stored_rows.h"
 
 static int compare_columns(const void *left, const void *right)
 {
