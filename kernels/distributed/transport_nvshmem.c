@@ -16,11 +16,12 @@ static const double HEAP_STEP_BYTES = 0x1p29;
 
 /* NVSHMEM's own sum runs in one thread block, and takes two barriers for each peer and each piece
  * of this size (gpu_rdxn_segment_threadgroup in its reduce.cuh). */
-enum { NATIVE_SUM_BYTES = 1 << 15 };
+enum { NATIVE_SUM_BYTES = 1 << 15, SPARE_BYTES = 1 << 20 };
 
 /* What the network keeps. NVSHMEM spans the whole job, whatever a comm's rank count. */
 struct started {
     struct shmem_unique_id id;
+    void *spare;                        /* symmetric, for the terms of a sum in place */
     double heap_bytes, heap_peak_bytes; /* the heap keeps what it has grown to */
     /* For each rank count, since NVSHMEM does not give back all that a team takes. */
     struct {
@@ -43,7 +44,7 @@ static void version(char *text, size_t size)
 
 static void shut_down(void *started)
 {
-    (void)started;
+    shmem_release(((struct started *)started)->spare);
     shmem_stop();
 }
 
@@ -86,6 +87,8 @@ static int start(struct network *network, struct error *error)
         return -1;
     MPI_Bcast(&started->id, sizeof started->id, MPI_BYTE, 0, job->comm);
     shmem_start(&started->id, job->rank, job->size);
+    started->spare = shmem_alloc(SPARE_BYTES);
+    started->heap_bytes = SPARE_BYTES;
     network->states[RB_TRANSPORT_NVSHMEM] = scope_defer(&network->scope, shut_down, started);
     return team_agree(job, error);
 }
@@ -182,16 +185,12 @@ static void *alloc(struct connection *connection, struct scope *scope, size_t by
     return scope_defer(scope, release, buffer) ? buffer->memory : NULL;
 }
 
-static void allreduce(struct connection *connection, const struct reduction *reduction,
-                      enum stream_id stream)
+static void reduce_apart(struct shmem_team team, const struct reduction *reduction,
+                         enum stream_id stream)
 {
-    const struct rb_comm *comm = &connection->comm;
-    const struct shmem_team team = {comm->gpu, started_of(connection)->teams[comm->ranks].number,
-                                    connection->team->rank, comm->ranks};
     const size_t size = dtype_size(reduction->dtype);
     struct reduction rest = *reduction;
-    if (rest.op == COMM_SUM && (size_t)rest.count * size > NATIVE_SUM_BYTES &&
-        rest.sendbuf != rest.recvbuf) {
+    if (rest.op == COMM_SUM && (size_t)rest.count * size > NATIVE_SUM_BYTES) {
         const int64_t done = shmem_sum_two_shot(team, &rest, stream);
         rest.sendbuf = (char *)rest.sendbuf + (size_t)done * size;
         rest.recvbuf = (char *)rest.recvbuf + (size_t)done * size;
@@ -203,6 +202,31 @@ static void allreduce(struct connection *connection, const struct reduction *red
     if (rest.dtype == DTYPE_F32)
         shmem_barrier(team, stream);
     shmem_allreduce(team, &rest, stream);
+}
+
+static void allreduce(struct connection *connection, const struct reduction *reduction,
+                      enum stream_id stream)
+{
+    const struct rb_comm *comm = &connection->comm;
+    const struct started *started = started_of(connection);
+    const struct shmem_team team = {comm->gpu, started->teams[comm->ranks].number,
+                                    connection->team->rank, comm->ranks};
+    if (reduction->sendbuf != reduction->recvbuf) {
+        reduce_apart(team, reduction, stream);
+        return;
+    }
+    /* In place, NVSHMEM 3.4 gives wrong sums. */
+    const size_t size = dtype_size(reduction->dtype);
+    for (int64_t done = 0; done < reduction->count; done += SPARE_BYTES / (int64_t)size) {
+        const struct reduction piece = {
+            started->spare, (char *)reduction->recvbuf + (size_t)done * size,
+            min_i64(reduction->count - done, SPARE_BYTES / (int64_t)size), reduction->dtype,
+            reduction->op};
+        gpu_copy(comm->gpu, stream, piece.sendbuf, piece.recvbuf, reduction_bytes(&piece));
+        shmem_barrier(team, stream); /* no rank writes a total before all have their copy */
+        reduce_apart(team, &piece, stream);
+        shmem_barrier(team, stream); /* no rank reads this copy any more */
+    }
 }
 
 /* A put addresses the peer's buffers. */

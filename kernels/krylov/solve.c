@@ -3,7 +3,8 @@
 
 enum {
     DEFAULT_RECOMPUTE_EVERY = 50,
-    VECTOR_ALIGNMENT = 512,
+    SMALL_ALIGNMENT = 512,
+    LARGE_ALIGNMENT = 2 << 20, /* both as cudaMalloc would place a vector */
     MAX_BATCH = 8,
     BATCH_ENTRIES = 1 << 23, /* an iteration on this many takes far longer than its launches */
 };
@@ -34,7 +35,10 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
         {&v->q, is_pipelined && options->preconditioner == RB_CG_CUSTOM},
         {&own_inverse, options->preconditioner == RB_CG_JACOBI && !options->inverse_diagonal},
     };
-    const size_t stride = (cg->vector_bytes / VECTOR_ALIGNMENT + 1) * VECTOR_ALIGNMENT;
+    const int64_t alignment =
+        cg->comm->gpu && cg->vector_bytes > LARGE_ALIGNMENT / 2 ? LARGE_ALIGNMENT : SMALL_ALIGNMENT;
+    const size_t stride =
+        (size_t)(divide_up(max_i64(1, (int64_t)cg->vector_bytes), alignment) * alignment);
     size_t bytes = has_workspace ? sizeof(struct cg_workspace) : 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
         bytes += all[i].is_needed * stride;

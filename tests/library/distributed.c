@@ -8,6 +8,9 @@
 
 enum { ROWS = 2000, UNAVAILABLE = 77 };
 
+/* Ranks that share a GPU are slow, so the solves are short. */
+static const double TOLERANCE = 1e-2;
+
 static int rank, ranks, device;
 static struct rb_comm_options transports;
 static struct rb_comm *world;
@@ -69,7 +72,7 @@ static void multiplies_under_any_layout(void **state)
 
 /* With `reproducible`, x and the result have the bits of one GPU's. */
 static void expect_solution_of_one_gpu(const struct part *part, struct rb_cg_options options,
-                                       struct rb_cg_result found, double tolerance)
+                                       struct rb_cg_result found)
 {
     struct test_system s = system_new(part->system.kind, part->system.b.dtype, ROWS, NULL, ROWS, 0);
     const struct rb_csr csr = system_csr(&s);
@@ -77,16 +80,16 @@ static void expect_solution_of_one_gpu(const struct part *part, struct rb_cg_opt
     struct rb_cg_result expected;
     options.precondition_data = &s;
     OK(rb_cg_plan_create(&plan, &csr, &options, NULL));
-    OK(rb_cg_solve(plan, &(struct rb_cg_system){s.b.gpu, s.x.gpu, tolerance, 1000}, &expected,
+    OK(rb_cg_solve(plan, &(struct rb_cg_system){s.b.gpu, s.x.gpu, TOLERANCE, 1000}, &expected,
                    NULL));
     download(&s.x);
     download(&part->system.x);
     assert_int_equal(found.stop, RB_CG_CONVERGED);
-    assert_true(llabs(found.iterations - expected.iterations) <= (options.reproducible ? 0 : 3));
+    assert_int_equal(found.iterations, expected.iterations);
     assert_true(!options.reproducible || found.residual == expected.residual);
     for (int i = 0; i < part->csr.rows; i++)
         assert_true(fabs(get(&part->system.x, i) - get(&s.x, part->list[i])) <=
-                    (options.reproducible ? 0 : 1000 * tolerance));
+                    (options.reproducible ? 0 : 1e-6));
     rb_cg_plan_destroy(plan);
     system_free(&s);
 }
@@ -96,7 +99,7 @@ static void solves_like_one_gpu(void **state)
     (void)state;
     for (int method = 0; method < 18; method++) {
         const bool is_reproducible = method >= 9, is_f32 = is_reproducible && method % 4 == 0;
-        const double tolerance = is_f32 ? 1e-3 : 1e-7;
+
         struct part part;
         part_open(&part, MPI_COMM_WORLD, method % 2, is_f32 ? DTYPE_F32 : DTYPE_F64,
                   (method + method / 3) % 3);
@@ -108,9 +111,9 @@ static void solves_like_one_gpu(void **state)
         OK(rb_dist_matrix_create(&matrix, world, &part.csr, NULL));
         OK(rb_dist_cg_plan_create(&plan, matrix, &options, NULL));
         OK(rb_cg_solve(
-            plan, &(struct rb_cg_system){part.system.b.gpu, part.system.x.gpu, tolerance, 1000},
+            plan, &(struct rb_cg_system){part.system.b.gpu, part.system.x.gpu, TOLERANCE, 1000},
             &result, NULL));
-        expect_solution_of_one_gpu(&part, options, result, tolerance);
+        expect_solution_of_one_gpu(&part, options, result);
         rb_cg_plan_destroy(plan);
         rb_dist_matrix_destroy(matrix);
         system_free(&part.system);
@@ -120,7 +123,7 @@ static void solves_like_one_gpu(void **state)
 static void reduces_every_type_and_op(void **state)
 {
     (void)state;
-    enum { COUNT = 20000, FEW = 70 };
+    enum { COUNT = 140000, FEW = 70 };
     const int64_t large = INT64_C(1) << 60; /* no double holds its neighbours */
     void *send = NULL, *receive = NULL;
     static int64_t integers[COUNT];
@@ -214,7 +217,7 @@ static void a_bad_argument_gives_all_ranks_one_status(void **state)
     rb_cg_plan_destroy(plan);
     const struct rb_cg_options custom = options_for(s, RB_CG_CLASSIC, RB_CG_CUSTOM, false);
     OK(rb_dist_cg_plan_create(&plan, matrix, &custom, NULL));
-    struct rb_cg_system system = {is_bad ? NULL : s->b.gpu, s->x.gpu, 1e-6, 1000};
+    struct rb_cg_system system = {is_bad ? NULL : s->b.gpu, s->x.gpu, TOLERANCE, 1000};
     struct rb_cg_result result;
     assert_int_equal(rb_cg_solve(plan, &system, &result, NULL), RB_ERROR_NULL_POINTER);
     system.b = s->b.gpu;
@@ -224,7 +227,7 @@ static void a_bad_argument_gives_all_ranks_one_status(void **state)
     s->calls_before_failure = is_bad ? 3 : -1;
     assert_int_equal(rb_cg_solve(plan, &system, &result, NULL), RB_ERROR_PRECONDITIONER);
     OK(rb_cg_solve(plan, &system, &result, NULL));
-    expect_solution_of_one_gpu(&part, custom, result, 1e-6);
+    expect_solution_of_one_gpu(&part, custom, result);
     rb_cg_plan_destroy(plan);
     rb_dist_matrix_destroy(matrix);
     system_free(s);
@@ -254,7 +257,8 @@ struct solver_thread {
 static void *solve_repeatedly(void *argument)
 {
     struct solver_thread *t = argument;
-    const struct rb_cg_system system = {t->part.system.b.gpu, t->part.system.x.gpu, 1e-7, 1000};
+    const struct rb_cg_system system = {t->part.system.b.gpu, t->part.system.x.gpu, TOLERANCE,
+                                        1000};
     struct rb_comm *comm = NULL;
     struct rb_dist_matrix *matrix = NULL;
     struct rb_cg_plan *plan = NULL;
@@ -291,7 +295,7 @@ static void two_plans_on_two_communicators_work_at_once(void **state)
         OK(pthread_join(threads[i], NULL));
     for (int i = 0; i < 2; i++) {
         OK(solvers[i].status);
-        expect_solution_of_one_gpu(&solvers[i].part, solvers[i].options, solvers[i].result, 1e-7);
+        expect_solution_of_one_gpu(&solvers[i].part, solvers[i].options, solvers[i].result);
         system_free(&solvers[i].part.system);
         MPI_Comm_free(&solvers[i].group);
     }

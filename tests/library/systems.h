@@ -96,7 +96,7 @@ static inline struct rb_cg_options options_for(struct test_system *s, int algori
     return (struct rb_cg_options){algorithm,
                                   preconditioner,
                                   .reproducible = reproducible,
-                                  .recompute_every = 15,
+                                  .recompute_every = 7,
                                   .precondition = is_custom ? divide_by_diagonal : NULL,
                                   s};
 }

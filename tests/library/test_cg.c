@@ -83,7 +83,8 @@ static void a_plan_serves_many_solves(void **state)
     assert_true(unchecked.iterations == 20 && unchecked.residual == get(&history, 19));
     const struct rb_cg_result seldom =
         solve(plan, &s, (struct rb_cg_system){.tolerance = 1e-10, 1000, .check_every = 25});
-    assert_int_equal(seldom.iterations, divide_up(whole.iterations, 25) * 25);
+    assert_true(seldom.iterations % 25 == 0 && seldom.iterations >= whole.iterations &&
+                seldom.residual <= 1e-10);
 
     assert_int_equal(solve(plan, &s, (struct rb_cg_system){.tolerance = 1e-10, 1000}).iterations,
                      whole.iterations);

@@ -82,7 +82,7 @@ static void solve(struct trial *trial, const struct solve_options *options)
     struct rb_cg_system system = {state->b,
                                   state->x,
                                   options->criterion.tolerance,
-                                  options->max_sweeps,
+                                  max_i64(1, options->max_sweeps),
                                   options->random_start ? state->random_start : state->start,
                                   every ? every : RB_CG_NEVER};
     if (solver->history) {
