@@ -62,7 +62,7 @@ static void begin_halo(struct exchange *exchange)
         return;
     struct comm_call *call =
         count_call(tap->log, &(struct comm_call){CALL_HALO, .exchange = exchange});
-    const int own_part = team_part(tap->trial->team);
+    const int own_part = tap->trial->part;
     for (int i = 0; call && call->count == 1 && i < exchange->count; i++) {
         const struct message *message = &exchange->routes[i].message;
         const int64_t distance = min_i64(abs(message->peer - own_part), MAX_PEER_DISTANCE);

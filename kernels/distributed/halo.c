@@ -71,16 +71,14 @@ static int list_messages(struct halo *halo, struct scope *scope, struct scope *s
         for (int peer = 0; peer < team->parts; peer++)
             asked[peer] = layout->count ? needed[peer] : 0;
 
-    /* 0, but where a prediction has moved this rank to the heaviest part. Distances then stay. */
-    const int shift = team_part(team) - layout->part;
     const size_t size = halo->element_size;
     int64_t received = 0;
     for (int peer = 0; peer < team->parts; received += needed[peer++]) {
         next_slot[peer] = received;
         if (needed[peer] > 0 || asked[peer] > 0)
-            halo->messages[halo->message_count++] = (struct message){
-                peer + shift, (size_t)halo->send_count * size, (size_t)asked[peer] * size,
-                (size_t)received * size, (size_t)needed[peer] * size};
+            halo->messages[halo->message_count++] =
+                (struct message){peer, (size_t)halo->send_count * size, (size_t)asked[peer] * size,
+                                 (size_t)received * size, (size_t)needed[peer] * size};
         halo->send_count += asked[peer];
     }
     for (int64_t i = 0; i < halo->ghost_count; i++)

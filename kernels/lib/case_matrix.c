@@ -68,6 +68,7 @@ int case_spmv_setup(struct case_spmv *spmv, struct case_matrix *input, struct tr
         matrix_split(&input->matrix, split, trial->problem_scope, trial->team, &options))
         return -1;
     input->is_split[on_gpu] = true;
+    trial->part = input->matrix.part;
 
     const struct halo *halo = &split->halo;
     const size_t size = halo->element_size;

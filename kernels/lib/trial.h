@@ -62,6 +62,8 @@ struct trial {
     const struct settings *settings;
     const struct team *team;
     int node; /* of this rank. Nodes count from 0, and each holds consecutive ranks */
+    int part; /* of the problem that this rank works on; in a prediction, `setup` may choose another
+               */
     struct rb_comm *comm;
     struct gpu *gpu; /* that the variant runs on, or HOST */
     bool is_muted;   /* nothing is sent, so that a rank's own work can be timed */
