@@ -13,6 +13,7 @@ dependencies:
   - libhwloc
   - yaml
   - zlib
+  - metis
   - cmocka
   - python>=3.10
   - numpy

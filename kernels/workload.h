@@ -42,6 +42,10 @@ struct workload {
     /* On the rank that ran check_inputs. */
     struct footprint (*footprint)(const struct settings *settings);
 
+    /* Optional, for `plan`: without MPI. A split that cannot be made gives ERROR_SKIPPED. */
+    int (*describe_split)(const struct settings *settings, struct split_facts *split,
+                          struct error *error);
+
     int (*make_problem)(struct trial *trial); /* optional */
     int (*setup)(struct trial *trial);
     int (*verify)(struct trial *trial, struct outcome *outcome);

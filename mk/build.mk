@@ -16,9 +16,10 @@ code_flags = -std=c11 -fopenmp -ffp-contract=off -g $(optimise) $(CFLAGS)
 warnings = -Wall -Wextra -Wshadow -Wno-missing-field-initializers \
 	$(if $(call is_on,$(WERROR)),-Werror)
 header_flags = -D_GNU_SOURCE -I. -Iinclude -I$(BUILD)/include $(HWLOC_CFLAGS) $(YAML_CFLAGS) $(ZLIB_CFLAGS) \
-	$(cuda_host_flags) $(CPPFLAGS)
+	$(if $(has_metis),-DWITH_METIS $(METIS_CFLAGS)) $(cuda_host_flags) $(CPPFLAGS)
 host_flags = $(header_flags) $(warnings) $(code_flags)
-libraries = $(call with_run_paths,$(HWLOC_LIBS) $(YAML_LIBS) $(ZLIB_LIBS)) $(cuda_libraries) -lm -ldl
+libraries = $(call with_run_paths,$(HWLOC_LIBS) $(YAML_LIBS) $(ZLIB_LIBS) \
+	$(if $(has_metis),$(METIS_LIBS))) $(cuda_libraries) -lm -ldl
 
 # $(call link,FURTHER FLAGS) is the recipe of a program.
 link = $(MPICC) $(code_flags) $(LDFLAGS) $(filter %.o %.a,$^) $1 $(libraries) -o $@

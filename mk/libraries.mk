@@ -21,6 +21,7 @@ endef
 $(eval $(call library,HWLOC,hwloc,hwloc,hwloc.h,hwloc_bitmap_to_ulongs))
 $(eval $(call library,YAML,yaml-0.1,yaml,yaml.h,yaml_parser_initialize))
 $(eval $(call library,ZLIB,zlib,z,zlib.h,gzopen))
+$(eval $(call library,METIS,metis,metis,metis.h,METIS_PartGraphKway))
 $(eval $(call library,CMOCKA,cmocka,cmocka,cmocka.h,_cmocka_run_group_tests))
 
 MPI_header := mpi.h
@@ -31,6 +32,11 @@ stamp_MPI = $(MPICC) $(CPPFLAGS) $(LDFLAGS)
 # A library in a folder of its own is found there at run time too, also without its module.
 comma := ,
 with_run_paths = $1 $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L/%,$1))
+
+# METIS is optional, so a build only asks whether it links. METIS=no leaves it out.
+has_metis := $(if $(filter no,$(METIS)),,$(shell echo 'int main(void) { return METIS_Free(0); }' | \
+	$(CC) $(CPPFLAGS) $(METIS_CFLAGS) -include metis.h -x c - $(LDFLAGS) $(METIS_LIBS) -lm \
+	-o /dev/null 2>/dev/null && echo yes))
 
 # Links a small program, so that a missing library gets one message and not a page of errors.
 $(BUILD)/found/%: $(BUILD)/stamps/%

@@ -61,6 +61,11 @@ set_up_system() {
         need 'clang libomp-dev' clang_builds -fopenmp -shared -include omp.h
     fi
     install_missing
+
+    # Only `partition: graph` needs METIS, so a machine that cannot get it still builds.
+    [[ ${METIS:-} == no ]] || need libmetis-dev links METIS
+    (install_missing) || echo "setup: going on without METIS, so matrix files are split by rows" >&2
+    missing=()
 }
 
 clang_builds() {

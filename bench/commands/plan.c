@@ -19,6 +19,7 @@ static const char HELP[] =
     "same.\n" PLAN_CONFIG_HELP "\n"
     "  --ranks N           the size of the job (default: 1, or the first of --study)\n"
     "  --skip-unavailable  show a case whose input is not supported as skipped, as run does\n"
+    "  --no-layout         leave out the layout, halo and neighbours, for which METIS may run\n"
     "  --csv               a row for each case, for programs\n"
     "  --yaml              the config itself, with --set and --only applied and paths "
     "absolute\n"
@@ -46,6 +47,24 @@ static struct memory memory_of(const struct plan_case *planned)
     const struct footprint need = settings->workload->footprint(settings);
     return needs_gpu(settings) ? (struct memory){need.in_space, need.on_host}
                                : (struct memory){0, need.in_space + need.on_host};
+}
+
+/* With the reason why there is none, where that is known. */
+struct shown_split {
+    struct split_facts facts;
+    struct error why_none;
+};
+
+static struct shown_split split_of(const struct plan_case *planned, bool is_wanted)
+{
+    const struct settings *settings = &planned->settings;
+    struct shown_split split = {0};
+    if (is_wanted && settings->workload->describe_split && !planned->input_problem &&
+        settings->workload->describe_split(settings, &split.facts, &split.why_none))
+        split.facts.layout = NULL;
+    if (!split.facts.layout)
+        split.facts = (struct split_facts){"", -1, -1};
+    return split;
 }
 
 /* Empty where the case has no such parameter. */
@@ -77,7 +96,7 @@ static const char *comm_problem(const struct settings *settings)
 }
 
 static void write_case(struct csv_row *row, const struct plan *plan,
-                       const struct plan_case *planned)
+                       const struct plan_case *planned, bool shows_split)
 {
     const struct settings *settings = &planned->settings;
     char text[SETTING_TEXT_SIZE];
@@ -95,10 +114,14 @@ static void write_case(struct csv_row *row, const struct plan *plan,
     csv_real(row, ceil(memory.host));
     csv_text(row, comm_problem(settings));
     csv_text(row, planned->input_problem ? planned->input_problem : "");
+    const struct split_facts split = split_of(planned, shows_split).facts;
+    csv_text(row, split.layout);
+    csv_real(row, split.halo_bytes < 0 ? NAN : (double)split.halo_bytes);
+    csv_real(row, split.neighbours < 0 ? NAN : (double)split.neighbours);
     csv_end(row);
 }
 
-static void write_csv(const struct plan *plan)
+static void write_csv(const struct plan *plan, bool shows_split)
 {
     struct csv_row row = {stdout};
     write_texts(&row, WORDS("case", "benchmark", "workload", "variant"));
@@ -106,12 +129,12 @@ static void write_csv(const struct plan *plan)
     for (size_t i = 0; i < COUNT_OF(CSV_LIMITS); i++)
         csv_text(&row, CSV_LIMITS[i]);
     write_texts(&row, WORDS("needs_gpu", "variant_named", "built", "gpu_bytes", "host_bytes",
-                            "comm_problem", "input_problem"));
+                            "comm_problem", "input_problem", "layout", "halo_bytes", "neighbours"));
     csv_end(&row);
     for (size_t i = 0; i < plan->count; i++) {
         struct plan_case planned;
         plan_get(plan, i, &planned);
-        write_case(&row, plan, &planned);
+        write_case(&row, plan, &planned, shows_split);
     }
 }
 
@@ -155,7 +178,8 @@ static const char *note_of(const struct plan_case *planned, int job_ranks)
     return setting_count(&planned->settings, "ranks") > job_ranks ? "needs a larger job" : "";
 }
 
-static void print_section(const struct plan *plan, const struct section *section, int job_ranks)
+static void print_section(const struct plan *plan, const struct section *section, int job_ranks,
+                          bool shows_split)
 {
     struct text_table table = {0};
     for (size_t index = section->first; index < section->end; index++) {
@@ -175,18 +199,27 @@ static void print_section(const struct plan *plan, const struct section *section
         const struct memory memory = memory_of(&planned);
         text_table_number(&table, "GPU memory", format_bytes(memory.gpu, text));
         text_table_number(&table, "host memory", format_bytes(memory.host, text));
-        text_table_word(&table, "note", note_of(&planned, job_ranks));
+        const struct shown_split split = split_of(&planned, shows_split);
+        const bool is_split = setting_count(settings, "ranks") > 1;
+        text_table_word(&table, "layout", is_split ? split.facts.layout : "");
+        text_table_number(&table, "halo", format_bytes((double)split.facts.halo_bytes, text));
+        snprintf(text, sizeof text, "%d", (int)split.facts.neighbours);
+        text_table_number(&table, "neighbours",
+                          is_split && split.facts.neighbours >= 0 ? text : "");
+        text_table_word(&table, "note",
+                        error_status(&split.why_none) ? split.why_none.text
+                                                      : note_of(&planned, job_ranks));
         text_table_end_row(&table);
     }
     text_table_print(&table);
     putchar('\n');
 }
 
-static void print_table(const struct plan *plan, int job_ranks)
+static void print_table(const struct plan *plan, int job_ranks, bool shows_split)
 {
     for (size_t first = 0; first < plan->count;) {
         const struct section section = find_section(plan, first, job_ranks);
-        print_section(plan, &section, job_ranks);
+        print_section(plan, &section, job_ranks, shows_split);
         first = section.end;
     }
     printf("%zu case%s in a job of %d rank%s; memory is that of the fullest rank\n", plan->count,
@@ -207,10 +240,11 @@ static int read_job_ranks(struct plan_options *options, const char *text, struct
 static int show_plan(int argc, char **argv, struct error *error)
 {
     const char *ranks = NULL;
-    bool as_csv = false, as_yaml = false, pins_plugins = false;
+    bool as_csv = false, as_yaml = false, pins_plugins = false, hides_split = false;
     const struct own_option own[] = {{"ranks", .value = &ranks},
                                      {"csv", .flag = &as_csv},
                                      {"yaml", .flag = &as_yaml},
+                                     {"no-layout", .flag = &hides_split},
                                      {"pin-plugins", .flag = &pins_plugins},
                                      {0}};
     struct plan_options options;
@@ -228,9 +262,9 @@ static int show_plan(int argc, char **argv, struct error *error)
         plan_write_config(plan, pins_plugins, stdout);
     } else if (plan && plan_check_inputs(plan, error) == 0) {
         if (as_csv)
-            write_csv(plan);
+            write_csv(plan, !hides_split);
         else
-            print_table(plan, options.job_ranks);
+            print_table(plan, options.job_ranks, !hides_split);
     }
     fflush(stdout); /* so that the notes follow a long table */
     if (plan && !error_status(error))

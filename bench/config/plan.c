@@ -108,7 +108,13 @@ int plan_check_inputs(const struct plan *plan, struct error *error)
         const struct workload *workload = next.settings.workload;
         if (!workload->check_inputs)
             continue;
-        if (!settings_same_answer(&next.settings, &checked)) {
+        /* A file that splits the problem must fit each rank count. */
+        bool has_split_file = false;
+        for (const struct setting *setting = next.settings.values;
+             setting < next.settings.values + next.settings.count; setting++)
+            has_split_file |= setting->param->splits_problem && setting->path;
+        if (!(has_split_file ? settings_same_problem : settings_same_answer)(&next.settings,
+                                                                             &checked)) {
             found.kind = ERROR_NONE;
             step_status("check_inputs", workload->check_inputs(&next.settings, &found), &found);
             checked = next.settings;

@@ -121,26 +121,27 @@ void settings_init(struct settings *settings, const struct workload *workload,
 }
 
 static bool same_problem_but_for(const struct settings *a, const struct settings *b,
-                                 const struct setting *exception)
+                                 const struct setting *exception, bool with_split)
 {
     if (a->workload != b->workload)
         return false;
     for (int i = 0; i < a->count; i++)
-        if (a->values[i].param->role == ROLE_PROBLEM && &a->values[i] != exception &&
-            !value_equal(&a->values[i], &b->values[i]))
+        if ((a->values[i].param->role == ROLE_PROBLEM ||
+             (with_split && a->values[i].param->splits_problem)) &&
+            &a->values[i] != exception && !value_equal(&a->values[i], &b->values[i]))
             return false;
     return true;
 }
 
 bool settings_same_problem(const struct settings *a, const struct settings *b)
 {
-    return same_problem_but_for(a, b, NULL);
+    return same_problem_but_for(a, b, NULL, true);
 }
 
 bool settings_same_answer(const struct settings *a, const struct settings *b)
 {
     return same_problem_but_for(
-        a, b, settings_scaling(a) == SCALING_STRONG ? setting_find(a, "ranks") : NULL);
+        a, b, settings_scaling(a) == SCALING_STRONG ? setting_find(a, "ranks") : NULL, false);
 }
 
 const char *setting_format(const struct setting *setting, char text[SETTING_TEXT_SIZE])

@@ -50,7 +50,8 @@ bool settings_same_answer(const struct settings *a, const struct settings *b);
 void settings_init(struct settings *settings, const struct workload *workload,
                    const struct variant *variant, int ranks);
 
-/* Whether two cases have one workload and agree in every setting of ROLE_PROBLEM. */
+/* Whether two cases have one workload and agree in every setting of ROLE_PROBLEM, and in how it is
+ * split. */
 bool settings_same_problem(const struct settings *a, const struct settings *b);
 
 /* As the CSV has it: a file without its folder, and empty if unused, but for `comm` and `scaling`,

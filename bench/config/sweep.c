@@ -18,7 +18,7 @@ struct builder {
 
 static bool is_method(const struct param *param)
 {
-    return param->role != ROLE_PROBLEM;
+    return param->role != ROLE_PROBLEM && !param->splits_problem;
 }
 
 /* Counts are doubles until they have passed the limit. */

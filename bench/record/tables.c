@@ -127,6 +127,14 @@ static void collective_columns(struct cells *cells, const struct entry *entry)
     real(cells, "busbw_gb_per_s", ratio(outcome->bytes / ranks_of(entry), median_ns));
 }
 
+static void split_columns(struct cells *cells, const struct split_facts *split)
+{
+    text(cells, "layout", split->layout ? split->layout : "");
+    count(cells, "halo_bytes", split->layout ? split->halo_bytes : -1);
+    count(cells, "neighbours", split->layout ? split->neighbours : -1);
+    real(cells, "partition_us", split->layout ? split->partition_us : NAN);
+}
+
 static void result_columns(struct cells *cells, const struct entry *entry, int64_t row)
 {
     (void)row;
@@ -139,6 +147,7 @@ static void result_columns(struct cells *cells, const struct entry *entry, int64
     count(cells, "attempt", entry->attempt);
     flag(cells, "preempted", entry->measurement->preempted);
     collective_columns(cells, entry);
+    split_columns(cells, &entry->measurement->outcome.split);
 }
 
 static void key_columns(struct cells *cells, const struct entry *entry)
@@ -236,7 +245,7 @@ const struct table tables[TABLE_COUNT] = {
     [TABLE_RANKS] = {"ranks.csv", rank_rows, rank_columns, .added_columns = 10},
     [TABLE_RESIDUALS] = {"residuals.csv", residual_rows, residual_columns, .on_demand = true},
     [TABLE_LINKS] = {"links.csv", link_rows, link_columns, .on_demand = true},
-    [TABLE_RESULTS] = {"results.csv", result_rows, result_columns, .added_columns = 4},
+    [TABLE_RESULTS] = {"results.csv", result_rows, result_columns, .added_columns = 8},
 };
 
 void table_write_header(const struct table *table, int columns, const struct job *job,

@@ -127,7 +127,7 @@ static struct timing timing_of(struct scope *pool, const struct plan_case *plann
         const struct setting *setting = &settings->values[i];
         if (strcmp(setting->param->name, "size") == 0 && setting->param->type == PARAM_COUNT)
             timing.size = (double)setting->count;
-        else if (setting->param->role == ROLE_PROBLEM)
+        else if (setting->param->role == ROLE_PROBLEM || setting->param->splits_problem)
             fprintf(file, "\n%s", setting->path ? setting->path : value_format(setting, text));
     }
     fclose(file);

@@ -117,6 +117,13 @@ HOST_DEVICE struct span span_part(int64_t total, int64_t parts, int64_t part)
     return span;
 }
 
+/* The part of span_part that holds `index`. */
+static inline int64_t span_part_of(int64_t total, int64_t parts, int64_t index)
+{
+    const int64_t each = total / parts, extra = total % parts;
+    return index < extra * (each + 1) ? index / (each + 1) : (index - extra) / each;
+}
+
 /* How many of the ascending `values` are less than `limit`: the lower bound, by binary search. */
 static inline int64_t sorted_count_below(const int64_t *values, int64_t count, int64_t limit)
 {

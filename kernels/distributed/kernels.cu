@@ -56,8 +56,8 @@ void spmv_by_lanes(const spmv *spmv, const void *x, void *y)
 
 template <class T>
 __global__ static void multiply_boundary(Csr<T> local, Csr<T> remote, const int32_t *rows,
-                                         const int32_t *local_before, const T *x, const T *ghosts,
-                                         T *y)
+                                         const int32_t *given_order, const int32_t *local_before,
+                                         const T *x, const T *ghosts, T *y)
 {
     const int64_t index = thread_index();
     if (index >= remote.rows)
@@ -67,7 +67,7 @@ __global__ static void multiply_boundary(Csr<T> local, Csr<T> remote, const int3
     T sum = 0;
     for (int entry = others.x; entry < others.y; own.x = local_before[entry++]) {
         sum = local.add_products(sum, x, own.x, local_before[entry]);
-        sum = remote.add_products(sum, ghosts, entry, entry + 1);
+        sum = remote.add_products(sum, ghosts, given_order[entry], given_order[entry] + 1);
     }
     y[rows[index]] = local.add_products(sum, x, own.x, own.y);
 }
@@ -79,8 +79,9 @@ void spmv_boundary_in_order(const rb_dist_matrix *matrix, const void *x, void *y
         using T = decltype(real);
         launch(matrix->comm->gpu, multiply_boundary<T>, grid_over(split->remote.rows),
                Csr<T>(csr_public(&split->local)), Csr<T>(csr_public(&split->remote)),
-               split->boundary_rows, split->local_before, static_cast<const T *>(x),
-               static_cast<const T *>(matrix->ghosts), static_cast<T *>(y));
+               split->boundary_rows, split->given_order, split->local_before,
+               static_cast<const T *>(x), static_cast<const T *>(matrix->ghosts),
+               static_cast<T *>(y));
     });
 }
 

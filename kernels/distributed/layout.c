@@ -121,13 +121,48 @@ int layout_from_list(struct layout *layout, struct scope *scope, const struct te
     return team_agree(team, scope->error);
 }
 
+int layout_index_list(struct layout *layout, struct scope *scope)
+{
+    struct scope scratch = {.error = scope->error};
+    index_own_list(layout, scope, &scratch);
+    scope_close(&scratch);
+    return error_status(scope->error);
+}
+
+int layout_move(const struct layout *layout, const struct team *team, enum layout_move move,
+                double *own, double *even, struct error *error)
+{
+    struct scope scope = {.error = error};
+    struct delivery sent;
+    const struct span part = team_span(team, layout->total);
+    double *moved = scope_alloc(&scope, HOST, part.count, sizeof *moved);
+    if (deliver(&sent, &scope, team, layout->total, layout->global, layout->count) == 0) {
+        if (move == TO_EVEN_PARTS)
+            MPI_Alltoallv(own, sent.sent, sent.sent_at, MPI_DOUBLE, moved, sent.received,
+                          sent.received_at, MPI_DOUBLE, team->comm);
+        for (int64_t i = 0; i < sent.count; i++)
+            if (move == TO_EVEN_PARTS)
+                even[sent.indices[i] - part.first] = moved[i];
+            else
+                moved[i] = even[sent.indices[i] - part.first];
+        if (move == FROM_EVEN_PARTS)
+            MPI_Alltoallv(moved, sent.received, sent.received_at, MPI_DOUBLE, own, sent.sent,
+                          sent.sent_at, MPI_DOUBLE, team->comm);
+    }
+    scope_close(&scope);
+    return error_status(error);
+}
+
 int *layout_owners(const struct layout *layout, struct scope *scope, const struct team *team,
                    const int64_t *indices, int64_t count)
 {
     int *owners = scope_alloc(scope, HOST, count, sizeof *owners);
-    if (layout->starts) {
+    if (!layout->directory) {
         for (int64_t i = 0; owners && i < count; i++)
-            owners[i] = (int)sorted_count_below(layout->starts, team->parts, indices[i] + 1) - 1;
+            owners[i] =
+                layout->owner_of
+                    ? layout->owner_of(layout->owners, indices[i])
+                    : (int)sorted_count_below(layout->starts, team->parts, indices[i] + 1) - 1;
         return team_agree(team, scope->error) ? NULL : owners;
     }
     struct delivery questions;

@@ -45,7 +45,10 @@ struct layout {
     const int64_t *global; /* of each local element */
     struct index_set own;
     int32_t *local; /* of each member of `own` */
-    /* No rank knows every owner. Each has those of an even part of the indices. */
+    /* Either every rank can tell the owner of any index, or each has a directory of the owners of
+     * an even part of the indices. */
+    int (*owner_of)(const void *owners, int64_t global);
+    const void *owners;
     int *directory;
 };
 
@@ -55,6 +58,16 @@ struct layout layout_consecutive(const int64_t *starts, int parts, int part);
  * unless the lists of all ranks have each index below their total length once. */
 int layout_from_list(struct layout *layout, struct scope *scope, const struct team *team,
                      const int64_t *global, int64_t count);
+
+/* Completes a listed layout that has its `total`, `count`, `part`, `global` and `owner_of`. Its
+ * list must ascend. Not collective. */
+int layout_index_list(struct layout *layout, struct scope *scope);
+
+/* Moves a vector of doubles between such a layout, as `own`, and the even consecutive parts of
+ * team_span, as `even`. Collective; ranks agree on a failure. */
+enum layout_move { TO_EVEN_PARTS, FROM_EVEN_PARTS };
+int layout_move(const struct layout *layout, const struct team *team, enum layout_move move,
+                double *own, double *even, struct error *error);
 
 static inline int64_t layout_global(const struct layout *layout, int64_t local)
 {

@@ -6,6 +6,7 @@
 #include "kernels/distributed/split.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "kernels/core/error.h"
 
@@ -44,6 +45,11 @@ struct staged_csr {
     struct staged_array row_start, column, value;
 };
 
+struct remote_entry {
+    int32_t slot, given; /* its ghost, and its place among the chunk's remote entries */
+    double value;
+};
+
 struct builder {
     const struct row_source *source;
     struct split_options options;
@@ -53,7 +59,8 @@ struct builder {
     int64_t rows_done; /* in this visit */
     struct counts total;
     struct staged_csr local, remote;
-    struct staged_array boundary_rows, local_before, diagonal;
+    struct staged_array boundary_rows, local_before, given_order, diagonal;
+    struct remote_entry *remote_entries; /* of a chunk */
     struct scope *scope, scratch;
 };
 
@@ -154,6 +161,30 @@ static void commit_tail(struct staged_csr *part, int64_t rows, int64_t entries)
     staged_commit(&part->value, entries);
 }
 
+static int compare_remote_entries(const void *left, const void *right)
+{
+    const struct remote_entry *a = left, *b = right;
+    return a->slot != b->slot ? (a->slot > b->slot) - (a->slot < b->slot) : a->given - b->given;
+}
+
+/* Ghosts lie by their owners, so a row's may come in any order. Kernels want ascending columns. */
+static void store_remote_row(const struct builder *builder, struct span row)
+{
+    const struct csr_tail remote = tail_of(&builder->remote);
+    struct remote_entry *entries = builder->remote_entries;
+    int32_t *given_order = staged_next(&builder->given_order);
+    bool ascends = true;
+    for (int64_t i = row.first + 1; i < span_end(row); i++)
+        ascends &= entries[i - 1].slot <= entries[i].slot;
+    if (!ascends)
+        qsort(entries + row.first, (size_t)row.count, sizeof *entries, compare_remote_entries);
+    for (int64_t i = row.first; i < span_end(row); i++) {
+        remote.column[i] = entries[i].slot;
+        dtype_store(builder->options.dtype, remote.value, i, entries[i].value);
+        given_order[entries[i].given] = (int32_t)(remote.entries_before + i);
+    }
+}
+
 /* Returns the first global row with a value outside the range of the type, or INT64_MAX. */
 static int64_t fill_segment(const struct builder *builder, const struct row_chunk *chunk,
                             struct span rows, struct counts at)
@@ -180,15 +211,17 @@ static int64_t fill_segment(const struct builder *builder, const struct row_chun
                 local.column[at.local] = (int32_t)own_column;
                 dtype_store(dtype, local.value, at.local++, value);
             } else {
-                remote.column[at.remote] =
+                const int32_t slot =
                     builder->halo->ghost_slots[index_set_position(&builder->ghosts, column)];
-                local_before[at.remote] = (int32_t)(local.entries_before + at.local);
-                dtype_store(dtype, remote.value, at.remote++, value);
+                builder->remote_entries[at.remote] =
+                    (struct remote_entry){slot, (int32_t)at.remote, value};
+                local_before[at.remote++] = (int32_t)(local.entries_before + at.local);
             }
         }
         if (apart >= 0)
             dtype_store(dtype, staged_next(&builder->diagonal), row, diagonal);
         if (at.remote > remote_before) {
+            store_remote_row(builder, (struct span){remote_before, at.remote - remote_before});
             remote.row_start[at.boundary_rows] = (int32_t)(remote.entries_before + remote_before);
             boundary_rows[at.boundary_rows++] = (int32_t)(builder->rows_done + row);
         }
@@ -215,6 +248,7 @@ static void fill_chunk(const struct row_chunk *chunk, void *visitor)
     commit_tail(&builder->remote, added.boundary_rows, added.remote);
     staged_commit(&builder->boundary_rows, added.boundary_rows);
     staged_commit(&builder->local_before, added.remote);
+    staged_commit(&builder->given_order, added.remote);
     builder->rows_done += chunk->rows.count;
     if (builder->options.diagonal_apart)
         staged_commit(&builder->diagonal, chunk->rows.count);
@@ -312,6 +346,11 @@ static void fill(struct split_matrix *split, struct builder *builder)
                                  source->max_chunk_rows, sizeof(int32_t));
     split->local_before = stage(builder, &builder->local_before, split->remote.entries,
                                 source->max_chunk_entries, sizeof(int32_t));
+    split->given_order = stage(builder, &builder->given_order, split->remote.entries,
+                               source->max_chunk_entries, sizeof(int32_t));
+    builder->remote_entries = scope_alloc(&builder->scratch, HOST,
+                                          min_i64(split->remote.entries, source->max_chunk_entries),
+                                          sizeof *builder->remote_entries);
     if (builder->options.diagonal_apart)
         split->diagonal = stage(builder, &builder->diagonal, split->local.rows,
                                 source->max_chunk_rows, dtype_size(split->local.dtype));

@@ -8,7 +8,7 @@
 
 /* Some rows that follow each other on a rank. */
 struct row_chunk {
-    struct span rows;         /* their global indices, where the layout is consecutive */
+    struct span rows;         /* among the rank's own */
     const int64_t *row_start; /* rows.count + 1 indices into the two arrays below */
     const int64_t *column;
     const double *value;

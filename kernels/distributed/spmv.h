@@ -47,7 +47,9 @@ struct split_matrix {
     struct csr local;  /* every row; columns index the rank's own x */
     struct csr remote; /* the boundary rows, which have ghost entries; columns index the slots */
     int32_t *boundary_rows; /* the local row of each row of `remote`, ascending */
-    int32_t *local_before;  /* for each entry of `remote`, those of `local` that came before it */
+    /* The entries of `remote` as they were given, and how many of `local` came before each: */
+    int32_t *given_order, *local_before;
+
     void *diagonal;
     struct halo halo;
     int64_t mean_entries; /* of a part; alike on all ranks */

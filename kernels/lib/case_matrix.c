@@ -33,7 +33,56 @@ struct matrix_spec case_matrix_spec(const struct settings *settings)
         .seed = (uint64_t)setting_count(settings, "seed"),
         .transpose = transpose && transpose->count,
         .cache = &input_files,
+        .partition = setting_path(settings, "partition")
+                         ? PARTITION_FILE
+                         : (enum partition_kind)setting_word(settings, "partition"),
+        .partition_path = setting_path(settings, "partition"),
     };
+}
+
+int case_matrix_check_partition(const struct settings *settings, struct error *error)
+{
+    const struct matrix_spec spec = case_matrix_spec(settings);
+    return partition_check(&spec, (int)setting_count(settings, "ranks"), error);
+}
+
+static struct split_facts facts_of(const struct partition *partition, struct halo_size halo,
+                                   enum dtype dtype)
+{
+    static const char *const layouts[] = {EACH_PARTITION(AS_WORD)};
+    return (struct split_facts){layouts[partition->kind],
+                                max_i64(-1, halo.elements * (int64_t)dtype_size(dtype)),
+                                halo.neighbours, partition->time_us};
+}
+
+int case_matrix_describe_split(const struct settings *settings, struct split_facts *split,
+                               struct error *error)
+{
+    const struct matrix_spec spec = case_matrix_spec(settings);
+    struct partition partition;
+    if (partition_describe(&partition, &spec, (int)setting_count(settings, "ranks"), error))
+        return -1;
+    *split = facts_of(&partition, partition.halo, settings_dtype(settings));
+    return 0;
+}
+
+void pattern_fill_layout(struct trial *trial, const struct pattern *pattern, void *vector,
+                         const struct layout *layout)
+{
+    if (layout->starts) {
+        pattern_fill(pattern, trial->gpu, vector, layout->range);
+        return;
+    }
+    struct scope scope = {.error = trial->error};
+    const size_t size = dtype_size(pattern->dtype);
+    void *on_host = trial->gpu ? scope_alloc(&scope, HOST, layout->count, size) : vector;
+    if (!on_host)
+        return;
+#pragma omp parallel for schedule(static)
+    for (int64_t i = 0; i < layout->count; i++)
+        dtype_store(pattern->dtype, on_host, i, pattern_value(pattern, layout->global[i]));
+    memory_write(trial->gpu, vector, on_host, (size_t)layout->count * size);
+    scope_close(&scope);
 }
 
 struct footprint case_matrix_footprint(const struct settings *settings, int vectors,
@@ -68,10 +117,17 @@ int case_spmv_setup(struct case_spmv *spmv, struct case_matrix *input, struct tr
         matrix_split(&input->matrix, split, trial->problem_scope, trial->team, &options))
         return -1;
     input->is_split[on_gpu] = true;
-    trial->part = input->matrix.part;
+    trial->part = input->matrix.rows.part;
 
     const struct halo *halo = &split->halo;
     const size_t size = halo->element_size;
+    int neighbours = 0;
+    for (int i = 0; i < halo->message_count; i++)
+        neighbours += halo->messages[i].receive_bytes > 0;
+    const struct halo_size largest = {(int64_t)team_max(trial->team, (double)halo->ghost_count),
+                                      (int)team_max(trial->team, neighbours)};
+    input->facts = facts_of(&input->matrix.partition, largest, trial->dtype);
+
     struct rb_dist_matrix *matrix = &spmv->matrix;
     *spmv = (struct case_spmv){{trial->comm, split, .move_on_host = indexed_move_on_cpu},
                                {matrix, {&split->local, trial->gpu}, {&split->remote, trial->gpu}}};
@@ -141,6 +197,7 @@ void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *
 {
     outcome->global_size = outcome->rows = input->matrix.shape.rows;
     outcome->nnz = input->matrix.shape.entries;
+    outcome->split = input->facts;
     for (size_t word = 1; word < COUNT_OF(FORMATS); word++) /* `auto` is no detail */
         if (FORMATS[word] == spmv->format)
             outcome->detail = STORAGE_WORDS[word];

@@ -1,6 +1,7 @@
 /* A case's matrix: its parameters, its memory, its rows on this rank, and the variants' SpMV. */
 #pragma once
 
+#include "kernels/lib/arrays.h"
 #include "kernels/lib/checks.h"
 #include "kernels/lib/spmv/spmv.h"
 #include "kernels/matrices/files/market.h"
@@ -17,6 +18,9 @@ enum matrix_values { EACH_MATRIX_VALUES(AS_ENUMERATOR) };
     DTYPE_PARAM("f32", "f64"),                                                                     \
     {"matrix_values", "a generator's own values, or random ones", PARAM_WORD, ROLE_PROBLEM,        \
      "native", WORDS_OF(EACH_MATRIX_VALUES)}
+#define PARTITION_PARAM                                                                            \
+    {"partition", "how ranks split the rows, or a file with a part for each row", PARAM_SOURCE,    \
+     ROLE_METHOD, "auto", WORDS("auto", "rows", "blocks", "graph"), .splits_problem = true}
 #define STORAGE_PARAM                                                                              \
     {"storage", "how `tuned` stores the matrix", PARAM_WORD, ROLE_METHOD, "auto", STORAGE_WORDS,   \
      .needs = TRAIT_TUNED}
@@ -30,6 +34,15 @@ extern struct file_cache input_files;
 int case_matrix_resolve(struct settings *settings, struct error *error);
 struct matrix_spec case_matrix_spec(const struct settings *settings);
 
+/* For a workload's `check_inputs`, after that of the matrix; and its `describe_split`. */
+int case_matrix_check_partition(const struct settings *settings, struct error *error);
+int case_matrix_describe_split(const struct settings *settings, struct split_facts *split,
+                               struct error *error);
+
+/* Fills a vector on the trial's GPU or the host. A failure goes to the trial's error. */
+void pattern_fill_layout(struct trial *trial, const struct pattern *pattern, void *vector,
+                         const struct layout *layout);
+
 /* For the matrix and `vectors` vectors, of which `host_vectors` more serve the check. */
 struct footprint case_matrix_footprint(const struct settings *settings, int vectors,
                                        int host_vectors);
@@ -40,6 +53,7 @@ struct case_matrix {
     struct matrix matrix;
     struct split_matrix splits[2];
     bool is_split[2];
+    struct split_facts facts; /* once it is split */
 };
 
 int case_matrix_open(struct case_matrix *input, struct trial *trial);
@@ -67,6 +81,6 @@ enum rb_spmv_format settings_format(const struct settings *settings);
 /* For gpu_settle: counts a plan's scratch memory as freed now, and the rest when the case ends. */
 void note_plan_memory(struct trial *trial, struct rb_spmv_info info);
 
-/* Fills in the size of the matrix, and the storage that a plan has chosen. */
+/* Fills in the size of the matrix, its split, and the storage that a plan has chosen. */
 void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *input,
                         struct outcome *outcome);

@@ -61,8 +61,9 @@ struct param {
     /* NULL-terminated. A count or real may have them too, such as "auto", beside its numbers. */
     const char *const *words;
     double min, max;
-    bool exclusive; /* min and max themselves are refused */
-    unsigned needs; /* traits without which the parameter means nothing to a variant */
+    bool exclusive;      /* min and max themselves are refused */
+    bool splits_problem; /* a method, but what ranks hold of the problem changes with it */
+    unsigned needs;      /* traits without which the parameter means nothing to a variant */
 };
 
 /* As `needs`: no traits will do, and a variant must name the parameter among its own. */

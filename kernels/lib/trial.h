@@ -108,6 +108,13 @@ struct residual_point {
     double residual;
 };
 
+/* How a problem is split among the ranks. Without a `layout`, the rest means nothing. */
+struct split_facts {
+    const char *layout;             /* a constant */
+    int64_t halo_bytes, neighbours; /* the most that a rank receives, and receives from; or -1 */
+    double partition_us;            /* or NaN */
+};
+
 /* What verify found, alike on every rank but for own_value. NaN and -1 stand for "none". */
 struct outcome {
     enum status status;
@@ -115,9 +122,10 @@ struct outcome {
     double value, own_value, error, error_bound, standard_error;
     int64_t global_size, rows, nnz, iterations;
     double residual;
-    double bytes, flops;                  /* of one run of the plain algorithm, over all ranks */
-    double message_bytes;                 /* of one rank, in a collective operation */
-    const char *detail;                   /* the method that a variant chose, or NULL; a constant */
+    double bytes, flops;  /* of one run of the plain algorithm, over all ranks */
+    double message_bytes; /* of one rank, in a collective operation */
+    const char *detail;   /* the method that a variant chose, or NULL; a constant */
+    struct split_facts split;
     const struct residual_point *history; /* lasts until the next case */
     int64_t history_count;
 };

@@ -55,22 +55,18 @@ int matrix_open(struct matrix *matrix, struct scope *scope, const struct team *t
                 const struct matrix_spec *spec)
 {
     *matrix = (struct matrix){{0}};
-    if (kind_of(spec)->open(matrix, scope, team, spec))
+    if (partition_open(&matrix->partition, &matrix->rows, scope, team, spec) ||
+        kind_of(spec)->open(matrix, scope, team, spec))
         return -1;
-    int64_t *row_starts = scope_alloc(scope, HOST, team->parts + 1, sizeof *row_starts);
-    int64_t *column_starts = scope_alloc(scope, HOST, team->parts + 1, sizeof *column_starts);
+    matrix->columns = matrix->rows;
+    if (matrix->shape.rows == matrix->shape.columns)
+        return 0;
+    int64_t *starts = scope_alloc(scope, HOST, team->parts + 1, sizeof *starts);
     if (team_agree(team, scope->error))
         return -1;
-    const struct matrix_shape shape = matrix->shape;
-    for (int part = 0; part <= team->parts; part++) {
-        row_starts[part] = matrix->bounds[part].rows;
-        column_starts[part] = shape.rows == shape.columns
-                                  ? row_starts[part]
-                                  : span_part(shape.columns, team->parts, part).first;
-    }
-    matrix->row_layout = layout_consecutive(row_starts, team->parts, matrix->part);
-    matrix->column_layout = layout_consecutive(column_starts, team->parts, matrix->part);
-    matrix->columns = matrix->column_layout.range;
+    for (int part = 0; part <= team->parts; part++)
+        starts[part] = span_part(matrix->shape.columns, team->parts, part).first;
+    matrix->columns = layout_consecutive(starts, team->parts, matrix->rows.part);
     return 0;
 }
 
@@ -89,10 +85,14 @@ static int heaviest_part(const struct row_bound *bounds, int parts)
     return heaviest;
 }
 
-void partition_rows(struct matrix *matrix, struct row_bound *bounds, const struct team *team,
-                    rows_before_function *rows_before, const void *counted)
+int partition_rows(struct matrix *matrix, struct scope *scope, const struct team *team,
+                   rows_before_function *rows_before, const void *counted)
 {
     const struct matrix_shape shape = matrix->shape;
+    struct row_bound *bounds = scope_alloc(scope, HOST, team->parts + 1, sizeof *bounds);
+    int64_t *starts = scope_alloc(scope, HOST, team->parts + 1, sizeof *starts);
+    if (team_agree(team, scope->error))
+        return -1;
     if (shape.entries == 0) {
         for (int part = 0; part < team->parts; part++)
             bounds[part] = (struct row_bound){span_part(shape.rows, team->parts, part).first};
@@ -105,9 +105,12 @@ void partition_rows(struct matrix *matrix, struct row_bound *bounds, const struc
 
     const bool takes_heaviest = team->rank == 0 && !team_has_all_parts(team);
     matrix->bounds = bounds;
-    matrix->part = takes_heaviest ? heaviest_part(bounds, team->parts) : team_part(team);
-    matrix->rows = partition_part(matrix, matrix->part);
-    matrix->entries = bounds[matrix->part + 1].entries - bounds[matrix->part].entries;
+    const int own = takes_heaviest ? heaviest_part(bounds, team->parts) : team_part(team);
+    for (int part = 0; part <= team->parts; part++)
+        starts[part] = bounds[part].rows;
+    matrix->rows = layout_consecutive(starts, team->parts, own);
+    matrix->entries = bounds[own + 1].entries - bounds[own].entries;
+    return 0;
 }
 
 /* A chunk ends at either limit, but holds at least one block. */
@@ -150,10 +153,11 @@ static struct row_chunk fill_chunk(const struct matrix *matrix, struct span bloc
         struct block_target target = chunk;
         target.row_start += i * BLOCK_ROWS;
         target.first_entry = entries_in(matrix, (struct span){blocks.first, i});
-        source->fill(matrix, source_block_rows(matrix->rows, blocks.first + i), target);
+        source->fill(matrix, source_block_rows(matrix->rows.count, blocks.first + i), target);
     }
-    const int64_t first = source_block_rows(matrix->rows, blocks.first).first;
-    const int64_t count = span_end(source_block_rows(matrix->rows, span_end(blocks) - 1)) - first;
+    const int64_t first = source_block_rows(matrix->rows.count, blocks.first).first;
+    const int64_t count =
+        span_end(source_block_rows(matrix->rows.count, span_end(blocks) - 1)) - first;
     chunk.row_start[count] = entries;
     for (int64_t i = 0; matrix->is_negated && i < entries; i++)
         chunk.value[i] = -chunk.value[i];
@@ -189,8 +193,8 @@ int matrix_split(const struct matrix *matrix, struct split_matrix *split, struct
                  const struct team *team, const struct split_options *options)
 {
     const struct matrix_shape chunk = matrix_largest_chunk(matrix);
-    const struct row_source source = {matrix->row_layout,
-                                      matrix->column_layout,
+    const struct row_source source = {matrix->rows,
+                                      matrix->columns,
                                       matrix->entries,
                                       matrix->shape.entries / team->parts,
                                       matrix->column_range,

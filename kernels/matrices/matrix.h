@@ -1,10 +1,10 @@
-/* A matrix from a file or a generator, with its rows split among ranks by their entries. */
+/* A matrix from a file or a generator, with its rows split among ranks. */
 #pragma once
 
 #include "kernels/core/scope.h"
 #include "kernels/distributed/split.h"
 #include "kernels/distributed/team.h"
-#include "kernels/matrices/spec.h"
+#include "kernels/matrices/partition.h"
 
 /* What lies before a part's first row. */
 struct row_bound {
@@ -13,16 +13,22 @@ struct row_bound {
 
 struct matrix {
     struct matrix_shape shape; /* of the whole */
-    struct span rows;          /* this rank's rows, and its part of y */
-    struct span columns;       /* its part of x; the same as `rows` in a square matrix */
-    int64_t entries;           /* in its rows */
-    struct span column_range;  /* holds every column of those entries */
-    struct layout row_layout, column_layout;
+    struct partition partition;
+    struct layout rows, columns; /* of y and of x; the same in a square matrix */
+    int64_t entries;             /* in its rows */
+    struct span column_range;    /* holds every column of those entries */
+
     struct matrix_source *source;
-    const struct row_bound *bounds; /* of all parts */
-    int part;                       /* this rank's */
-    bool is_negated;                /* a visit gives each of the source's values times -1 */
+    const struct row_bound *bounds; /* of all parts, if they are consecutive */
+
+    bool is_negated; /* a visit gives each of the source's values times -1 */
 };
+
+/* The global index of one of this rank's rows. */
+static inline int64_t matrix_row(const struct matrix *matrix, int64_t local)
+{
+    return layout_global(&matrix->rows, local);
+}
 
 /* Passes this rank's rows to `visit` in order, in chunks of bounded size whose columns ascend: a
  * generated matrix never lies whole on the host. Not collective. */
@@ -60,16 +66,17 @@ struct block_target {
 
 struct matrix_source {
     const int64_t *block_start; /* this rank's entries before each block, and after the last */
-    /* Called by several OpenMP threads at once. Does not write the end of the last row. */
+    /* For some of the rank's rows. Several OpenMP threads call it at once. Does not write the end
+     * of the last row. */
     void (*fill)(const struct matrix *matrix, struct span rows, struct block_target target);
     const void *state;
     int threads; /* at most */
 };
 
-static inline struct span source_block_rows(struct span rows, int64_t block)
+static inline struct span source_block_rows(int64_t rows, int64_t block)
 {
     const int64_t before = block * BLOCK_ROWS;
-    return (struct span){rows.first + before, min_i64(BLOCK_ROWS, rows.count - before)};
+    return (struct span){before, min_i64(BLOCK_ROWS, rows - before)};
 }
 
 /* What differs between the two kinds of source. */
@@ -79,7 +86,8 @@ struct source_kind {
     /* Of a square matrix that has passed `check`. */
     int (*require_symmetric)(const struct matrix_spec *spec, enum dtype dtype, struct error *error);
     struct matrix_shape (*estimate)(const struct matrix_spec *spec);
-    /* Collective, and ranks agree on a failure. Fills all of the matrix but `columns`. */
+    /* Collective, and ranks agree on a failure. Fills all of the matrix but `columns`, and but the
+     * partition and the layout of rows that are not consecutive. */
     int (*open)(struct matrix *matrix, struct scope *scope, const struct team *team,
                 const struct matrix_spec *spec);
 };
@@ -92,10 +100,10 @@ extern const struct source_kind file_source, generated_source;
  */
 typedef struct row_bound rows_before_function(const void *counted, int64_t entry);
 
-/* Collective. Every row is counted by one rank. From the matrix's shape, it fills in its part,
- * rows and entries, and `bounds`, which it keeps: one for each part, and one for the end. */
-void partition_rows(struct matrix *matrix, struct row_bound *bounds, const struct team *team,
-                    rows_before_function *rows_before, const void *counted);
+/* Collective. Every row is counted by one rank. From the matrix's shape, it fills in its `bounds`,
+ * `rows` and `entries`. Ranks agree on a failure. */
+int partition_rows(struct matrix *matrix, struct scope *scope, const struct team *team,
+                   rows_before_function *rows_before, const void *counted);
 
 static inline struct span partition_part(const struct matrix *matrix, int part)
 {

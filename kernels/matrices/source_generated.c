@@ -1,4 +1,5 @@
-/* Each rank counts the entries of an even share of the rows, and keeps only a count per block. */
+/* A rank keeps only a count of entries for each block of its rows. To split consecutive rows by
+ * their entries, each first counts an even part of them. */
 #include <omp.h>
 
 #include "kernels/matrices/generator.h"
@@ -79,30 +80,31 @@ static void fill(const struct matrix *matrix, struct span rows, struct block_tar
     uint64_t *scratch = own_scratch(generated);
     for (int64_t i = 0, at = target.first_entry; i < rows.count; i++) {
         target.row_start[i] = at;
-        at += generator_row(&generated->plan, rows.first + i, scratch, target.column + at,
-                            target.value + at);
+        at += generator_row(&generated->plan, matrix_row(matrix, rows.first + i), scratch,
+                            target.column + at, target.value + at);
     }
 }
 
-static int count_rows(struct generated *generated, struct scope *scope, struct span rows)
+static int count_rows(struct generated *generated, struct scope *scope, const struct layout *rows)
 {
-    const int64_t blocks = divide_up(rows.count, BLOCK_ROWS);
+    const int64_t blocks = divide_up(rows->count, BLOCK_ROWS);
     int64_t *start = scope_alloc(scope, HOST, blocks + 1, sizeof *start);
     if (error_status(scope->error))
         return -1;
 #pragma omp parallel for schedule(dynamic, OMP_CHUNK_BLOCKS) if (blocks > OMP_CHUNK_BLOCKS)
     for (int64_t block = 0; block < blocks; block++) {
-        const struct span some = source_block_rows(rows, block);
+        const struct span some = source_block_rows(rows->count, block);
         uint64_t *scratch = own_scratch(generated);
         int64_t entries = 0;
         for (int64_t row = some.first; row < span_end(some); row++)
-            entries += generator_row(&generated->plan, row, scratch, NULL, NULL);
+            entries +=
+                generator_row(&generated->plan, layout_global(rows, row), scratch, NULL, NULL);
         start[block + 1] = entries;
     }
     start[0] = 0;
     for (int64_t block = 0; block < blocks; block++)
         start[block + 1] += start[block];
-    generated->rows = rows;
+    generated->rows = rows->range;
     generated->blocks = blocks;
     generated->block_start = start;
     return 0;
@@ -137,32 +139,47 @@ static void require_countable(const struct generated *generated, const struct te
                    entries);
 }
 
+static int split_into_rows(struct matrix *matrix, struct generated *generated, struct scope *scope,
+                           const struct team *team)
+{
+    const struct span even = span_part(generated->plan.rows, team->size, team->rank);
+    const struct layout counted_rows =
+        layout_consecutive((const int64_t[]){even.first, span_end(even)}, 1, 0);
+    require_countable(generated, team, scope->error);
+    const int status = count_rows(generated, scope, &counted_rows);
+    if (team_agree(team, scope->error) || status)
+        return -1;
+
+    const int64_t counted = generated->block_start[generated->blocks];
+    MPI_Scan(&counted, &generated->entries_before, 1, MPI_INT64_T, MPI_SUM, team->comm);
+    generated->entries_before -= counted;
+    matrix->shape = (struct matrix_shape){generated->plan.rows, generated->plan.columns,
+                                          team_count(team, counted)};
+    if (partition_rows(matrix, scope, team, rows_before, generated))
+        return -1;
+    const bool is_counted =
+        matrix->rows.range.first == even.first && matrix->rows.count == even.count;
+    return is_counted ? 0 : count_rows(generated, scope, &matrix->rows);
+}
+
 static int open_generated(struct matrix *matrix, struct scope *scope, const struct team *team,
                           const struct matrix_spec *spec)
 {
     struct generated generated = {generator_make_plan(spec), omp_get_max_threads()};
-    const int64_t rows = generated.plan.rows, bandwidth = generated.plan.bandwidth;
-    struct row_bound *bounds = scope_alloc(scope, HOST, team->parts + 1, sizeof *bounds);
     generated.scratch = scope_alloc(scope, HOST, generated.threads * scratch_stride(&generated),
                                     sizeof *generated.scratch);
     check(spec, NULL, scope->error);
-    require_countable(&generated, team, scope->error);
-    const int status = count_rows(&generated, scope, span_part(rows, team->size, team->rank));
-    if (team_agree(team, scope->error) || status)
-        return -1;
+    matrix->shape = matrix->partition.shape;
+    if (matrix->partition.kind == PARTITION_ROWS ? split_into_rows(matrix, &generated, scope, team)
+                                                 : count_rows(&generated, scope, &matrix->rows))
+        return team_agree(team, scope->error);
 
-    const int64_t counted = generated.block_start[generated.blocks];
-    MPI_Scan(&counted, &generated.entries_before, 1, MPI_INT64_T, MPI_SUM, team->comm);
-    generated.entries_before -= counted;
-    matrix->shape = (struct matrix_shape){rows, generated.plan.columns, team_count(team, counted)};
-    partition_rows(matrix, bounds, team, rows_before, &generated);
-    if (matrix->rows.first != generated.rows.first || matrix->rows.count != generated.rows.count)
-        count_rows(&generated, scope, matrix->rows);
-
-    matrix->column_range.first = max_i64(matrix->rows.first - bandwidth, 0);
-    matrix->column_range.count =
-        min_i64(span_end(matrix->rows) + bandwidth, generated.plan.columns) -
-        matrix->column_range.first;
+    const struct span own = matrix->rows.range;
+    const int64_t bandwidth = generated.plan.bandwidth;
+    matrix->entries = generated.block_start[generated.blocks];
+    matrix->column_range =
+        span_overlap((struct span){own.first - bandwidth, own.count + 2 * bandwidth},
+                     (struct span){0, generated.plan.columns});
     const struct matrix_source source = {generated.block_start, fill,
                                          scope_copy(scope, HOST, &generated, 1, sizeof generated),
                                          generated.threads};

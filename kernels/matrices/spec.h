@@ -15,6 +15,13 @@
 enum generator { EACH_GENERATOR(AS_ENUMERATOR) };
 #define GENERATOR_WORDS WORDS_OF(EACH_GENERATOR)
 
+/* clang-format off */
+#define EACH_PARTITION(X)                                                                          \
+    X(PARTITION_AUTO, "auto") X(PARTITION_ROWS, "rows") X(PARTITION_BLOCKS, "blocks")              \
+    X(PARTITION_GRAPH, "graph") X(PARTITION_FILE, "file")
+/* clang-format on */
+enum partition_kind { EACH_PARTITION(AS_ENUMERATOR) };
+
 struct matrix_spec {
     const char *path; /* a Matrix Market file, or NULL for the generator */
     enum generator generator;
@@ -22,7 +29,9 @@ struct matrix_spec {
     bool random_values;
     uint64_t seed;
     bool transpose;
-    struct file_cache *cache; /* for a file */
+    struct file_cache *cache; /* for a file, and for a partition by METIS */
+    enum partition_kind partition;
+    const char *partition_path;
 };
 
 struct matrix_shape {

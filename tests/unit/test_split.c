@@ -111,12 +111,12 @@ static void expect_partition(const struct team *team, const struct matrix *matri
                              const struct whole *whole)
 {
     assert_memory_equal(&matrix->shape, &whole->shape, sizeof whole->shape);
-    expect_tiling(team, matrix->rows, whole->shape.rows);
-    expect_tiling(team, matrix->columns, whole->shape.columns);
+    expect_tiling(team, matrix->rows.range, whole->shape.rows);
+    expect_tiling(team, matrix->columns.range, whole->shape.columns);
     if (whole->shape.rows == whole->shape.columns)
-        assert_memory_equal(&matrix->columns, &matrix->rows, sizeof matrix->rows);
-    assert_int_equal(matrix->entries, whole->row_start[span_end(matrix->rows)] -
-                                          whole->row_start[matrix->rows.first]);
+        assert_memory_equal(&matrix->columns.range, &matrix->rows.range, sizeof matrix->rows.range);
+    assert_int_equal(matrix->entries, whole->row_start[span_end(matrix->rows.range)] -
+                                          whole->row_start[matrix->rows.range.first]);
     assert_true(llabs(matrix->entries - team_span(team, whole->shape.entries).count) <=
                 whole->longest_row);
 }
@@ -128,12 +128,12 @@ static void expect_parts(const struct split_matrix *split, struct scope *scope,
     bool *used = scope_new(scope, (size_t)remote->columns);
     int32_t local_at = 0, remote_at = 0, boundary = 0, ghosts = 0;
     for (int32_t row = 0; row < local->rows; row++) {
-        const int64_t global = matrix->rows.first + row;
+        const int64_t global = matrix->rows.range.first + row;
         const int32_t remote_before = remote_at;
         double diagonal = 0;
         assert_int_equal(local->row_start[row], local_at);
         for (int64_t i = whole->row_start[global]; i < whole->row_start[global + 1]; i++) {
-            const int64_t column = whole->column[i], own = column - matrix->columns.first;
+            const int64_t column = whole->column[i], own = column - matrix->columns.range.first;
             const double value = dtype_round(local->dtype, whole->value[i]);
             if (split->diagonal && column == global) {
                 diagonal = value;
@@ -173,7 +173,7 @@ static void expect_ghosts(const struct split_matrix *split, struct scope *scope,
     char *packed = scope_alloc(scope, HOST, split->halo.send_count, dtype_size(dtype));
     char *ghosts = scope_new(scope, (size_t)split->remote.columns * dtype_size(dtype));
     for (int64_t i = 0; i < matrix->columns.count; i++)
-        own[i] = (double)(matrix->columns.first + i);
+        own[i] = (double)(matrix->columns.range.first + i);
     for (int64_t i = 0; i < split->halo.send_count; i++)
         dtype_store(dtype, packed, i, own[split->halo.send_index[i]]);
     for (int i = 0; i < split->halo.message_count; i++) {
@@ -185,8 +185,7 @@ static void expect_ghosts(const struct split_matrix *split, struct scope *scope,
                      team->comm, MPI_STATUS_IGNORE);
     }
     assert_int_equal(
-        halo_fetch_ghosts(&split->halo, &matrix->column_layout, team, own, fetched, scope->error),
-        0);
+        halo_fetch_ghosts(&split->halo, &matrix->columns, team, own, fetched, scope->error), 0);
     assert_int_equal(team_count(team, split->halo.send_count),
                      team_count(team, split->remote.columns));
     for (int64_t i = 0; i < split->remote.columns; i++) {
@@ -211,7 +210,9 @@ static void expect_split(const struct matrix_spec *spec, int ranks)
         options.diagonal_apart &= whole.shape.rows == whole.shape.columns;
         struct matrix matrix;
         struct split_matrix split;
-        assert_int_equal(matrix_open(&matrix, &scope, &team, spec), 0);
+        struct matrix_spec by_rows = *spec;
+        by_rows.partition = PARTITION_ROWS;
+        assert_int_equal(matrix_open(&matrix, &scope, &team, &by_rows), 0);
         expect_partition(&team, &matrix, &whole);
         assert_int_equal(matrix_split(&matrix, &split, &scope, &team, &options), 0);
         assert_int_equal(split.diagonal != NULL, options.diagonal_apart);

@@ -26,7 +26,7 @@ int system_check_vectors(const struct settings *settings, struct error *error)
         if (vectors[i] &&
             vector_file_check(spec.cache, vectors[i], matrix_estimate(&spec).rows, error))
             return -1;
-    return 0;
+    return case_matrix_check_partition(settings, error);
 }
 
 void *system_place(struct trial *trial, const double *values)
@@ -48,15 +48,30 @@ void *system_place(struct trial *trial, const double *values)
 static int require_range(struct trial *trial, const char *parameter, const double *vector,
                          bool each_matters)
 {
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     const bool all_underflow = dtype_underflows(trial->dtype, system_largest(trial, vector));
     for (int64_t i = 0; i < rows.count && !error_status(trial->error); i++)
         if (isinf(dtype_round(trial->dtype, vector[i])) ||
             ((each_matters || all_underflow) && dtype_underflows(trial->dtype, fabs(vector[i]))))
             range_skip(trial->error, trial->dtype, "row %" PRId64 " of %s is %g, which %s",
-                       rows.first + i + 1, parameter, vector[i],
+                       layout_global(&rows, i) + 1, parameter, vector[i],
                        fabs(vector[i]) > 1 ? "overflows" : "underflows");
     return trial_agree(trial);
+}
+
+/* A file is read and written in consecutive parts. */
+int system_read_file(struct trial *trial, const char *path, double *vector, struct error *error)
+{
+    const struct layout *rows = &system_matrix(trial)->rows;
+    if (rows->starts)
+        return vector_file_read(path, trial->team, rows->range, vector, error);
+    struct scope scope = {.error = error};
+    const struct span part = team_span(trial->team, rows->total);
+    double *even = scope_alloc(&scope, HOST, part.count, sizeof *even);
+    if (!team_agree(trial->team, error) && !vector_file_read(path, trial->team, part, even, error))
+        layout_move(rows, trial->team, FROM_EVEN_PARTS, vector, even, error);
+    scope_close(&scope);
+    return error_status(error);
 }
 
 /* A prediction's share takes as long with any values, and a file's may all be zero there. */
@@ -68,12 +83,11 @@ static const char *path_to_read(const struct trial *trial, const char *parameter
 static double *read_vector(struct trial *trial, const char *parameter, double default_value,
                            bool each_matters)
 {
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     const char *path = path_to_read(trial, parameter);
     double *vector = scope_alloc(trial->problem_scope, HOST, rows.count, sizeof *vector);
-    if (trial_agree(trial) ||
-        (path && (vector_file_read(path, trial->team, rows, vector, trial->error) ||
-                  require_range(trial, parameter, vector, each_matters))))
+    if (trial_agree(trial) || (path && (system_read_file(trial, path, vector, trial->error) ||
+                                        require_range(trial, parameter, vector, each_matters))))
         return NULL;
     for (int64_t i = 0; i < rows.count && !path; i++)
         vector[i] = default_value;
@@ -165,8 +179,8 @@ static void add_chunk(const struct row_chunk *chunk, void *visitor)
     struct checksum *checksum = visitor;
     const struct linear_system *system = checksum->system;
     for (int64_t i = 0; i < chunk->rows.count; i++) {
-        const int64_t row = chunk->rows.first + i;
-        add_entry(checksum, row, -1, system->given_b[row - system->input.matrix.rows.first]);
+        const int64_t row = matrix_row(&system->input.matrix, chunk->rows.first + i);
+        add_entry(checksum, row, -1, system->given_b[chunk->rows.first + i]);
         for (int64_t entry = chunk->row_start[i]; entry < chunk->row_start[i + 1]; entry++)
             add_entry(checksum, row, chunk->column[entry], chunk->value[entry]);
     }

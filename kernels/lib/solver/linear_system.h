@@ -32,7 +32,8 @@ static inline size_t system_vector_bytes(const struct trial *trial)
 /* A workload's `resolve`. */
 int system_resolve(struct settings *settings, struct error *error);
 
-/* For a workload's `check`, after that of the matrix: the files of `rhs` and `initial`. */
+/* For a workload's `check`, after that of the matrix: the files of `rhs`, `initial` and
+ * `partition`. */
 int system_check_vectors(const struct settings *settings, struct error *error);
 
 /* A vector in the variant's space, with these values if they are given. */
@@ -47,6 +48,9 @@ void *system_place(struct trial *trial, const double *values);
  */
 int system_read_vectors(struct trial *trial, double default_b, double default_start,
                         bool each_of_b_matters);
+
+/* This rank's part of a vector file. */
+int system_read_file(struct trial *trial, const char *path, double *vector, struct error *error);
 
 /* This rank's part of a vector in the variant's space. NULL on every rank after an error. */
 double *system_fetch(struct trial *trial, const void *vector, struct scope *scope);

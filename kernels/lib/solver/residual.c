@@ -22,8 +22,8 @@ static const struct split_matrix *split_of(const struct trial *trial)
 
 static double element_of_v(const struct row_visitor *task, int64_t column)
 {
-    return halo_entry(&split_of(task->trial)->halo, &system_matrix(task->trial)->column_layout,
-                      task->v, task->ghosts, column);
+    return halo_entry(&split_of(task->trial)->halo, &system_matrix(task->trial)->columns, task->v,
+                      task->ghosts, column);
 }
 
 static int visit_rows(struct trial *trial, void (*visit)(const struct row_chunk *, void *),
@@ -33,9 +33,8 @@ static int visit_rows(struct trial *trial, void (*visit)(const struct row_chunk 
     struct scope scope = {.error = trial->error};
     double *ghosts = scope_alloc(&scope, HOST, split->remote.columns, sizeof *ghosts);
     task.ghosts = ghosts;
-    if (!trial_agree(trial) &&
-        !halo_fetch_ghosts(&split->halo, &system_matrix(trial)->column_layout, trial->team, task.v,
-                           ghosts, trial->error))
+    if (!trial_agree(trial) && !halo_fetch_ghosts(&split->halo, &system_matrix(trial)->columns,
+                                                  trial->team, task.v, ghosts, trial->error))
         matrix_visit(system_matrix(trial), visit, &task, trial->error);
     scope_close(&scope);
     return trial_agree(trial);
@@ -44,7 +43,7 @@ static int visit_rows(struct trial *trial, void (*visit)(const struct row_chunk 
 static void multiply_chunk(const struct row_chunk *chunk, void *visitor)
 {
     const struct row_visitor *task = visitor;
-    const int64_t offset = chunk->rows.first - system_matrix(task->trial)->rows.first;
+    const int64_t offset = chunk->rows.first;
 #pragma omp parallel for schedule(dynamic, 256) if (chunk->rows.count > 256)
     for (int64_t i = 0; i < chunk->rows.count; i++) {
         struct double_double sum = {0};
@@ -73,7 +72,7 @@ static void subtract_chunk(const struct row_chunk *chunk, void *visitor)
 {
     const struct row_visitor *task = visitor;
     const double *b = ((const struct linear_system *)task->trial->problem)->given_b;
-    const int64_t offset = chunk->rows.first - system_matrix(task->trial)->rows.first;
+    const int64_t offset = chunk->rows.first;
     bool all_zero = true;
 #pragma omp parallel for schedule(dynamic, 256) reduction(& : all_zero) if (chunk->rows.count > 256)
     for (int64_t i = 0; i < chunk->rows.count; i++) {

@@ -63,9 +63,9 @@ static struct candidate candidate_of_file(struct trial *trial, const char *path,
         .is_unfinished = strncmp(label.text, UNFINISHED, strlen(UNFINISHED)) == 0,
         .is_of_this_system = strstr(label.text, checksum),
     };
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     double *x = scope_alloc(scope, HOST, rows.count, sizeof *x);
-    if (!trial_agree(trial) && !vector_file_read(path, trial->team, rows, x, &(struct error){0})) {
+    if (!trial_agree(trial) && !system_read_file(trial, path, x, &(struct error){0})) {
         file.x = x;
         file.residual = residual_of(trial, x);
     }
@@ -90,7 +90,15 @@ static void publish(struct trial *trial, struct vector_draft *draft, const doubl
 {
     struct vector_comment label;
     snprintf(label.text, sizeof label.text, "%s%s", is_solved ? SOLVED : UNFINISHED, checksum);
-    vector_draft_publish(draft, trial->team, system_matrix(trial)->rows, x, label, trial->error);
+    const struct layout *rows = &system_matrix(trial)->rows;
+    const struct span part = rows->starts ? rows->range : team_span(trial->team, rows->total);
+    struct scope scope = {.error = trial->error};
+    double *even = rows->starts ? NULL : scope_alloc(&scope, HOST, part.count, sizeof *even);
+    if (rows->starts ||
+        !layout_move(rows, trial->team, TO_EVEN_PARTS, (double *)x, even, trial->error))
+        vector_draft_publish(draft, trial->team, part, rows->starts ? x : even, label,
+                             trial->error);
+    scope_close(&scope);
 }
 
 /* Returns why the file is kept, or NULL. */

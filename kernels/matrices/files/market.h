@@ -15,6 +15,10 @@ int market_read(struct stored_rows *matrix, struct scope *scope, const char *pat
 /* The same, but of an archive it reads the right-hand side. */
 int market_read_vector(struct stored_rows *vector, struct scope *scope, const char *path);
 
+/* Reads a part for each row: one number a line, as gpmetis writes. `owners` may be NULL. */
+int partition_file_read(const char *path, int64_t rows, int parts, int32_t *owners,
+                        struct error *error);
+
 /* What is known of the files that have been read. A file that changes is read again. */
 
 struct file_facts {
@@ -26,6 +30,7 @@ struct file_facts {
 /* It starts as zeros, and lasts as long as the process. */
 struct file_cache {
     struct known_file *files;
+    struct known_partition *partitions;
     struct parsed_file *parsed; /* the last matrix */
 };
 

@@ -184,6 +184,7 @@ const struct workload cg_workload = {
         (const struct param[]){
             MATRIX_PARAMS("4096"),
             STORAGE_PARAM,
+            PARTITION_PARAM,
             {"algorithm", "two allreduces an iteration, one, or one during the SpMV", PARAM_WORD,
              ROLE_METHOD, "classic", WORDS("classic", "single-reduction", "pipelined")},
             {"recompute_every", "iterations until `pipelined` recomputes its products; 0 is never",
@@ -206,6 +207,7 @@ const struct workload cg_workload = {
     .resolve = resolve,
     .check_inputs = check_inputs,
     .footprint = footprint,
+    .describe_split = case_matrix_describe_split,
     .make_problem = make_problem,
     .setup = setup,
     .judge = solver_judge,

@@ -35,14 +35,15 @@ double cg_host_dot(const struct trial *trial, const double *a, const double *b)
 /* Returns the largest element of C^-1 x. */
 static double choose_start(struct trial *trial, const struct cg_reference *reference)
 {
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     const double *b = ((const struct linear_system *)trial->problem)->b;
     double largest_b = 0;
     for (int64_t i = 0; i < rows.count; i++)
         largest_b = fmax(largest_b, fabs(cg_scale(reference, i) * b[i]));
     const double size = START_WEIGHT * team_max(trial->team, largest_b) / reference->matrix_norm;
     for (int64_t i = 0; i < rows.count; i++) {
-        const double unit = random_unit(trial->dtype, random_bits(trial->seed, rows.first + i));
+        const double unit =
+            random_unit(trial->dtype, random_bits(trial->seed, layout_global(&rows, i)));
         reference->random_start[i] =
             dtype_round(trial->dtype, size * (unit - 0.5) * cg_scale(reference, i));
     }

@@ -5,7 +5,8 @@
 #include "kernels/workloads/cg/cg.h"
 
 struct diagonal_visitor {
-    int64_t first_row, longest_row;
+    const struct matrix *matrix;
+    int64_t longest_row;
     double *diagonal;
 };
 
@@ -13,11 +14,12 @@ static void read_diagonal(const struct row_chunk *chunk, void *visitor)
 {
     struct diagonal_visitor *found = visitor;
     for (int64_t i = 0; i < chunk->rows.count; i++) {
-        const int64_t row = chunk->rows.first + i, first = chunk->row_start[i];
+        const int64_t row = matrix_row(found->matrix, chunk->rows.first + i),
+                      first = chunk->row_start[i];
         const int64_t length = chunk->row_start[i + 1] - first;
         const int64_t at = sorted_count_below(chunk->column + first, length, row);
         const bool is_stored = at < length && chunk->column[first + at] == row;
-        found->diagonal[row - found->first_row] = is_stored ? chunk->value[first + at] : 0;
+        found->diagonal[chunk->rows.first + i] = is_stored ? chunk->value[first + at] : 0;
         found->longest_row = max_i64(found->longest_row, length);
     }
 }
@@ -31,8 +33,7 @@ int cg_choose_sign(struct trial *trial)
     bool has_positive = false, has_negative = false;
     if (diagonal)
         matrix_visit(matrix, read_diagonal,
-                     &(struct diagonal_visitor){matrix->rows.first, .diagonal = diagonal},
-                     trial->error);
+                     &(struct diagonal_visitor){matrix, .diagonal = diagonal}, trial->error);
     for (int64_t i = 0; diagonal && i < matrix->rows.count; i++) {
         has_positive |= diagonal[i] > 0;
         has_negative |= diagonal[i] < 0;
@@ -49,15 +50,15 @@ int cg_choose_sign(struct trial *trial)
 
 static int require_diagonal(struct trial *trial, const double *diagonal, bool is_preconditioned)
 {
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     for (int64_t i = 0; i < rows.count && !error_status(trial->error); i++)
         if (is_preconditioned && diagonal[i] <= 0)
             error_skip(trial->error,
                        "the matrix is not %s definite: row %" PRId64 " has %g on the diagonal",
-                       cg_sign_word(trial), rows.first + i + 1, diagonal[i] + 0.0);
+                       cg_sign_word(trial), layout_global(&rows, i) + 1, diagonal[i] + 0.0);
         else if (dtype_underflows(trial->dtype, fabs(diagonal[i])))
             range_skip(trial->error, trial->dtype, "the diagonal of row %" PRId64 " underflows",
-                       rows.first + i + 1);
+                       layout_global(&rows, i) + 1);
     return trial_agree(trial);
 }
 
@@ -92,7 +93,7 @@ int cg_scale_system(struct trial *trial, struct cg_reference *reference, bool is
     const struct matrix *matrix = system_matrix(trial);
     struct scope scope = {.error = trial->error};
     double *scratch = scope_alloc(&scope, HOST, 3 * matrix->rows.count, sizeof *scratch);
-    struct diagonal_visitor found = {matrix->rows.first, .diagonal = scratch};
+    struct diagonal_visitor found = {matrix, .diagonal = scratch};
     if (scratch)
         matrix_visit(matrix, read_diagonal, &found, trial->error);
     reference->longest_row = (int64_t)team_max(trial->team, (double)found.longest_row);

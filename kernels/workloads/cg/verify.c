@@ -46,11 +46,12 @@ static void verify_probe(struct trial *trial, struct outcome *outcome, const dou
     const struct cg_reference *reference = state->reference;
     const struct host_iterate *expected =
         state->solver.options.max_sweeps == 1 ? &reference->first : &reference->last;
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     struct deviation worst = {0};
     for (int64_t i = 0; i < rows.count; i++) {
         const double bound = expected->error_bound * cg_scale(reference, i);
-        worst = deviation_worse(worst, deviation_of(x[i], expected->x[i], bound, rows.first + i));
+        worst = deviation_worse(worst,
+                                deviation_of(x[i], expected->x[i], bound, layout_global(&rows, i)));
     }
     outcome_require_elements(outcome, trial, "x from a random start", worst);
     outcome_require(outcome, "r from a random start", gap.size,

@@ -52,10 +52,10 @@ static int make_problem(struct trial *trial)
 static void restart(struct trial *trial)
 {
     const struct jor_state *state = trial->state;
-    const struct span rows = system_matrix(trial)->rows;
+
     if (state->solver.options.random_start)
-        pattern_fill(&(struct pattern){PATTERN_UNIFORM, trial->dtype, trial->seed}, trial->gpu,
-                     state->x[0], rows);
+        pattern_fill_layout(trial, &(struct pattern){PATTERN_UNIFORM, trial->dtype, trial->seed},
+                            state->x[0], &system_matrix(trial)->rows);
     else
         memory_copy(trial->gpu, state->x[0], state->start, system_vector_bytes(trial));
 }
@@ -234,6 +234,7 @@ const struct workload jor_workload = {
         (const struct param[]){
             MATRIX_PARAMS("1024"),
             STORAGE_PARAM,
+            PARTITION_PARAM,
             {"transpose", "solve with the transposed matrix", PARAM_FLAG, ROLE_PROBLEM, "false"},
             {"rhs", "b: all ones, zero for a steady state, or a Matrix Market vector", PARAM_SOURCE,
              ROLE_PROBLEM, "ones", WORDS("ones", "zero")},
@@ -264,6 +265,7 @@ const struct workload jor_workload = {
     .resolve = system_resolve,
     .check_inputs = check_inputs,
     .footprint = footprint,
+    .describe_split = case_matrix_describe_split,
     .make_problem = make_problem,
     .setup = setup,
     .judge = solver_judge,

@@ -21,11 +21,11 @@ static int require_omega_range(struct trial *trial)
 
 static int require_diagonal_range(struct trial *trial, const double *diagonal)
 {
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     for (int64_t i = 0; i < rows.count && !error_status(trial->error); i++)
         if (fabs(diagonal[i]) < dtype_min(trial->dtype))
             range_skip(trial->error, trial->dtype, "the diagonal of row %" PRId64 " underflows",
-                       rows.first + i + 1);
+                       layout_global(&rows, i) + 1);
     return trial_agree(trial);
 }
 
@@ -33,7 +33,7 @@ static int require_diagonal_range(struct trial *trial, const double *diagonal)
 static int require_product_range(struct trial *trial, const double *diagonal)
 {
     const struct jor_problem *problem = trial->problem;
-    const struct span rows = system_matrix(trial)->rows;
+    const struct layout rows = system_matrix(trial)->rows;
     const bool has_b = system_largest(trial, problem->system.b) > 0;
     double from_b = 0;
     for (int64_t i = 0; i < rows.count; i++)
@@ -48,7 +48,7 @@ static int require_product_range(struct trial *trial, const double *diagonal)
     for (int64_t i = 0; i < rows.count && !error_status(trial->error); i++)
         if (fabs(diagonal[i]) * x < dtype_min(trial->dtype))
             range_skip(trial->error, trial->dtype, "the products of row %" PRId64 " underflow",
-                       rows.first + i + 1);
+                       layout_global(&rows, i) + 1);
     return trial_agree(trial);
 }
 

@@ -22,7 +22,7 @@ static double entry_of_x(const struct host_sweep *sweep, int64_t column)
 {
     const struct split_matrix *split =
         ((const struct jor_state *)sweep->trial->state)->spmv.matrix.split;
-    return halo_entry(&split->halo, &system_matrix(sweep->trial)->column_layout, sweep->before,
+    return halo_entry(&split->halo, &system_matrix(sweep->trial)->columns, sweep->before,
                       sweep->ghosts, column);
 }
 
@@ -35,7 +35,7 @@ static struct host_row relax_row(const struct host_sweep *sweep, const struct ro
                                  int64_t i, int64_t own)
 {
     const enum dtype dtype = sweep->trial->dtype;
-    const int64_t row = chunk->rows.first + i;
+    const int64_t row = matrix_row(system_matrix(sweep->trial), own);
     struct double_double remainder = {sweep->b[own], 0};
     double diagonal = 0, magnitude = fabs(sweep->b[own]);
     for (int64_t entry = chunk->row_start[i]; entry < chunk->row_start[i + 1]; entry++) {
@@ -65,7 +65,8 @@ static bool row_overflows(const struct host_sweep *sweep, const struct row_chunk
     for (int64_t entry = chunk->row_start[i]; entry < chunk->row_start[i + 1]; entry++) {
         const long double value = dtype_round(dtype, chunk->value[entry]);
         const long double term = value * entry_of_x(sweep, chunk->column[entry]);
-        diagonal = chunk->column[entry] == chunk->rows.first + i ? value : diagonal;
+        diagonal =
+            chunk->column[entry] == matrix_row(system_matrix(sweep->trial), own) ? value : diagonal;
         remainder -= term;
         magnitude += fabsl(term);
     }
@@ -80,7 +81,7 @@ static bool row_overflows(const struct host_sweep *sweep, const struct row_chunk
 static void sweep_chunk(const struct row_chunk *chunk, void *visitor)
 {
     struct host_sweep *sweep = visitor;
-    const int64_t offset = chunk->rows.first - system_matrix(sweep->trial)->rows.first;
+    const int64_t offset = chunk->rows.first;
     const double max = dtype_max(sweep->trial->dtype);
     struct deviation worst = sweep->worst;
     double largest = sweep->largest_change;
@@ -91,7 +92,7 @@ static void sweep_chunk(const struct row_chunk *chunk, void *visitor)
     reduction(min                                                                                  \
               : overflow_row)
     for (int64_t i = 0; i < chunk->rows.count; i++) {
-        const int64_t row = chunk->rows.first + i, own = offset + i;
+        const int64_t own = offset + i, row = matrix_row(system_matrix(sweep->trial), own);
         const struct host_row expected = relax_row(sweep, chunk, i, own);
         const double next = sweep->after ? sweep->after[own] : expected.next;
         double change = fabs(next - sweep->before[own]);
@@ -119,9 +120,8 @@ static struct host_sweep sweep_on_host(struct trial *trial, const double *before
     double *ghosts = scope_alloc(&scope, HOST, split->remote.columns, sizeof *ghosts);
     struct host_sweep sweep = {trial,  omega, problem->system.b,        before,
                                ghosts, after, .overflow_row = INT64_MAX};
-    if (!trial_agree(trial) &&
-        !halo_fetch_ghosts(&split->halo, &system_matrix(trial)->column_layout, trial->team, before,
-                           ghosts, trial->error))
+    if (!trial_agree(trial) && !halo_fetch_ghosts(&split->halo, &system_matrix(trial)->columns,
+                                                  trial->team, before, ghosts, trial->error))
         matrix_visit(system_matrix(trial), sweep_chunk, &sweep, trial->error);
     scope_close(&scope);
     sweep.largest_change = team_max(trial->team, sweep.largest_change);

@@ -61,7 +61,7 @@ static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
 {
     const struct trial *trial = visitor;
     struct spmv_problem *problem = trial->problem;
-    const int64_t offset = chunk->rows.first - problem->input.matrix.rows.first;
+    const int64_t offset = chunk->rows.first;
     const struct pattern timed = vector_of(trial, PROBE_TIMED),
                          coverage = vector_of(trial, PROBE_COVERAGE),
                          precision = vector_of(trial, PROBE_PRECISION);
@@ -77,12 +77,13 @@ static void multiply_for_reference(const struct row_chunk *chunk, void *visitor)
         const double largest_partial_sum =
             sum.magnitude / 2 + fabs(sum.expected.value) / 2 + sum.expected.bound;
         if (!(largest_partial_sum <= dtype_max(trial->dtype)))
-            overflow_row = min_i64(overflow_row, chunk->rows.first + row);
+            overflow_row = min_i64(overflow_row, matrix_row(&problem->input.matrix, offset + row));
         double magnitude_as_given = 0;
         for (int64_t i = chunk->row_start[row]; i < chunk->row_start[row + 1]; i++)
             magnitude_as_given += fabs(chunk->value[i]);
         if (dtype_underflows(trial->dtype, magnitude_as_given))
-            underflow_row = min_i64(underflow_row, chunk->rows.first + row);
+            underflow_row =
+                min_i64(underflow_row, matrix_row(&problem->input.matrix, offset + row));
     }
     problem->overflow_row = overflow_row;
     problem->underflow_row = underflow_row;
@@ -110,8 +111,8 @@ static const char *load(struct trial *trial, enum probe probe, int round)
         return NULL;
     state->vector = probe != PROBE_REPEATS ? probe : round % 2 ? PROBE_PRECISION : PROBE_COVERAGE;
     const struct pattern x = vector_of(trial, state->vector);
-    pattern_fill(&x, trial->gpu, state->x,
-                 ((const struct spmv_problem *)trial->problem)->input.matrix.columns);
+    pattern_fill_layout(trial, &x, state->x,
+                        &((const struct spmv_problem *)trial->problem)->input.matrix.columns);
     return state->vector == PROBE_COVERAGE ? "a seeded x" : "an x whose numbers use all their bits";
 }
 
@@ -120,7 +121,7 @@ void spmv_judge(struct trial *trial, struct outcome *outcome)
     const struct spmv_problem *problem = trial->problem;
     const struct spmv_state *state = trial->state;
     const struct expected_row *expected = problem->expected[state->vector];
-    const struct span rows = problem->input.matrix.rows;
+    const struct layout rows = problem->input.matrix.rows;
     struct deviation worst = {0};
     struct double_double sum = {0};
     struct readback y = {trial->gpu, state->y, rows.count, dtype_size(trial->dtype), trial->error};
@@ -131,8 +132,9 @@ void spmv_judge(struct trial *trial, struct outcome *outcome)
         for (int64_t i = 0; i < y.piece.count; i++) {
             const int64_t row = y.piece.first + i;
             const double found = dtype_load(trial->dtype, y.data, i);
-            worst = deviation_worse(worst, deviation_of(found, expected[row].value,
-                                                        expected[row].bound, rows.first + row));
+            worst =
+                deviation_worse(worst, deviation_of(found, expected[row].value, expected[row].bound,
+                                                    layout_global(&rows, row)));
             sum = dd_add(sum, found);
         }
     }
@@ -153,6 +155,11 @@ static bool make_ragged(struct settings *settings, int index, char *keys, size_t
     const int64_t rows = generator == GENERATOR_LAPLACE2D ? side * side : wanted;
     struct setting *matrix = setting_edit(settings, "matrix");
     *matrix = (struct setting){matrix->param, .word = generator};
+    /* The grid has boxes unless the case asks for rows. */
+    struct setting *partition = setting_edit(settings, "partition");
+    *partition = (struct setting){partition->param, .word = partition->word == PARTITION_ROWS
+                                                                ? PARTITION_ROWS
+                                                                : PARTITION_AUTO};
     setting_edit(settings, "size")->count = rows;
     setting_edit(settings, "scaling")->word = SCALING_STRONG;
     setting_edit(settings, "matrix_values")->word = VALUES_RANDOM;

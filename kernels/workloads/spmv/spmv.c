@@ -8,7 +8,7 @@
 static int check_inputs(const struct settings *settings, struct error *error)
 {
     const struct matrix_spec spec = case_matrix_spec(settings);
-    return matrix_check(&spec, false, error);
+    return matrix_check(&spec, false, error) ? -1 : case_matrix_check_partition(settings, error);
 }
 
 static struct footprint footprint(const struct settings *settings)
@@ -130,7 +130,7 @@ const struct workload spmv_workload = {
     .size_unit = "rows",
     .run_name = "SpMV call",
     .traits = TRAIT_COMMUNICATES | TRAIT_REUSES_SETUP,
-    .params = (const struct param[]){MATRIX_PARAMS("2^20"), STORAGE_PARAM, {0}},
+    .params = (const struct param[]){MATRIX_PARAMS("2^20"), STORAGE_PARAM, PARTITION_PARAM, {0}},
     .variants =
         (const struct variant[]){
             {"csr-scalar", "a thread for each row", TRAIT_GPU | TRAIT_KEEPS_INPUTS, prepare,
@@ -161,6 +161,7 @@ const struct workload spmv_workload = {
     .resolve = case_matrix_resolve,
     .check_inputs = check_inputs,
     .footprint = footprint,
+    .describe_split = case_matrix_describe_split,
     .make_problem = spmv_make_problem,
     .setup = setup,
     .verify = verify,
