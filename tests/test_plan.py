@@ -245,7 +245,10 @@ def test_a_benchmark_may_be_omitted_for_a_missing_file(bench):
 
 
 def test_the_examples_in_the_manual_have_cases(bench):
-    write_matrix(bench, "matrices/a.mtx")
+    for name in ("matrices/a.mtx", "beam.mtx", "plate.mtx"):
+        write_matrix(bench, name)
+    for name in ("beam_b.mtx", "plate_b.mtx"):
+        write(bench, "%%MatrixMarket matrix array real general\n2 1\n1\n1\n", name)
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configs.md").read_text(), re.DOTALL)
     assert examples
     for example in examples:

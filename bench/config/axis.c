@@ -179,10 +179,5 @@ int axis_read(struct axis_reader *reader, const struct param *param, const struc
     for (size_t i = 0; i < items->count; i++)
         if (add_item(reader, param, items->list[i], axis))
             return yaml_item_blame(items->list[i], param->name, reader->error);
-    if (param->role == ROLE_SAMPLING && axis->count > 1)
-        return yaml_item_refuse(
-            items->list[0], param->name, reader->error,
-            "takes one value, since it does not tell cases apart; write a named "
-            "benchmark for each");
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "bench/config/bounds.h"
 #include "bench/config/keys.h"
+#include "bench/config/pairs.h"
 #include "bench/config/plugin_list.h"
 #include "bench/config/settings.h"
 #include "bench/config/value.h"
@@ -46,12 +47,18 @@ static void set_add(struct context *context, struct workload_set *set, int index
     set->list[set->count++] = workloads[index];
 }
 
+static const struct yaml_item *first_value(const struct entry *entry, const char *key)
+{
+    const struct yaml_item *value = NULL;
+    for (int layer = 0; layer < LAYER_COUNT && !value; layer++)
+        value = yaml_item_get(entry->layers[layer], key);
+    return value;
+}
+
 static int read_workloads(struct context *context, struct entry *entry)
 {
     struct axis_reader *reader = &context->reader;
-    const struct yaml_item *value = NULL, *own = entry->layers[LAYER_OWN];
-    for (int layer = 0; layer < LAYER_COUNT && !value; layer++)
-        value = yaml_item_get(entry->layers[layer], "workload");
+    const struct yaml_item *value = first_value(entry, "workload"), *own = entry->layers[LAYER_OWN];
     if (!value) /* a misspelt key is the likelier cause */
         return keys_check_own(reader, own, workloads)
                    ? -1
@@ -69,7 +76,9 @@ static int read_workloads(struct context *context, struct entry *entry)
         set_add(context, &entry->workloads, index);
         set_add(context, &context->in_config, index);
     }
-    return keys_check_own(reader, own, entry->workloads.list);
+    if (keys_check_own(reader, own, entry->workloads.list))
+        return -1;
+    return pairs_check_names(reader, yaml_item_get(own, PAIRING_KEY), entry->workloads.list);
 }
 
 static int read_name(struct entry *entry, struct error *error)
@@ -194,6 +203,20 @@ static int read_variants(struct context *context, const struct entry *entry,
     return 0;
 }
 
+static int refuse_sampling_lists(const struct benchmark *benchmark, struct error *error)
+{
+    for (int i = 0; i < benchmark->defaults.count; i++) {
+        const struct param *param = benchmark->defaults.values[i].param;
+        if (param->role == ROLE_SAMPLING && benchmark->axes[i].count > 1 &&
+            !benchmark->is_paired[i])
+            return yaml_item_refuse(
+                benchmark->keys[i], param->name, error,
+                "takes one value, since it does not tell cases apart; write a named "
+                "benchmark for each, or join it to another list with 'paired'");
+    }
+    return 0;
+}
+
 static int read_axes(struct context *context, const struct entry *entry,
                      struct benchmark *benchmark)
 {
@@ -208,7 +231,9 @@ static int read_axes(struct context *context, const struct entry *entry,
         if (items.count > 0 && axis_read(&context->reader, param, &items, &benchmark->axes[i]))
             return -1;
     }
-    return 0;
+    if (pairs_read(&context->reader, first_value(entry, PAIRING_KEY), benchmark))
+        return -1;
+    return refuse_sampling_lists(benchmark, context->reader.error);
 }
 
 static bool is_wanted(const struct plan_options *options, const char *name)
@@ -261,13 +286,20 @@ static int check_only(struct context *context)
     return 0;
 }
 
+static int check_shared(struct axis_reader *reader, const struct yaml_item *map)
+{
+    if (keys_check_shared(reader, map))
+        return -1;
+    return pairs_check_names(reader, yaml_item_get(map, PAIRING_KEY), workloads);
+}
+
 int benchmarks_read(struct scope *pool, const struct document *document,
                     const struct plan_options *options, struct benchmark_list *list,
                     struct error *error)
 {
     struct context context = {{pool, .error = error}, options, workload_names(pool)};
-    if (keys_check_shared(&context.reader, document->defaults) ||
-        keys_check_shared(&context.reader, document->overrides))
+    if (check_shared(&context.reader, document->defaults) ||
+        check_shared(&context.reader, document->overrides))
         return -1;
     struct entry *entries = pool_zeroed(pool, document->entry_count, sizeof *entries);
     for (size_t i = 0; i < document->entry_count; i++) {
@@ -308,6 +340,12 @@ static void add_benchmark(struct branch entry, const struct benchmark *benchmark
     for (int i = 0; i < benchmark->defaults.count; i++)
         add_key(entry, benchmark->defaults.values[i].param->name, benchmark->axes[i].texts,
                 benchmark->axes[i].text_count);
+    const char *paired[MAX_SETTINGS];
+    size_t count = 0;
+    for (int i = 0; i < benchmark->defaults.count; i++)
+        if (benchmark->is_paired[i])
+            paired[count++] = benchmark->defaults.values[i].param->name;
+    add_key(entry, PAIRING_KEY, paired, count);
 }
 
 void benchmarks_write(const struct benchmark_list *list, bool pins_plugins, FILE *file)

@@ -6,6 +6,9 @@
 #include "bench/config/settings.h"
 #include "bench/config/words.h"
 
+static const char *const NO_PARAMETERS[] = {"name",       "workload",  "variant",
+                                            OMISSION_KEY, PAIRING_KEY, NULL};
+
 struct names {
     const char **list; /* ends with NULL */
     size_t count;
@@ -24,10 +27,8 @@ static void add_name(struct scope *pool, struct names *names, const char *name)
 static const char *const *key_names(struct scope *pool, const struct workload *const *among)
 {
     struct names names = {0};
-    add_name(pool, &names, "name");
-    add_name(pool, &names, "workload");
-    add_name(pool, &names, "variant");
-    add_name(pool, &names, OMISSION_KEY);
+    for (const char *const *key = NO_PARAMETERS; *key; key++)
+        add_name(pool, &names, *key);
     for (; *among; among++)
         for (const struct param *param = (*among)->params; param->name; param++)
             add_name(pool, &names, param->name);
@@ -46,8 +47,7 @@ static const struct workload *first_with_param(const struct workload *const *amo
 static int check_key(struct axis_reader *reader, const struct yaml_item *key,
                      const struct workload *const *among)
 {
-    if (word_find(WORDS("name", "workload", "variant", OMISSION_KEY), key->text) >= 0 ||
-        first_with_param(among, key->text))
+    if (word_find(NO_PARAMETERS, key->text) >= 0 || first_with_param(among, key->text))
         return 0;
     const struct workload *other = first_with_param(workloads, key->text);
     if (other)
@@ -62,6 +62,19 @@ static int check_key(struct axis_reader *reader, const struct yaml_item *key,
             key->text);
     word_refuse(key_names(reader->pool, among), key->text, "a key", reader->error);
     return yaml_item_blame(key, NULL, reader->error);
+}
+
+int keys_check_parameter(struct axis_reader *reader, const struct yaml_item *name,
+                         const struct workload *const *among)
+{
+    if (first_with_param(among, name->text))
+        return 0;
+    if (word_find(NO_PARAMETERS, name->text) >= 0)
+        return error_set(reader->error, "does not take %s; write a benchmark for each", name->text);
+    if (first_with_param(workloads, name->text))
+        return error_set(reader->error, "%s has no key %s; see 'rankbench list %s'", among[0]->name,
+                         name->text, among[0]->name);
+    return word_refuse(key_names(reader->pool, among), name->text, "a key", reader->error);
 }
 
 int keys_check_own(struct axis_reader *reader, const struct yaml_item *map,
@@ -143,6 +156,8 @@ int keys_check_shared(struct axis_reader *reader, const struct yaml_item *map)
         const char *key = map->items[i]->text;
         if (word_equal(key, "name") || word_equal(key, OMISSION_KEY))
             return yaml_item_refuse(map->items[i], key, reader->error, "belongs in a benchmark");
+        if (word_equal(key, PAIRING_KEY)) /* its values are keys: see pairs_check_names */
+            continue;
         const char *const *words = word_equal(key, "workload")
                                        ? workload_names(reader->pool)
                                        : all_words_of(reader->pool, workloads, key);

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "bench/config/keys.h"
+#include "bench/config/pairs.h"
 #include "bench/config/paths.h"
 #include "bench/config/settings.h"
 #include "bench/config/words.h"
@@ -158,7 +160,7 @@ static void note_keys_of_other_workloads(struct writer *writer, const struct yam
     for (size_t i = 0; map && i < map->count; i += 2) {
         const struct yaml_item *key = map->items[i];
         const size_t left_out = key->source->has_lines ? list->left_out_count : 0;
-        if (word_find(WORDS("workload", "variant"), key->text) < 0 &&
+        if (word_find(WORDS("workload", "variant", PAIRING_KEY), key->text) < 0 &&
             !any_has_param(list->items, list->count, key->text) &&
             !any_has_param(list->left_out, left_out, key->text))
             write_note(writer, yaml_item_place(&writer->pool, key),
@@ -181,11 +183,22 @@ static void note_lookalike(struct writer *writer, const char *place, const char 
 static void note_names(struct writer *writer, const struct benchmark *benchmark)
 {
     note_lookalike(writer, benchmark->origin, benchmark->name);
-    for (int i = 0; i < benchmark->defaults.count; i++) {
-        const struct setting *first = benchmark->axes[i].values;
-        if (first->path && first->param->type == PARAM_TARGET)
-            note_lookalike(writer, benchmark->origin, path_base(first->path));
-    }
+    for (int i = 0; i < benchmark->defaults.count; i++)
+        for (size_t k = 0; k < benchmark->axes[i].count; k++) {
+            const struct setting *value = &benchmark->axes[i].values[k];
+            if (value->path && value->param->type == PARAM_TARGET)
+                note_lookalike(writer, benchmark->origin, path_base(value->path));
+        }
+}
+
+static void note_mismatch(struct writer *writer, const struct benchmark *benchmark)
+{
+    const struct mismatch found = pairs_find_mismatch(&writer->pool, benchmark);
+    if (found.file && settle(writer, benchmark->origin))
+        write_note(writer, benchmark->origin,
+                   "%s is paired with %s, though its name fits %s; if that is wrong, list the "
+                   "files in order",
+                   path_base(found.file), path_base(found.partner), path_base(found.namesake));
 }
 
 /* Of the files that the plan's check has read. */
@@ -216,6 +229,7 @@ void notes_write(const struct document *document, const struct benchmark_list *b
     for (size_t i = 0; i < benchmarks->count; i++) {
         note_unused_keys(&writer, benchmarks->items[i]);
         note_names(&writer, benchmarks->items[i]);
+        note_mismatch(&writer, benchmarks->items[i]);
         note_open_ends(&writer, benchmarks->items[i]);
     }
     for (size_t i = 0; i < benchmarks->left_out_count; i++) {

@@ -21,13 +21,19 @@ static bool is_method(const struct param *param)
     return param->role != ROLE_PROBLEM;
 }
 
+/* How many values an axis brings to the product. */
+static size_t crossed_count(const struct benchmark *benchmark, int axis)
+{
+    return benchmark->is_paired[axis] ? 1 : benchmark->axes[axis].count;
+}
+
 /* Counts are doubles until they have passed the limit. */
 static double count_problems(const struct benchmark *benchmark)
 {
-    double count = 1;
+    double count = (double)benchmark->pair_count;
     for (int i = 0; i < benchmark->defaults.count; i++)
         if (!is_method(benchmark->defaults.values[i].param))
-            count *= (double)benchmark->axes[i].count;
+            count *= (double)crossed_count(benchmark, i);
     return count;
 }
 
@@ -38,7 +44,7 @@ static double count_methods(const struct benchmark *benchmark, size_t variant)
         const struct param *param = benchmark->defaults.values[i].param;
         if (is_method(param) && param_applies(param, benchmark->defaults.workload,
                                               benchmark->variants[variant].variant))
-            count *= (double)benchmark->axes[i].count;
+            count *= (double)crossed_count(benchmark, i);
     }
     return count;
 }
@@ -59,12 +65,19 @@ static int count_cases(const struct benchmark_list *benchmarks, size_t *total, s
     return 0;
 }
 
+static size_t pair_of(const struct sweep_point *point)
+{
+    return point->problem /
+           ((size_t)count_problems(point->benchmark) / point->benchmark->pair_count);
+}
+
 /* The settings as the config has them. The last parameter changes fastest. */
 static void pick_values(const struct sweep_point *point, struct settings *settings)
 {
     const struct benchmark *benchmark = point->benchmark;
     *settings = benchmark->defaults;
     settings->variant = benchmark->variants[point->variant].variant;
+    const size_t pair = pair_of(point);
     size_t problem = point->problem, method = point->method;
     for (int i = settings->count - 1; i >= 0; i--) {
         const struct axis *axis = &benchmark->axes[i];
@@ -72,9 +85,10 @@ static void pick_values(const struct sweep_point *point, struct settings *settin
         const bool applies = param_applies(param, settings->workload, settings->variant);
         size_t *rest = is_method(param) ? &method : &problem;
         if (applies)
-            settings->values[i] = axis->values[*rest % axis->count];
+            settings->values[i] =
+                axis->values[benchmark->is_paired[i] ? pair : *rest % axis->count];
         if (applies || !is_method(param))
-            *rest /= axis->count;
+            *rest /= crossed_count(benchmark, i);
         settings->values[i].unused = !applies;
     }
 }
@@ -138,23 +152,30 @@ static bool is_for_this_job(const struct plan_options *options, const struct swe
     return options->job_ranks == min_i64(smallest, largest);
 }
 
-/* Benchmarks of one name may overlap, as long as they ask the same of the case they share. */
+/* Benchmarks of one name, or two pairs, may overlap if they ask the same of the case they share. */
 static int check_repeat(const struct builder *builder, const struct sweep_point *earlier,
                         const struct plan_case *repeat)
 {
-    if (earlier->benchmark->origin == repeat->origin)
+    const bool is_same_entry = earlier->benchmark->origin == repeat->origin;
+    if (is_same_entry && earlier->benchmark->pair_count == 1)
         return 0;
     struct plan_case first;
     if (make_case(earlier, builder->sweep->job_ranks, &first, builder->error))
         return -1;
     for (int i = 0; i < first.settings.count; i++) {
         const struct setting *setting = &first.settings.values[i];
-        if (setting->param->role == ROLE_SAMPLING &&
-            !value_equal(setting, &repeat->settings.values[i]))
+        if (setting->param->role != ROLE_SAMPLING ||
+            value_equal(setting, &repeat->settings.values[i]))
+            continue;
+        if (is_same_entry)
             return error_set(builder->error,
-                             "%s: name: '%s' repeats a case of %s with another %s; give the two "
-                             "benchmarks different names",
-                             repeat->origin, repeat->benchmark, first.origin, setting->param->name);
+                             "%s: paired: two pairs are one case, but differ in %s; pair it with a "
+                             "key that tells them apart",
+                             repeat->origin, setting->param->name);
+        return error_set(builder->error,
+                         "%s: name: '%s' repeats a case of %s with another %s; give the two "
+                         "benchmarks different names",
+                         repeat->origin, repeat->benchmark, first.origin, setting->param->name);
     }
     return 0;
 }

@@ -1,4 +1,5 @@
-/* The cross product of the benchmarks' axes, with the cases that collapse into one removed. */
+/* The cross product of the benchmarks' axes, with the cases that collapse into one removed. Paired
+ * axes count as one, which changes slowest. */
 #pragma once
 
 #include "bench/config/benchmark.h"

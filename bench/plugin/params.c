@@ -54,16 +54,16 @@ const char *const *plugin_words(struct scope *pool, const char *text, const char
 }
 
 /* A parameter is a key and a column, beside these of configs, results, plan and compare. */
-static const char *const *const RESERVED =
-    WORDS("name", "workload", "variant", "size", "dtype", "case", "benchmark", "global_size",
-          "rows", "nnz", "nodes", "gpus", "shared_gpu", "shared_cores", "device", "status",
-          "reason", "value", "error", "error_bound", "standard_error", "iterations", "residual",
-          "detail", "samples", "throttled_samples", "median_us", "min_us", "mean_us", "ci95_low_us",
-          "ci95_high_us", "us_per_iteration", "setup_us", "comm_us", "bytes", "gb_per_s",
-          "gflop_per_s", "peak_gb_per_s", "pct_of_peak", "baseline", "attempt", "preempted",
-          "needs_gpu", "variant_named", "built", "gpu_bytes", "host_bytes", "comm_problem",
-          "input_problem", "verdict", "old_status", "new_status", "old_us", "new_us", "ratio",
-          "p_value", "message_bytes", "algbw_gb_per_s", "busbw_gb_per_s", "omit_if_missing");
+static const char *const *const RESERVED = WORDS(
+    "name", "workload", "variant", "size", "dtype", "case", "benchmark", "global_size", "rows",
+    "nnz", "nodes", "gpus", "shared_gpu", "shared_cores", "device", "status", "reason", "value",
+    "error", "error_bound", "standard_error", "iterations", "residual", "detail", "samples",
+    "throttled_samples", "median_us", "min_us", "mean_us", "ci95_low_us", "ci95_high_us",
+    "us_per_iteration", "setup_us", "comm_us", "bytes", "gb_per_s", "gflop_per_s", "peak_gb_per_s",
+    "pct_of_peak", "baseline", "attempt", "preempted", "needs_gpu", "variant_named", "built",
+    "gpu_bytes", "host_bytes", "comm_problem", "input_problem", "verdict", "old_status",
+    "new_status", "old_us", "new_us", "ratio", "p_value", "message_bytes", "algbw_gb_per_s",
+    "busbw_gb_per_s", "omit_if_missing", "paired");
 
 static size_t table_length(const struct param *table)
 {
