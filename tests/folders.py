@@ -20,7 +20,17 @@ from rankbench.results.cases import read_cases
 from rankbench.results.run import find_runs
 
 GPUS_PER_NODE = 4
-METHODS = ["variant", "comm", "cache", "timer", "block_size", "accumulator", "storage", "tile"]
+METHODS = [
+    "variant",
+    "comm",
+    "cache",
+    "timer",
+    "block_size",
+    "accumulator",
+    "storage",
+    "tile",
+    "partition",
+]
 PARAMETERS = [*METHODS, "dtype", "size", "scaling", "ranks", "seed", "op", "matrix", "tolerance"]
 DEFAULTS = {"comm": "mpi", "cache": "cold", "dtype": "f64", "scaling": "strong", "seed": 1}
 BASELINES = {"reduce": "cub", "spmv": "cusparse", "stream": "cpu", "collective": "cpu"}
@@ -107,9 +117,9 @@ def write_run(folder, cases, gpu="NVIDIA H100 80GB HBM3", places=None, **record)
 class Analysis:
     """What a report says, without the time that its figures take."""
 
-    def __init__(self, *folders):
+    def __init__(self, *folders, solves=0):
         runs = find_runs(folders)
-        self.findings = analyse(runs, read_cases(runs), slow_threshold=0.08)
+        self.findings = analyse(runs, read_cases(runs), slow_threshold=0.08, solves=solves)
         self.tables = derived_tables(self.findings)
         pairs = [(part, own) for part in self.findings.sections for own in part.standings]
         self.summary = [summary.summarize(*pair) for pair in pairs]

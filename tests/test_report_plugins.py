@@ -99,16 +99,22 @@ def test_a_parameter_cannot_replace_a_column(tmp_path):
         for ranks in (1, 2)
     ]
     terms = computing(cases[-1], {4: 5})
-    found = Analysis(*(write(tmp_path / name, cases, terms, **names) for name in "ab"))
+    found = Analysis(*(write(tmp_path / name, cases, terms, **names) for name in "ab"), solves=1)
     for table in ("cases", "winners", "scaling"):
         assert {(row["shared"], row["parameter_shared"]) for row in found.rows(table)} == {
             (False, "48")
         }
     figure = list(plots_of(found)["spmv-low"].rows())
     assert [row["parameter_low"] for row in figure[:3]] == ["1", "2", "3"]
-    tables = map(found.rows, ("cases", "winners", "scaling", "predicted", "setup", "ratios"))
+    tables = map(
+        found.rows, ("cases", "winners", "scaling", "predicted", "setup", "ratios", "allocation")
+    )
     columns = {name for rows in (figure, *tables) for name in rows[0] if "parameter_" not in name}
-    assert columns - set(read_csv(ROOT / "results/reference/h200/results.csv")[0]) == OWN_COLUMNS
+    columns |= {"place", "relative_time"}  # of partitions.csv
+    assert (
+        columns - {"layout"} - set(read_csv(ROOT / "results/reference/h200/results.csv")[0])
+        == OWN_COLUMNS
+    )
 
 
 def test_five_variants_of_plugins_have_five_colours(tmp_path):

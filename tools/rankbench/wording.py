@@ -19,6 +19,13 @@ def duration(time_us: float) -> str:
     return f"{digits(time_us)} µs"
 
 
+def byte_size(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{digits(size / scale)} {unit}"
+    return f"{size:.0f} B"
+
+
 def factor(ratio: float) -> str:
     return f"{digits(ratio) if ratio >= 1 or ratio < 0.1 else format(ratio, '.2f')}×"
 

@@ -14,7 +14,7 @@ from rankbench.results.cases import Case, parameters_of, varying
 from rankbench.results.inputs import differing_inputs
 from rankbench.results.run import Run
 from rankbench.results.table import Cell
-from rankbench.wording import assignments, duration, listing, one_line, plural
+from rankbench.wording import assignments, byte_size, duration, listing, one_line, plural
 
 # These change from job to job, and say nothing of the machine or the build.
 INCIDENTAL_FACTS = ("attempts", "slurm.job_id", "slurm.job_name", "slurm.node_list")
@@ -30,6 +30,7 @@ def describe(
 ) -> list[str]:
     """`reasons` are those why the new run does not pass."""
     lines = [*_runs("old", old), *_runs("new", new), "", *_differences(old, new)]
+    lines += _layouts(changes)
     by_verdict = group_by(changes, lambda change: change.verdict)
     by_benchmark = group_by((change.case for change in changes), lambda case: case.benchmark)
     swept = {
@@ -61,6 +62,11 @@ def table_row(change: Change) -> dict[str, Cell]:
         "new_us": change.new_us,
         "ratio": change.ratio,
         "p_value": change.p_value,
+        **{
+            f"{side}_layout": own.layout
+            for side, own in (("old", change.old), ("new", change.new))
+            if own and own.layout
+        },
         **case.settings,
     }
 
@@ -90,6 +96,19 @@ def _differences(old: list[Run], new: list[Run]) -> list[str]:
         for name, (was, now) in changed_defaults(earlier, later, workload).items()
     )
     return ["What differs:", *lines] if lines else ["The machine and the build are the same."]
+
+
+def _layout_change(change: Change) -> str:
+    before, after = (case.layout if case else "" for case in (change.old, change.new))
+    return f"{before} -> {after}" if before and after and before != after else ""
+
+
+def _layouts(changes: list[Change]) -> Iterator[str]:
+    """Also for cases whose time stayed, which no list shows."""
+    for moved, own in group_by(changes, _layout_change).items():
+        if moved:
+            names = listing(dict.fromkeys(change.case.benchmark for change in own))
+            yield f"The layout changed in {plural(len(own), 'case')} of {names}: {moved}."
 
 
 def _sections(
@@ -190,6 +209,10 @@ def _what_happened(change: Change) -> str:
         for name, value in new.settings.items()
         if old.settings.get(name, value) != value
     ]
+    if moved := _layout_change(change):
+        remarks.append(f"layout {moved}")
+    if old.halo_bytes >= 0 and new.halo_bytes >= 0 and old.halo_bytes != new.halo_bytes:
+        remarks.append(f"halo {byte_size(old.halo_bytes)} -> {byte_size(new.halo_bytes)}")
     if change.old_runs > 1:
         remarks.append(plural(change.old_runs, "baseline run"))
     if change.verdict is Verdict.SCATTER:

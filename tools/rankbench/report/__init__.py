@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from rankbench.command import execute, percentage
-from rankbench.program import find_names
+from rankbench.program import find_names, parse_counts
 from rankbench.reading import MIB, read_bytes
 from rankbench.report import status, terminal
 from rankbench.report.analysis.findings import analyse
@@ -51,12 +51,29 @@ def main(argv: list[str]) -> int:
         default="8",
         help="name a GPU or pair this much slower than its peers (default: %(default)s)",
     )
+    parser.add_argument(
+        "--solves",
+        metavar="N",
+        type=_solves,
+        help="also give the node-hours and GPU-hours of N whole solves or runs, such as 1e6",
+    )
     return execute(parser, argv, _report)
+
+
+def _solves(text: str) -> int:
+    try:
+        (solves,) = parse_counts("count", text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{error}; give a number of solves, such as 1e6") from None
+    if solves < 1:
+        raise argparse.ArgumentTypeError("the number of solves must be 1 or more")
+    return solves
 
 
 def _report(options: argparse.Namespace) -> int:
     runs = find_runs(options.folders)
-    findings = analyse(runs, _selected(read_cases(runs), options.only), options.slow_threshold)
+    cases = _selected(read_cases(runs), options.only)
+    findings = analyse(runs, cases, options.slow_threshold, options.solves or 0)
     out = options.out or (options.folders[0] if len(options.folders) == 1 else Path()) / "report"
     page = out / "index.html"
     if page.exists():

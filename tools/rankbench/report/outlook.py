@@ -14,7 +14,7 @@ from rankbench.wording import assignments, count, digits, duration, span
 def main_continuation(standings: Standings, among: Iterable[Continuation]) -> Continuation | None:
     """On the problem of the summary's curve, and the winner's, as far as those are predicted."""
     benchmark, main = standings.benchmark, main_curve(standings)
-    problem = curve_key(benchmark, main.cases[0])[1:] if main else None
+    problem = curve_key(benchmark, main.cases[-1])[1:] if main else None
     winner = standings.lead.winner if standings.lead else ""
 
     def prominence(each: Continuation) -> tuple[bool, bool, int, int, float]:

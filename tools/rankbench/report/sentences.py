@@ -12,6 +12,7 @@ from rankbench.report.analysis.lead import Lead, lead_in
 from rankbench.report.analysis.rates import ABOVE_CEILING_PERCENT
 from rankbench.report.analysis.scaling import communication_share
 from rankbench.report.changes import describe_changes
+from rankbench.report.layouts import best_partition, layouts_of, split_into
 from rankbench.report.status import cautions, which_cases
 from rankbench.results.workloads import Trait
 from rankbench.wording import count, duration, factor, factors, listing, plural, span
@@ -27,7 +28,7 @@ def answer(section: Section, standings: Standings) -> str:
     else:
         more = scaling or _setup(standings) or _speed(section, standings)
         parts = [winner, more, _strategies(standings)]
-    return " ".join(filter(None, parts))
+    return " ".join(filter(None, [*parts, best_partition(standings)]))
 
 
 def caveats(standings: Standings) -> Iterator[str]:
@@ -81,7 +82,11 @@ def _ratio(section: Section, standings: Standings) -> str:
     names, values = group_by(ratios, standings.benchmark.entrant), list(ratios.values())
     said = f"Against {section.standings[0].label}, {listing(names, limit=3)} ran at "
     said += f"{factor(geometric_mean(values))} the speed"
-    return f"{said} ({factors(values)})." if values[1:] else f"{said}."
+    said += f" ({factors(values)})" if values[1:] else ""
+    moved = [case for case in ratios if case.layout != section.ratios[case].baseline.layout]
+    if before := layouts_of(section.ratios[case].baseline for case in moved):
+        said += f"; the layout changed from {listing(before)} to {listing(layouts_of(moved))}"
+    return f"{said}."
 
 
 def _speed(section: Section, standings: Standings) -> str:
@@ -136,6 +141,8 @@ def _scaling(standings: Standings) -> str:
     said = f"From {first.ranks} to {last.ranks} ranks at size {count(last.size)}"
     said += " for each rank, " if curve.weak else ", "
     said += f"{curve.entrant} scales with {curve.efficiency(last):.0%} efficiency"
+    if layout := split_into(curve.points):
+        said += f", {layout}"
     if (share := communication_share(last)) >= 0:
         said += f"; on {last.ranks} ranks, {share:.0%} of its time is communication"
     if not curve.weak and peak is not last:

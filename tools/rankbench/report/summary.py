@@ -11,6 +11,7 @@ from rankbench.report.analysis.lead import Lead
 from rankbench.report.analysis.ranking import tied
 from rankbench.report.analysis.scaling import Curve
 from rankbench.report.changes import describe_changes
+from rankbench.report.layouts import layouts_of
 from rankbench.results.cases import Case, count_statuses, varying
 from rankbench.results.workloads import Trait
 from rankbench.wording import assignments, duration, factor, factors, listing
@@ -179,6 +180,7 @@ def _scaling(standings: Standings) -> Cell:
         return Cell()
     first, last = curve.points[0], curve.points[-1]
     detail = f"{'weak' if curve.weak else 'strong'}, {first.ranks} to {last.ranks} ranks"
+    detail += "".join(f", {layout}" for layout in layouts_of(curve.cases))
     if standings.lead and curve.entrant != standings.lead.winner:
         detail += f", {curve.entrant}"
     return Cell(f"{curve.efficiency(last):.0%}", detail, "efficiency")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from rankbench.report.analysis.findings import Findings, Standings
-from rankbench.report.analysis.scaling import communication_share
+from rankbench.report.analysis.scaling import Curve, communication_share
 from rankbench.report.analysis.speedup import against_first
 from rankbench.report.columns import parameter_column
 from rankbench.results.cases import Case
@@ -24,6 +24,8 @@ def derived_tables(findings: Findings) -> dict[str, list[Row]]:
         "speedups": _speedups,
         "scaling": _scaling,
         "predicted": _predicted,
+        "partitions": _partitions,
+        "allocation": _allocation,
         "setup": _setup,
     }
     tables = {
@@ -64,6 +66,14 @@ def _problem(standings: Standings, case: Case) -> Row:
     return {"size": case.size, "ranks": case.ranks, **_parameters(conditions)}
 
 
+def _split(case: Case) -> Row:
+    """Nothing for a workload without layouts. An older folder has only the layout."""
+    if not case.halo_bytes >= 0:
+        return {"layout": case.layout} if case.layout else {}
+    halo: Row = {"halo_bytes": int(case.halo_bytes), "neighbours": case.neighbours}
+    return {"layout": case.layout, **halo, "partition_us": case.partition_us}
+
+
 def _cases(standings: Standings) -> Iterator[Row]:
     for case in (case for case in standings.benchmark.all_cases if case.succeeded):
         speedup = standings.speedups.get(case)
@@ -83,6 +93,7 @@ def _cases(standings: Standings) -> Iterator[Row]:
             "status": case.status,
             **({name: getattr(case, name) for name in MESSAGES} if case.message_bytes >= 0 else {}),
             **({name: getattr(case, name) for name in STEPS} if case.is_timed_to_solution else {}),
+            **_split(case),
         }
 
 
@@ -135,6 +146,62 @@ def _scaling(standings: Standings) -> Iterator[Row]:
                 "comm_share": communication_share(case) if counts else math.nan,
                 "shared": case.shared,
                 **_problem(standings, case),
+                **_partition_of(standings, curve, case),
+                **_split(case),
+            }
+
+
+def _partition_of(standings: Standings, curve: Curve, case: Case) -> Row:
+    """The curve's, also for the one rank that it shares with the curves of other partitions."""
+    last = standings.benchmark.settings_of(curve.cases[-1])
+    own = case.settings if case.ranks > 1 else last
+    return {"partition": own["partition"]} if case.layout and "partition" in own else {}
+
+
+def _partitions(standings: Standings) -> Iterator[Row]:
+    for contest in standings.partition_contests:
+        for place, (name, case) in enumerate(contest.places.items(), 1):
+            yield {
+                **_about(case),
+                "variant": case.variant,
+                "comm": case.setting("comm"),
+                "place": place,
+                "wins": name in contest.leaders,
+                "time_us": case.time_us,
+                "relative_time": case.time_us / contest.case.time_us,
+                **_split(case),
+                "tuning": standings.benchmark.tuning_of(case),
+                "shared": case.shared,
+                **_problem(standings, case),
+            }
+
+
+def _allocation(standings: Standings) -> Iterator[Row]:
+    for each in standings.allocations:
+        for cost in each.costs:
+            case = cost.case
+            yield {
+                "benchmark": case.benchmark,
+                "variant": case.variant,
+                "comm": case.setting("comm"),
+                "ranks": cost.ranks,
+                "nodes": cost.nodes,
+                "time_us": cost.time_us,
+                "efficiency": cost.efficiency,
+                "node_hours": cost.node_hours,
+                "gpu_hours": cost.gpu_hours,
+                "predicted": cost.predicted,
+                "low_us": cost.band_us[0],
+                "high_us": cost.band_us[1],
+                "rows_per_rank": cost.rows / cost.ranks,
+                "solves": cost.runs,
+                "iterations": case.iterations or "",
+                "shared": case.shared,
+                "tuning": standings.benchmark.tuning_of(case),
+                **_about(case),
+                **(_problem(standings, case) | {"ranks": cost.ranks}),
+                **_partition_of(standings, each.curve, case),
+                **({"layout": case.layout} if case.layout and not cost.predicted else {}),
             }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rankbench.report import outlook, status, summary
+from rankbench.report import allocation, layouts, outlook, status, summary
 from rankbench.report.analysis.findings import Findings
 from rankbench.wording import one_line
 
@@ -15,10 +15,30 @@ def overview(findings: Findings) -> str:
     lines = [f"{group.label or name}: {status.machine(group)}" for group in findings.groups]
     lines += filter(None, [status.software_differences(findings)])
     lines += [status.verdict(findings), *status.alerts(findings, MAX_REASONS)]
-    lines += [*status.cautions(findings.cases), *status.prediction_caution(findings)]
+    lines += [*status.cautions(findings.cases), *layouts.large_halos(findings)]
+    lines += status.prediction_caution(findings)
     if findings.health:
         lines += filter(None, [status.no_slow_rank(findings)])
-    return "\n".join(map(one_line, [*lines, "", *_table(findings), ""]))
+    return "\n".join(map(one_line, [*lines, "", *_table(findings), "", *_allocation(findings)]))
+
+
+def _allocation(findings: Findings) -> Iterator[str]:
+    if not findings.solves:
+        return
+    if not (blocks := allocation.blocks(findings, 0, allocation.CURVES_SHOWN)):
+        yield from (allocation.NOTHING, "")
+        return
+    header = [name.replace("gpu", "GPU") for name in map(str.lower, allocation.HEADER)]
+    rows = [header, *(row for block in blocks for row in block.rows)]
+    widths = {n: max(len(row[n]) for row in rows) for n in allocation.used_columns(blocks)}
+
+    def line(row: list[str]) -> str:
+        return "    " + "  ".join(row[n].rjust(width) for n, width in widths.items()).rstrip()
+
+    yield allocation.introduction(findings.solves)
+    for block in blocks:
+        yield from ("", block.title, *map(line, [header, *block.rows]), f"    {block.sentence}")
+    yield from (*allocation.left_out(findings, allocation.CURVES_SHOWN), "")
 
 
 def _table(findings: Findings) -> Iterator[str]:
@@ -29,10 +49,15 @@ def _table(findings: Findings) -> Iterator[str]:
             texts = {column: str(cells[column]) for column in COLUMNS}
             if cells["speed"].unit:
                 texts["speed"] += f" {cells['speed'].detail}".rstrip()
+            if (curve := summary.main_curve(standings)) and (
+                used := layouts.layouts_of(curve.cases)
+            ):
+                texts["scaling"] += f" ({', '.join(used)})"
             check = "unchecked" if standings.benchmark.unchecked else ""
             rows.append([section.title, standings.label, *texts.values(), check])
             places = summary.plugin_places(section, standings)
             own = [f"{name} (plug-in): {place}" for name, place in places.items()]
+            own += filter(None, [layouts.best_partition(standings)])
             own += outlook.sentences(standings)
             changes = cells["changes"].text
             remarks.append(own if changes in ("", summary.NOWHERE) else [changes, *own])

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from rankbench.grouping import group_by
+from rankbench.results.released import LAYOUTS
 from rankbench.results.run import Run
 from rankbench.results.table import Table, read_table
 from rankbench.results.workloads import Trait, Workload
@@ -19,6 +20,8 @@ REQUIRED = ("case", "benchmark", "workload", "variant", "ranks", "status", "time
 RESOLUTION_US = 0.001  # a clock that reads 0 has not ticked, and ratios need a time
 ALWAYS_SETTINGS = ("variant", "ranks", "timer")
 MAX_RANKS = 1 << 24  # as in a config
+# In an older folder, a column of such a name is a plug-in's parameter.
+SPLIT_COLUMNS = ("layout", "halo_bytes", "neighbours", "partition_us")
 TERMS_PER_CASE = 1000  # rows of prediction_terms.csv: one for each target, call and replay
 
 Identity = tuple[str, str, frozenset[tuple[str, str]]]
@@ -64,6 +67,10 @@ class Case:
     message_bytes: float
     algbw_gb_per_s: float
     busbw_gb_per_s: float
+    layout: str
+    halo_bytes: float
+    neighbours: int
+    partition_us: float
     identity: Identity = field(init=False)
 
     @property
@@ -190,6 +197,8 @@ def read_cases(runs: Sequence[Run]) -> list[Case]:
             defaults.setdefault(workload, {}).update(values)
     for (workload, _), alike in group_by(cases, lambda case: (case.workload, case.variant)).items():
         _identify(alike, defaults.get(workload, {}))
+    for (_, workload), own in group_by(cases, lambda case: (case.benchmark, case.workload)).items():
+        _name_older_partition(own, defaults.get(workload, {}).get("partition", "auto"))
     return cases
 
 
@@ -225,6 +234,19 @@ def _identify(cases: list[Case], defaults: dict[str, str]) -> None:
         case.identity = (case.benchmark, case.workload, frozenset(chosen))
 
 
+def _name_older_partition(cases: list[Case], default: str) -> None:
+    """For one benchmark. A case from before `partition` matches the newer cases at the default, or
+    if there are none, those with `rows`."""
+    split = [case for case in cases if case.layout]
+    newer = [case for case in split if "partition" in case.run.parameters]
+    chosen = {case.setting("partition") for case in newer} - {""}
+    for case in split if chosen else []:
+        if "partition" not in case.run.parameters:
+            case.settings["partition"] = default
+            if default not in chosen:
+                case.rename_setting("partition", case.layout)
+
+
 def _read_results(run: Run) -> list[Case]:
     numeric = [name for name, kind in COLUMNS.items() if kind is float]
     cases: list[Case] = []
@@ -254,7 +276,10 @@ def _cases_in(table: Table, run: Run) -> Iterator[Case]:
         run.parameters = [name for name in run.parameters if table.has(name)]
     names = dict.fromkeys([*ALWAYS_SETTINGS, *run.parameters])
     settings = {name: table.settings(name) for name in names if name not in REQUIRED[:3]}
-    columns = {name: READERS[kind](table, name) for name, kind in COLUMNS.items()}
+    absent = {name: f"no {name}" for name in SPLIT_COLUMNS if name in run.parameters}
+    columns = {name: READERS[kind](table, absent.get(name, name)) for name, kind in COLUMNS.items()}
+    if "layout" in absent or not table.has("layout"):
+        columns["layout"] = [LAYOUTS.get(workload, "") for workload in columns["workload"]]
     for row in range(len(table)):
         own = {name: values[row] for name, values in settings.items() if values[row]}
         case = Case(run, own, **{name: values[row] for name, values in columns.items()})

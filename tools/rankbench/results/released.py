@@ -44,6 +44,8 @@ WORKLOADS = {
     "pi-mc": _workload("points", "Philox with its constant rounds hoisted", Trait.COMPUTE_BOUND),
     "collective": _workload("elements", "from GPU memory", Trait.NETWORK_ONLY),
 }
+# What these workloads' ranks held before results.csv had the column `layout`.
+LAYOUTS = dict.fromkeys(("spmv", "jor", "cg", "jacobi2d"), "rows")
 USERS_OWN = _workload("elements", "")
 
 

@@ -2,6 +2,7 @@
 
 An entrant is a variant on a transport. Its tuning is its other method parameters, such as
 block_size. Conditions are the rest but for size and ranks: only cases that agree in them compete.
+A workload's partition is a condition, though it is a method: partitions are ranked on their own.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,6 +26,8 @@ class Benchmark:
         self.declaration = latest.declaration
         self.parameters = parameters_of(all_cases)
         methods = {name for case in all_cases for name in case.run.method_parameters}
+        if any(case.layout for case in all_cases):
+            methods.discard("partition")
         tuning = [name for name in self.parameters if name in methods and name not in NOT_TUNING]
         self.methods = methods
         self.conditions = [
@@ -60,6 +63,27 @@ class Benchmark:
     def tuning_of(self, case: Case) -> str:
         return assignments(case.settings, self.tuning)
 
+    @cached_property
+    def companions(self) -> list[str]:
+        """The input files that only follow the matrix, as a paired right-hand side does."""
+        files = {name for case in self.all_cases for name in case.checksums} - {"matrix"}
+        by_matrix = group_by(self.all_cases, lambda case: case.setting("matrix")).values()
+        names = (name for name in self.varying if name in files and self.by_matrix)
+        return [name for name in names if not any(varying(own, [name]) for own in by_matrix)]
+
+    @cached_property
+    def _compares_partition_files(self) -> bool:
+        others = [name for name in self.conditions if name != "partition"]
+        from_files = (case for case in self.all_cases if case.layout == "file")
+        alike = group_by(from_files, lambda case: (case.values(others), case.size, case.ranks))
+        return any(varying(own, ["partition"]) for own in alike.values())
+
+    def settings_of(self, case: Case) -> dict[str, str]:
+        """As its curve has them. A partition file fits one rank count, so a curve has several."""
+        if case.layout == "file" and not self._compares_partition_files:
+            return case.settings | {"partition": "file"}
+        return case.settings
+
     def problem(self, case: Case) -> tuple[object, ...]:
         """Cases may be compared if this is equal. The timer is part of it."""
         return (*case.values(self.conditions), case.size, case.ranks)
@@ -76,7 +100,8 @@ class Benchmark:
 
     def facets(self, cases: Sequence[Case], but: Iterable[str] = ()) -> list[str]:
         """The conditions that tell these cases apart."""
-        return varying(cases, [name for name in self.conditions if name not in but])
+        skipped = {*but, *self.companions}
+        return varying(cases, [name for name in self.conditions if name not in skipped])
 
     @cached_property
     def entrants(self) -> dict[str, list[Case]]:

@@ -9,10 +9,12 @@ from rankbench.health.lines import case_names
 from rankbench.health.series import LINKS, Series
 from rankbench.health.statistics import Mask
 from rankbench.report.analysis import ranking
+from rankbench.report.analysis.allocation import allocations
 from rankbench.report.analysis.benchmark import Benchmark
 from rankbench.report.analysis.groups import RunGroup, group_runs
 from rankbench.report.analysis.health import Health, assess_group, device_health, hardware_findings
 from rankbench.report.analysis.lead import lead_by_rate, lead_in
+from rankbench.report.analysis.partitions import partition_contests
 from rankbench.report.analysis.prediction import Outlook
 from rankbench.report.analysis.rates import rate_of
 from rankbench.report.analysis.scaling import curves
@@ -27,17 +29,22 @@ from rankbench.results.workloads import Trait
 class Standings:
     """The findings on one benchmark in one group of runs."""
 
-    def __init__(self, label: str, benchmark: Benchmark, ratios: dict[Case, Speedup]) -> None:
+    def __init__(
+        self, label: str, benchmark: Benchmark, ratios: dict[Case, Speedup], solves: int
+    ) -> None:
         self.label = label
         self.benchmark = benchmark
         self.contests = ranking.contests(benchmark)
         self.strategy_contests = ranking.strategy_contests(benchmark)
+        self.partition_contests = partition_contests(benchmark)
         self.speedups = {case: ratios[case] for case in benchmark.cases if case in ratios}
         self.mean_speedups = mean_speedups(benchmark, self.speedups)
         self.lead = lead_in(self.contests) or lead_by_rate(benchmark, self.mean_speedups)
         self.repays_setup = Trait.REUSES_SETUP in benchmark.declaration.traits
         self.curves = curves(benchmark)
         self.outlook = Outlook(benchmark)
+        winner = self.lead.winner if self.lead else ""
+        self.allocations = allocations(benchmark, self.outlook, winner, solves) if solves else []
 
     @property
     def headline_cases(self) -> list[Case]:
@@ -76,6 +83,7 @@ class Findings:
     hardware: list[Finding]  # what `check` finds of it
     links: dict[Series, Mask]  # with the rows that are slow
     case_names: dict[Case, str]
+    solves: int  # that the allocations are for; 0 if none was asked for
 
     @property
     def preempted(self) -> list[Case]:
@@ -86,7 +94,7 @@ class Findings:
         return [health for health in self.health if health.slow]
 
 
-def analyse(runs: list[Run], rows: list[Case], slow_threshold: float) -> Findings:
+def analyse(runs: list[Run], rows: list[Case], slow_threshold: float, solves: int = 0) -> Findings:
     separate_inputs(rows)
     groups = group_runs(runs, rows)
     latest = {group: latest_cases(group.rows) for group in groups}
@@ -97,7 +105,7 @@ def analyse(runs: list[Run], rows: list[Case], slow_threshold: float) -> Finding
     return Findings(
         runs=runs,
         groups=groups,
-        sections=_sections(latest),
+        sections=_sections(latest, solves),
         cases=cases,
         replaced=[ratio for group in groups for ratio in _replaced(group.rows, latest[group])],
         troubles=[c for c in rows if c in skipped or c.faulty],
@@ -114,16 +122,17 @@ def analyse(runs: list[Run], rows: list[Case], slow_threshold: float) -> Finding
             for group in groups
             for case, name in case_names(group.rows).items()
         },
+        solves=solves,
     )
 
 
-def _sections(latest: dict[RunGroup, list[Case]]) -> list[Section]:
+def _sections(latest: dict[RunGroup, list[Case]], solves: int) -> list[Section]:
     standings = []
     for group, cases in latest.items():
         parts = group_by(cases, lambda case: (case.benchmark, case.workload))
         benchmarks = [Benchmark(own) for own in parts.values()]
         ratios = speedups(benchmarks)
-        standings += [Standings(group.label, each, ratios) for each in benchmarks]
+        standings += [Standings(group.label, each, ratios, solves) for each in benchmarks]
     alike = group_by(standings, lambda own: (own.benchmark.name, own.benchmark.workload))
     workloads = Counter(name for name, _ in alike)
     return [

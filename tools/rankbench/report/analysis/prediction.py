@@ -80,7 +80,7 @@ class Outlook:
 
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark = benchmark
-        self._curves = {curve_key(benchmark, c.cases[0]): c for c in curves(benchmark, least=1)}
+        self._curves = {curve_key(benchmark, c.cases[-1]): c for c in curves(benchmark, least=1)}
         self.predictions: list[Prediction] = []
         self.refusals: list[Refusal] = []
         for base, shares in _largest(read_shares(benchmark.all_cases)).items():

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from rankbench.grouping import group_by
 from rankbench.report.analysis.benchmark import Benchmark
+from rankbench.report.analysis.partitions import unsplit_key
 from rankbench.results.cases import Case
 from rankbench.results.workloads import Trait
 
@@ -48,13 +49,19 @@ def communication_share(case: Case) -> float:
 
 
 def curve_key(benchmark: Benchmark, case: Case) -> tuple[str, tuple[str, ...], int]:
-    return benchmark.entrant(case), case.values(benchmark.conditions), case.size
+    settings = benchmark.settings_of(case)
+    conditions = tuple(settings.get(name, "") for name in benchmark.conditions)
+    return benchmark.entrant(case), conditions, case.size
 
 
 def curves(benchmark: Benchmark, least: int = 2) -> list[Curve]:
-    """Those with at least so many rank counts."""
+    """Those with at least so many rank counts. One rank can start the curve of any partition."""
     groups = group_by(
         sorted(benchmark.best, key=lambda case: case.ranks),
         lambda case: curve_key(benchmark, case),
     )
+    alone = {unsplit_key(benchmark, c): c for c in benchmark.best if c.layout and c.ranks == 1}
+    for cases in groups.values():
+        if cases[0].ranks > 1 and (first := alone.get(unsplit_key(benchmark, cases[0]))):
+            cases.insert(0, first)
     return [Curve(key[0], cases) for key, cases in groups.items() if len(cases) >= least]

@@ -10,7 +10,7 @@ from pathlib import Path
 import matplotlib.style
 
 from rankbench.report.analysis.findings import Findings, Section
-from rankbench.report.figures import accuracy, canvas, points, scaling, sizes
+from rankbench.report.figures import accuracy, canvas, partitions, points, scaling, sizes
 from rankbench.report.figures.health import health_plots
 from rankbench.report.figures.heat_map import HeatMap, heat_maps
 from rankbench.report.figures.plot import Plot
@@ -20,6 +20,7 @@ from rankbench.results.table import write_table
 # Each yields lists of plots that belong side by side. The first such list is the main figure.
 MAKERS = (
     points.matrix_plots,
+    partitions.partition_plots,
     scaling.scaling_plots,
     sizes.size_plots,
     points.variant_plots,

@@ -26,7 +26,9 @@ def split(section: Section, cases: Sequence[Case], along: Sequence[str]) -> dict
     if len(entrants) > MAX_LINES:
         names.append("comm")
     names = [name for name in names if name in benchmark.varying and name not in along]
-    return group_by(cases, lambda case: assignments(case.settings, names))
+    if "matrix" in along:
+        names = [name for name in names if name not in benchmark.companions]
+    return group_by(cases, lambda case: assignments(benchmark.settings_of(case), names))
 
 
 def line_name(section: Section, case: Case) -> str:

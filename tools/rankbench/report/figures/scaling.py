@@ -10,10 +10,13 @@ from rankbench.report.figures.panels import plot_of, split
 from rankbench.report.figures.plot import MIN_POINTS, Guide, Plot, Point, Scale
 from rankbench.report.figures.quantities import Quantity, without_interval
 from rankbench.report.figures.style import DASHED, DOTTED
+from rankbench.report.layouts import split_into
 from rankbench.report.outlook import main_continuation
 from rankbench.report.summary import main_curve
 from rankbench.results.cases import Case
 from rankbench.wording import count
+
+EFFICIENCY = Scale("efficiency_percent", "parallel efficiency (%)", "linear")
 
 
 def scaling_plots(section: Section) -> Iterator[list[Plot]]:
@@ -23,6 +26,7 @@ def scaling_plots(section: Section) -> Iterator[list[Plot]]:
             continue
         kind = "weak" if curve_of[cases[0]].weak else "strong"
         subject = f"in {kind} scaling, " + " ".join(heading.replace(f"scaling={kind}", "").split())
+        subject = ", ".join(filter(None, [subject.rstrip(", "), split_into(cases)]))
         predicted = any(case in ahead for case in cases)
         plots = []
         for each in _quantities(section, curve_of, ahead):
@@ -62,8 +66,14 @@ def _problems(section: Section, curve_of: dict[Case, Curve]) -> dict[str, list[C
     predicted = main_continuation(latest, latest.outlook.continuations)
     main = main_curve(latest) or (predicted.curve if predicted else None)
     cases = sorted(curve_of, key=lambda case: (-case.size, case.ranks))
-    problems = split(section, cases, ["ranks"]).items()
-    return dict(sorted(problems, key=lambda each: not main or main.cases[0] not in each[1]))
+    problems = split(section, cases, ["ranks"])
+    for own in problems.values():  # one rank may start the curves of several partitions
+        own[:0] = [
+            c for c in dict.fromkeys(curve_of[case].cases[0] for case in own) if c not in own
+        ]
+    return dict(
+        sorted(problems.items(), key=lambda each: not main or main.cases[-1] not in each[1])
+    )
 
 
 def _quantities(
@@ -94,7 +104,7 @@ def _quantities(
     yield quantities.time(section)
     yield on_curve(
         "efficiency",
-        Scale("efficiency_percent", "parallel efficiency (%)", "linear"),
+        EFFICIENCY,
         lambda curve, case: 100 * curve.efficiency(case),
         lambda _: [Guide("ideal", DASHED, value=100)],
     )
@@ -116,15 +126,17 @@ def _plot(
     cases: list[Case],
     least: int = MIN_POINTS,
 ) -> list[Plot]:
-    first = cases[0]
-    size = f"{count(first.size)} {section.benchmark.declaration.size_unit}"
-    problem = ", ".join(filter(None, [first.setting("matrix"), size]))
-    each = "each with " if first.setting("scaling") == "weak" else ""
-    along = Scale("ranks", f"ranks ({each}{problem})", "ranks")
-    boundary = _node_boundary(cases)
+    along, boundary = rank_scale(section, cases[0]), _node_boundary(cases)
     return plot_of(
         section, kind, subject, quantity, along, lambda c: c.ranks, cases, boundary, least
     )
+
+
+def rank_scale(section: Section, case: Case) -> Scale:
+    size = f"{count(case.size)} {section.benchmark.declaration.size_unit}"
+    problem = ", ".join(filter(None, [case.setting("matrix"), size]))
+    each = "each with " if case.setting("scaling") == "weak" else ""
+    return Scale("ranks", f"ranks ({each}{problem})", "ranks")
 
 
 def _node_boundary(cases: list[Case]) -> Iterator[Guide]:

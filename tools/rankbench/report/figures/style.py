@@ -34,6 +34,14 @@ VARIANTS = {
     "cpu": (GREY, "H"),
 }
 SPARES = ((INDIGO, "D"), ("#999933", "^"), ("#44aa99", "v"), ("#aa4499", "s"), ("#cc6677", "d"))
+# In the figures that compare partitions, each of which shows one variant.
+PARTITIONS = {
+    "rows": (BLUE, "s"),
+    "blocks": (VERMILION, "o"),
+    "graph": (GREEN, "^"),
+    "file": (PURPLE, "D"),
+    "auto": (BLACK, "x"),
+}
 # The dashes of a line, and the fill of a marker.
 TRANSPORTS = {
     "mpi": ("-", "full"),

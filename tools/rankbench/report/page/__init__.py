@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from rankbench.report import status
 from rankbench.report.analysis.findings import Findings
 from rankbench.report.figures.gallery import Gallery
+from rankbench.report.page.allocation import allocation_section
 from rankbench.report.page.benchmark import benchmark_section
 from rankbench.report.page.first_screen import header, summary_table
 from rankbench.report.page.markup import document
@@ -16,6 +17,7 @@ def render_page(findings: Findings, gallery: Gallery, tables: Iterable[str]) -> 
     body = [
         header(findings),
         *summary_table(anchors),
+        *allocation_section(findings),
         *(benchmark_section(each, gallery.sections[each], name) for each, name in anchors.items()),
         *record_sections(findings, gallery, tables),
     ]

@@ -10,6 +10,7 @@ from rankbench.report.analysis.findings import Section, Standings
 from rankbench.report.analysis.ranking import tied
 from rankbench.report.figures.gallery import Pictures
 from rankbench.report.figures.style import look
+from rankbench.report.layouts import partition_name
 from rankbench.report.page.markup import (
     Node,
     badge,
@@ -22,7 +23,7 @@ from rankbench.report.page.markup import (
 )
 from rankbench.results.cases import Case
 from rankbench.results.workloads import Trait
-from rankbench.wording import assignments, digits, duration, factor, plural, powers
+from rankbench.wording import assignments, byte_size, digits, duration, factor, plural, powers
 
 MAX_ROWS, MAX_OPEN_ROWS, MAX_OPEN_SOLVES = 200, 8, 24
 
@@ -46,7 +47,7 @@ def benchmark_section(section: Section, pictures: Pictures, anchor: str) -> Elem
     if not shown and len(problems) * len(section.standings) <= MAX_OPEN_ROWS:
         shown, times = times, []
     parts.append(tag("div", *shown, _variants(section), class_="figures"))
-    parts += [*_solves(section), *_bandwidths(section)]
+    parts += [*_partitions(section), *_solves(section), *_bandwidths(section)]
 
     rest = [tag("div", *map(figure, pictures.more), class_="figures")] if pictures.more else []
     if pictures.left_out:
@@ -137,6 +138,35 @@ def _times(section: Section, problems: list[list[Case]]) -> list[Element]:
         [tag("p", "tables/cases.csv has the rest.", class_="aside")] if problems[MAX_ROWS:] else []
     )
     return [table([what, *entrants], rows, "times"), *rest]
+
+
+def _partitions(section: Section) -> list[Element]:
+    """The fastest first, and in bold with those that tie with it."""
+    benchmark, rows = section.benchmark, []
+    names = [n for n in ("size", *benchmark.conditions) if n in benchmark.varying]
+    for standings in section.standings:
+        for contest in standings.partition_contests:
+            problem = assignments(contest.case.settings, (n for n in names if n != "partition"))
+            words = [standings.label, benchmark.entrant(contest.case), powers(problem)]
+            about = [" ".join(filter(None, words)), f"{contest.case.ranks:,}"]
+            for name, case in contest.places.items():
+                is_known = case.halo_bytes >= 0
+                row: list[Node] = [
+                    *(about if case is contest.case else ["", ""]),
+                    tag("strong" if name in contest.leaders else "span", partition_name(case)),
+                    duration(case.time_us),
+                    factor(case.time_us / contest.case.time_us),
+                    byte_size(case.halo_bytes) if is_known else "",
+                    f"{case.neighbours:,}" if is_known else "",
+                    duration(case.partition_us) if case.partition_us >= 0 else "",
+                ]
+                rows.append(row)
+    header = ["Case", "Ranks", "Partition", benchmark.time_name.capitalize(), "Relative time"]
+    header += ["Halo", "Neighbours", "Time to partition"]
+    shown = [table(header, rows[:MAX_ROWS], "times")] if rows else []
+    if rows[MAX_ROWS:]:
+        shown.append(tag("p", "tables/partitions.csv has the rest.", class_="aside"))
+    return shown if len(rows) <= MAX_OPEN_SOLVES else folded("Partitions", shown)
 
 
 def _solves(section: Section) -> list[Element]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from rankbench.report import status, summary
+from rankbench.report import layouts, status, summary
 from rankbench.report.analysis.findings import Findings, Section
 from rankbench.report.page.bars import small_plot
 from rankbench.report.page.markup import badge, group_mark, status_badges, tag
@@ -40,7 +40,7 @@ def header(findings: Findings) -> Element:
     if alerts := [tag("p", powers(text)) for text in status.alerts(findings, MAX_REASONS)]:
         parts.append(tag("div", *alerts, class_="alert"))
     notes = [*status.cautions(findings.cases), *(f"{note}." for note in status.notes(findings))]
-    notes += status.prediction_caution(findings)
+    notes += [*map(powers, layouts.large_halos(findings)), *status.prediction_caution(findings)]
     if notes:
         parts.append(tag("div", *(tag("p", note) for note in notes), class_="note"))
     return tag("header", *parts)
