@@ -85,7 +85,9 @@ def test_shared_hardware_is_listed_and_never_recommended(tmp_path):
     ]
     folder = write_run(tmp_path / "run", cases)
     assert Analysis(folder, solves=SOLVES).column("allocation", "gpu_hours") == [16, 1]
-    assert "shared hardware\n    Only 1 rank can be costed (16.0 GPU-hours)" in printed(folder)
+    assert "shared hardware\n    The only count to go by is 1 rank (16.0 GPU-hours)" in printed(
+        folder
+    )
 
 
 def test_the_terminal_counts_the_curves_that_it_leaves_out(tmp_path):

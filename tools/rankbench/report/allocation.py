@@ -25,11 +25,12 @@ class Block:
     sentence: str
 
 
-def introduction(solves: int) -> str:
-    return (
-        f"Time is that of one whole run, and hours are for {solves:,} in a row. They leave out "
-        "set-up, reading and the job's start. A prediction has its band in brackets."
-    )
+def introduction(findings: Findings) -> str:
+    said = f"The cost of {plural(findings.solves, 'whole run')}, without set-up, reading files and "
+    said += "the job's start. Time is that of one run."
+    standings = (own for section in findings.sections for own in section.standings)
+    predicts = any(own.outlook.predictions for own in standings)
+    return f"{said} A prediction has its band in brackets." if predicts else said
 
 
 def blocks(findings: Findings, first: int, end: int) -> list[Block]:
@@ -57,8 +58,14 @@ def _title(name: str, standings: Standings, allocation: Allocation) -> str:
     benchmark, curve = standings.benchmark, allocation.curve
     last = curve.cases[-1]
     size = f"size {count(last.size)}" + (" for each rank" if curve.weak else "")
-    names = (n for n in benchmark.conditions if n in benchmark.varying and n != "scaling")
-    settings = assignments(benchmark.settings_of(last), names)
+    shown = {"matrix", *benchmark.varying} - {"scaling"}
+    if benchmark.settings_of(last).get("partition") == last.layout and last.ranks > 1:
+        shown.discard("partition")  # the layout says the same
+    settings = assignments(
+        benchmark.settings_of(last), (n for n in benchmark.conditions if n in shown)
+    )
+    if len(tunings := {benchmark.tuning_of(cost.case) for cost in allocation.costs}) == 1:
+        settings = f"{settings} {tunings.pop()}".strip()
     about = ", ".join(filter(None, [curve.entrant, size, settings, split_into(curve.cases)]))
     name += f" ({standings.label})" if standings.label else ""
     counted = _counted(last, allocation.costs[0].runs)
@@ -107,8 +114,8 @@ def _sentence(allocation: Allocation) -> str:
 
     cheapest, fastest = allocation.cheapest(on_gpus), allocation.fastest_efficient
     if len(allocation.comparable) == 1:
-        said = f"Only {plural(cheapest.ranks, 'rank')} can be costed ({hours(cheapest)})"
-        return f"{said}: measure or predict more counts to compare."
+        said = f"The only count to go by is {plural(cheapest.ranks, 'rank')} ({hours(cheapest)})"
+        return f"{said}; measure or predict more to compare."
     said = "For the rows that it solves, the" if allocation.curve.weak else "The"
     said += f" cheapest count is {plural(cheapest.ranks, 'rank')} ({hours(cheapest)})"
     if (by_nodes := allocation.cheapest(by_gpus=False)).ranks != cheapest.ranks:

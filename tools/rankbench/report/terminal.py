@@ -35,7 +35,7 @@ def _allocation(findings: Findings) -> Iterator[str]:
     def line(row: list[str]) -> str:
         return "    " + "  ".join(row[n].rjust(width) for n, width in widths.items()).rstrip()
 
-    yield allocation.introduction(findings.solves)
+    yield allocation.introduction(findings)
     for block in blocks:
         yield from ("", block.title, *map(line, [header, *block.rows]), f"    {block.sentence}")
     yield from (*allocation.left_out(findings, allocation.CURVES_SHOWN), "")

@@ -17,7 +17,7 @@ def allocation_section(findings: Findings) -> Iterator[Element]:
         return
     parts = [tag("p", allocation.NOTHING)]
     if shown := allocation.blocks(findings, 0, CURVES_SHOWN):
-        parts = [tag("p", allocation.introduction(findings.solves)), _table(shown)]
+        parts = [tag("p", allocation.introduction(findings)), _table(shown)]
     if more := allocation.blocks(findings, CURVES_SHOWN, MAX_CURVES):
         parts += folded(plural(len(more), "more curve"), [_table(more)])
     parts += [tag("p", text, class_="aside") for text in allocation.left_out(findings, MAX_CURVES)]
