@@ -135,3 +135,10 @@ def test_a_run_saves_each_solution_and_resumes(bench):
         f"{RIGHT[0]}/0",
         f"{RIGHT[1]}/1",
     ]
+
+
+def test_a_study_keeps_the_pairs(bench):
+    options = ["--site", "cpu", "--nodes", "1,2", "--out", "s", "--dry-run"]
+    submitted = bench.call("submit", write(bench, PAIRS), *options)
+    assert submitted.returncode == 0, submitted.stderr
+    assert cells(cases_of(bench, "s/config.yaml"), "matrix", "rhs") == RIGHT
