@@ -37,7 +37,8 @@ struct rb_cg_options {
     const void *inverse_diagonal;
 
     /* For RB_CG_CUSTOM: queues u = M^-1 r on `stream`, for a symmetric positive definite M, and
-     * returns 0. A solve calls it for up to three iterations after its last. */
+     * returns 0. It may call rb_dist_spmv, and rb_comm_allreduce unless CG is pipelined. A solve
+     * goes on calling it for the iterations that it has queued, also after it has failed. */
     int (*precondition)(void *data, const void *r, void *u, rb_stream stream);
     void *precondition_data;
 
@@ -71,14 +72,15 @@ struct rb_cg_system {
 
     /* The rest may be 0. */
     const void *start;   /* the first guess, which may be x; NULL is zeros */
-    int64_t check_every; /* iterations between checks of the residual; 0 is 1 */
-    double *history;     /* gets the residual of each check; memory that the GPU can reach */
+    int64_t check_every; /* iterations between checks of the residual; 0 is 1. RB_CG_NEVER also
+                            leaves out the tolerance */
+    double *history; /* room for max_iterations / check_every residuals, which the GPU can reach */
     uint64_t reserved[4];
 };
 
 enum rb_cg_stop {
     RB_CG_CONVERGED = 1,  /* for a b of zeros: at once, with an x of zeros */
-    RB_CG_MAX_ITERATIONS, /* x is the last iterate */
+    RB_CG_MAX_ITERATIONS, /* no check reached the tolerance; x is the last iterate */
     RB_CG_NOT_FINITE,     /* a NaN or an overflow, or the norm of b is below 1e-146 */
     RB_CG_BREAKDOWN       /* A is not positive definite, or rounding allows no further step */
 };
@@ -103,7 +105,7 @@ struct rb_cg_result {
 rb_status rb_cg_solve(struct rb_cg_plan *plan, const struct rb_cg_system *system,
                       struct rb_cg_result *result, rb_stream stream);
 
-/* Waits for `stream`, and gives the result of the last solve that has run. */
+/* Waits for `stream`, and gives the result of the last solve. Before any, its `stop` is 0. */
 rb_status rb_cg_wait(struct rb_cg_plan *plan, struct rb_cg_result *result, rb_stream stream);
 
 #ifdef __cplusplus

@@ -52,6 +52,7 @@ enum {
     RB_ERROR_COMMUNICATOR,
     RB_ERROR_TRANSPORT,
     RB_ERROR_BUFFER,
+    RB_ERROR_BUSY,
     RB_ERROR_CUDA = 1000 /* and above: this plus a cudaError_t */
 };
 

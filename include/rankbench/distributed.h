@@ -4,6 +4,7 @@
  * Every call here is collective, and so are the calls of rankbench/cg.h on a plan from here. Only
  * the info of a plan is not. A call returns the same status on every rank, also if one rank's
  * argument is bad. A rank that gives NULL for the comm, matrix or plan cannot tell the others.
+ * Nor can one whose GPU fails within a call: after RB_ERROR_CUDA or above, call MPI_Abort.
  */
 #ifndef RB_DISTRIBUTED_H
 #define RB_DISTRIBUTED_H
@@ -26,8 +27,8 @@ enum rb_transport {
 struct rb_comm_options {
     enum rb_transport halo, allreduce;
 
-    /* rb_comm_allreduce and rb_dist_spmv then skip the MPI_Allreduce in which ranks agree on their
-     * arguments. A bad argument on one rank leaves the others waiting. */
+    /* rb_comm_allreduce, rb_dist_spmv and rb_cg_solve then skip the MPI_Allreduce in which ranks
+     * agree on their arguments. A bad argument on one rank leaves the others waiting. */
     bool trusts_arguments;
 
     /* Optional: if rb_comm_create fails, it writes the cause and its remedy here. */
@@ -47,7 +48,8 @@ rb_status rb_comm_create(struct rb_comm **comm, MPI_Comm ranks,
 rb_status rb_comm_create_f(struct rb_comm **comm, MPI_Fint ranks,
                            const struct rb_comm_options *options);
 
-/* After its matrices, and before MPI_Finalize. NULL is allowed, as in every destroy. */
+/* After its matrices, and before MPI_Finalize. It waits for the GPU. NULL is allowed, as in every
+ * destroy. */
 void rb_comm_destroy(struct rb_comm *comm);
 
 /* GPU memory that lasts as long as the comm, of the kind that its transports move fastest. */
@@ -55,10 +57,12 @@ rb_status rb_comm_alloc(struct rb_comm *comm, void **buffer, size_t bytes);
 
 /*
  * Combines `count` values of RB_F32, RB_F64 or RB_I64 from every rank, by RB_OP_SUM, RB_OP_MIN or
- * RB_OP_MAX. A NaN on any rank reaches all. `receive` is `send`, or does not overlap it.
+ * RB_OP_MAX. A NaN on any rank reaches all. `receive` is `send`, or does not overlap it, alike on
+ * all ranks. Minima and maxima travel 32 at a time, so they suit short arrays.
  *
  * NVSHMEM needs both at the same place in buffers of rb_comm_alloc. It may write a rank's `receive`
- * as soon as another rank calls. The MPI transports wait for the stream.
+ * as soon as another rank calls. The MPI transports wait for the stream's earlier work, and queue
+ * the copy of the result: keep a comm's calls in one order on the GPU too.
  */
 rb_status rb_comm_allreduce(struct rb_comm *comm, const void *send, void *receive, int64_t count,
                             enum rb_type type, enum rb_op op, rb_stream stream);
@@ -98,7 +102,8 @@ rb_status rb_dist_spmv_plan_info(const struct rb_dist_spmv_plan *plan, struct rb
 /* y = A x. The halo travels while the rank multiplies its own columns. x and y must not overlap. */
 rb_status rb_dist_spmv(struct rb_dist_spmv_plan *plan, const void *x, void *y, rb_stream stream);
 
-/* A plan for rb_cg_solve. The algorithm and the limits of a solve must be alike on all ranks. */
+/* A plan for rb_cg_solve. Alike on all ranks must be: the algorithm, the kind of preconditioner,
+ * `reproducible`, `recompute_every`, the limits of a solve, and whether it has a `result`. */
 rb_status rb_dist_cg_plan_create(struct rb_cg_plan **plan, struct rb_dist_matrix *matrix,
                                  const struct rb_cg_options *options, rb_stream stream);
 

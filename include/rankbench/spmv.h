@@ -53,7 +53,7 @@ rb_status rb_spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *m
 void rb_spmv_plan_destroy(struct rb_spmv_plan *plan);
 
 struct rb_spmv_info {
-    enum rb_spmv_format format; /* RB_SPMV_AUTO only for a matrix without rows */
+    enum rb_spmv_format format; /* RB_SPMV_AUTO without rows, or where CG reads the CSR */
     bool deterministic;
     size_t bytes;         /* of GPU memory that the plan holds */
     size_t scratch_bytes; /* that it held besides, while it was built */

@@ -35,13 +35,14 @@ static const char *const MESSAGES[] = {
     [RB_ERROR_NULL_POINTER] = "a pointer that the call needs is null",
     [RB_ERROR_MISALIGNED] = "an array is not aligned to the size of its elements",
     [RB_ERROR_HOST_POINTER] = "an array lies in host memory that the GPU cannot reach",
-    [RB_ERROR_OVERLAP] = "x and y overlap",
+    [RB_ERROR_OVERLAP] = "an input and an output overlap",
     [RB_ERROR_SIZE] = "a count or size is negative, or above its limit",
     [RB_ERROR_TYPE] = "the call does not take this type of data or of result",
     [RB_ERROR_OP] = "the call does not take this op",
     [RB_ERROR_LAUNCH_SHAPE] = "block_size must be from 0 to 1024, and blocks must not be negative",
     [RB_ERROR_SHORT_WORKSPACE] = "the workspace is shorter than rb_workspace_bytes()",
-    [RB_ERROR_ROW_OFFSETS] = "the row offsets must start at 0, never fall, and end at `entries`",
+    [RB_ERROR_ROW_OFFSETS] =
+        "the row offsets must start at the index base, never fall, and span `entries`",
     [RB_ERROR_COLUMN_INDEX] = "a column index is negative, or past the last column",
     [RB_ERROR_FORMAT] = "the format is unknown, or does not suit the matrix or the options",
     [RB_ERROR_CAPTURING] = "this call waits, so its stream must not be captured in a graph",
@@ -57,6 +58,7 @@ static const char *const MESSAGES[] = {
         "MPI is not running, or the communicator is null or an intercommunicator",
     [RB_ERROR_TRANSPORT] = "the transport is missing, does not suit these ranks, or has failed",
     [RB_ERROR_BUFFER] = "this transport needs buffers from rb_comm_alloc",
+    [RB_ERROR_BUSY] = "the comm is within an allreduce of pipelined CG",
 };
 
 const char *rb_status_message(rb_status status)

@@ -14,14 +14,17 @@ MPI_Datatype dtype_in_mpi(enum dtype dtype)
     return types[dtype];
 }
 
+/* Without an error, one allreduce does it all. */
 static int agree(struct rb_comm *comm, double *largest, int count)
 {
     const struct team *team = connection_of(comm)->team;
-    if (team_agree(team, comm->error))
-        return -1;
-    if (count > 0)
-        MPI_Allreduce(MPI_IN_PLACE, largest, count, MPI_DOUBLE, MPI_MAX, team->comm);
-    return 0;
+    double all[1 + 2 * MAX_AGREED] = {comm->error->kind != ERROR_NONE};
+    for (int i = 0; i < count; i++)
+        all[1 + i] = largest[i];
+    MPI_Allreduce(MPI_IN_PLACE, all, 1 + count, MPI_DOUBLE, MPI_MAX, team->comm);
+    for (int i = 0; i < count; i++)
+        largest[i] = all[1 + i];
+    return all[0] > 0 ? team_agree(team, comm->error) : 0;
 }
 
 static void *reduce_on_host(struct rb_comm *comm, const struct reduction *reduction)

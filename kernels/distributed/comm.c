@@ -75,11 +75,13 @@ void comm_allreduce_to_host(struct rb_comm *comm, const struct reduction *reduct
 
 void *comm_allreduce_begin(struct rb_comm *comm, const struct reduction *reduction)
 {
+    comm->is_reducing = true;
     return comm->allreduce->begin(comm, reduction);
 }
 
 void comm_allreduce_end(struct rb_comm *comm)
 {
+    comm->is_reducing = false;
     if (comm->allreduce->end)
         comm->allreduce->end(comm);
 }

@@ -85,7 +85,8 @@ struct rb_comm {
     struct gpu *gpu; /* or HOST */
     struct error *error;
     int ranks;
-    bool is_divided; /* the problem has several parts; so also for the one rank of a prediction */
+    bool is_divided;  /* the problem has several parts; so also for the one rank of a prediction */
+    bool is_reducing; /* between the begin and the end of an allreduce */
     bool trusts_arguments, clears_error; /* in public calls */
 };
 
@@ -131,7 +132,7 @@ struct exchange *exchange_create_pair(struct rb_comm *comm, struct scope *scope,
                                       const struct message *message);
 
 /* Both buffers come from comm_alloc. Work queued before the end overlaps the transfer, and must
- * not write what is sent, touch what is received, or communicate. */
+ * not write what is sent, touch what is received, or begin other communication. */
 void exchange_begin(struct exchange *exchange, const void *send, void *receive);
 void exchange_end(struct exchange *exchange);
 

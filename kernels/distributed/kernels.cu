@@ -123,6 +123,7 @@ int dist_spmv_use_tuned(rb_dist_spmv_plan *plan, rb_dist_matrix *matrix, scope *
     options.deterministic |= is_ordered;
     if (use_tuned(&plan->local, scope, options, is_ordered))
         return -1;
+    options.deterministic |= options.format != RB_SPMV_AUTO && options.format != RB_SPMV_SORTED;
     options.format = RB_SPMV_AUTO;
     return is_ordered ? 0 : use_tuned(&plan->remote, scope, options, false);
 }

@@ -112,8 +112,10 @@ rb_status rb_comm_create_f(struct rb_comm **comm, MPI_Fint ranks,
 
 void rb_comm_destroy(struct rb_comm *comm)
 {
-    if (comm)
-        close_network((struct own_network *)connection_of(comm)->network, comm);
+    if (!comm)
+        return;
+    cudaDeviceSynchronize(); /* the caller's streams may still use the comm's buffers */
+    close_network((struct own_network *)connection_of(comm)->network, comm);
 }
 
 rb_status rb_comm_alloc(struct rb_comm *comm, void **buffer, size_t bytes)
@@ -126,14 +128,18 @@ rb_status rb_comm_alloc(struct rb_comm *comm, void **buffer, size_t bytes)
     error_from_status(comm->error, !buffer                  ? RB_ERROR_NULL_POINTER
                                    : bytes > INT64_MAX / 16 ? RB_ERROR_SIZE
                                                             : RB_SUCCESS);
-    if (!comm_agree(comm, NULL, 0) && buffer)
-        *buffer = comm_alloc(comm, &connection_of(comm)->scope, 1, bytes ? bytes : 1);
+    if (!comm_agree(comm, NULL, 0) && buffer) {
+        void *made = comm_alloc(comm, &connection_of(comm)->scope, 1, bytes ? bytes : 1);
+        *buffer = comm_agree(comm, NULL, 0) ? NULL : made;
+    }
     return comm_leave(comm);
 }
 
 static rb_status check_allreduce(struct rb_comm *comm, const void *send, const void *receive,
                                  int64_t count, enum rb_type type, enum rb_op op)
 {
+    if (comm->is_reducing)
+        return RB_ERROR_BUSY;
     if (!type_is_real(type) && type != RB_I64)
         return RB_ERROR_TYPE;
     if (op != RB_OP_SUM && op != RB_OP_MIN && op != RB_OP_MAX)

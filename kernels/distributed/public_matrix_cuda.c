@@ -271,6 +271,10 @@ static rb_status check_vectors(const struct rb_dist_matrix *matrix, const void *
     RETURN_IF_FAILED(check_array(y, local->rows, size));
     if (arrays_overlap(x, (size_t)local->columns * size, y, (size_t)local->rows * size))
         return RB_ERROR_OVERLAP;
+    if (local->rows > 0 && !matrix->comm->trusts_arguments) {
+        RETURN_IF_FAILED(check_gpu_can_reach(x));
+        RETURN_IF_FAILED(check_gpu_can_reach(y));
+    }
     return matrix->comm->ranks > 1 ? check_not_capturing(stream) : RB_SUCCESS;
 }
 

@@ -49,17 +49,17 @@ static bool has_custom_preconditioner(const struct rb_cg_plan *cg)
 }
 
 /* u = M^-1 r, for a caller's M: a pass applies Jacobi itself. After a failure u is NaN, which ends
- * the solve on all ranks. */
+ * the solve on all ranks. M is still called up to then, since it may be collective. */
 static void precondition(struct rb_cg_plan *cg, const void *r, void *u)
 {
     struct gpu *gpu = cg->comm->gpu;
     if (!has_custom_preconditioner(cg))
         return;
-    if (!error_status(cg->comm->error) &&
-        cg->options.precondition(cg->options.precondition_data, r, u,
-                                 gpu ? gpu->streams[STREAM_COMPUTE] : NULL))
-        error_from_status(cg->comm->error, RB_ERROR_PRECONDITIONER);
-    if (error_status(cg->comm->error))
+    rb_stream stream = gpu->streams[STREAM_COMPUTE];
+    if (cg->options.precondition(cg->options.precondition_data, r, u, stream))
+        cg->preconditioner_has_failed = true;
+    comm_enter(cg->comm, stream); /* M may have made public calls on this comm */
+    if (cg->preconditioner_has_failed)
         memory_poison(gpu, u, cg->vector_bytes);
 }
 

@@ -70,6 +70,7 @@ struct rb_cg_plan {
     struct cg_dots dots;
     struct cg_product product;
     struct cg_batch batches[2]; /* of a solve that makes all its iterations, and of any other */
+    bool has_solved, preconditioner_has_failed; /* the second in the last solve */
     struct cg_report *report;
 };
 

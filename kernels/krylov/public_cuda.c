@@ -7,6 +7,7 @@
 struct own_plan {
     struct rb_cg_plan cg; /* first, so that a pointer to it is one to the whole */
     struct scope scope;
+    bool is_deterministic; /* on all ranks, since each rank's products reach every x */
 
     /* A plan for one GPU has a comm of one rank, and a matrix with no halo: */
     struct gpu gpu;
@@ -76,8 +77,10 @@ static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_s
     own->scope.error = comm->error;
     dist_spmv_use_tuned(&own->cg.spmv, matrix, &own->scope,
                         (struct rb_spmv_options){options->format}, options->reproducible);
-    if (comm_agree(comm, NULL, 0) == 0)
+    double varies = !dist_spmv_info(&own->cg.spmv, &own->scope).deterministic;
+    if (comm_agree(comm, &varies, 1) == 0)
         cg_init(&own->cg, &own->scope, options->reproducible ? exact : fused, options);
+    own->is_deterministic = varies == 0;
     return comm_leave(comm);
 }
 
@@ -128,7 +131,9 @@ rb_status rb_cg_plan_info(const struct rb_cg_plan *plan, struct rb_spmv_info *in
 {
     if (!plan || !info)
         return RB_ERROR_NULL_POINTER;
-    *info = dist_spmv_info(&plan->spmv, &((const struct own_plan *)plan)->scope);
+    const struct own_plan *own = (const struct own_plan *)plan;
+    *info = dist_spmv_info(&plan->spmv, &own->scope);
+    info->deterministic = own->is_deterministic;
     return RB_SUCCESS;
 }
 
@@ -160,7 +165,7 @@ static rb_status check_system(const struct rb_cg_plan *plan, const struct rb_cg_
 static void wait_for_result(struct rb_cg_plan *plan, struct rb_cg_result *result)
 {
     gpu_synchronize(plan->comm->gpu, STREAM_COMPUTE);
-    *result = cg_result(plan);
+    *result = plan->has_solved ? cg_result(plan) : (struct rb_cg_result){0};
     double stop = result->stop;
     comm_agree(plan->comm, &stop, 1);
     result->stop = (enum rb_cg_stop)stop;
@@ -177,13 +182,17 @@ rb_status rb_cg_solve(struct rb_cg_plan *plan, const struct rb_cg_system *system
     rb_status refusal = result || comm->ranks > 1 ? check_not_capturing(stream) : RB_SUCCESS;
     if (refusal == RB_SUCCESS)
         refusal = system ? check_system(plan, system) : RB_ERROR_NULL_POINTER;
-    error_from_status(comm->error, refusal);
     const double alike[] = {given.tolerance, (double)given.max_iterations,
                             given.check_every ? (double)given.check_every : 1, result != NULL};
-    if (comm_require_alike(comm, alike, COUNT_OF(alike)))
+    if (comm_accept(comm, refusal, alike, COUNT_OF(alike)))
         return comm_leave(comm);
 
     cg_solve(plan, &given, result != NULL);
+    /* After a failure of its GPU this rank has left the loop, and the others may still be in it. */
+    if (error_status(&comm->gpu->first_error))
+        return comm_leave(comm);
+    if (plan->preconditioner_has_failed)
+        error_from_status(comm->error, RB_ERROR_PRECONDITIONER);
     if (result)
         wait_for_result(plan, result);
     else

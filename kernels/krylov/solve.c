@@ -9,8 +9,7 @@ enum {
     BATCH_ENTRIES = 1 << 23, /* an iteration on this many takes far longer than its launches */
 };
 
-/* One allocation holds the vectors and the workspace, since each takes longer than a small solve.
- */
+/* One allocation holds the vectors and the workspace: each takes longer than a small solve. */
 static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
 {
     struct cg_vectors *v = &cg->task.vectors;
@@ -42,9 +41,8 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
     size_t bytes = has_workspace ? sizeof(struct cg_workspace) : 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
         bytes += all[i].is_needed * stride;
-    char *next = cg->comm->gpu
-                     ? scope_alloc_zeroed(scope, cg->comm->gpu, 1, bytes)
-                     : scope_alloc(scope, HOST, 1, bytes); /* its threads touch it first */
+    char *next = cg->comm->gpu ? scope_alloc_zeroed(scope, cg->comm->gpu, 1, bytes)
+                               : scope_alloc(scope, HOST, 1, bytes);
     if (!next)
         return;
     for (size_t i = 0; i < COUNT_OF(all); next += all[i++].is_needed * stride)
@@ -203,7 +201,7 @@ static void iterate_on_gpu(struct rb_cg_plan *cg, int64_t max_iterations, bool c
     struct cg_batch batch = cg->batches[can_stop_early];
     if (!may_wait) /* the stream may be captured, and a capture takes no launch of a graph */
         batch.graph = NULL;
-    for (int64_t done = 0; done < max_iterations;) {
+    for (int64_t done = 0; done < max_iterations && !error_status(&cg->comm->gpu->first_error);) {
         const int64_t checked = done - 1; /* an iteration checks the one before */
         done = queue_batch(cg, batch, done, max_iterations);
         if (may_wait && gpu_has_stopped(cg->comm->gpu, &cg->report->stopped_at, checked))
@@ -237,6 +235,8 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     void *x = cg->task.vectors.x; /* the graphs hold its address, so it is the plan's own */
     cg->task.vectors.b = system->b;
     cg->task.set = 0;
+    cg->has_solved = true;
+    cg->preconditioner_has_failed = false;
 
     cg_measure_b(cg);
     struct cg_task task = cg_task_of(cg);

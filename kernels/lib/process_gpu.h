@@ -31,8 +31,8 @@ GPU_CODE struct gpu_timer *gpu_timer_create(struct scope *scope);
 /* Empties L2 by reading another buffer: writing would leave dirty lines to be written back. */
 GPU_CODE void gpu_timer_evict(struct gpu_timer *timer);
 
-/* Holds the stream until gpu_timer_stop. The work between them must not wait for the GPU, and must
- * have run before: loading a kernel waits too. */
+/* Holds the stream until gpu_timer_stop_us. The work between them must not wait for the GPU, and
+ * must have run before: loading a kernel waits too. */
 GPU_CODE void gpu_timer_start(struct gpu_timer *timer);
 GPU_CODE double gpu_timer_stop_us(struct gpu_timer *timer);
 

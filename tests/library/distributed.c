@@ -120,6 +120,62 @@ static void solves_like_one_gpu(void **state)
     }
 }
 
+struct nested_calls {
+    struct test_system *system;
+    struct rb_dist_spmv_plan *spmv;
+    void *buffer;
+    rb_status of_allreduce; /* the last that was no success */
+    bool has_left_stream;
+};
+
+/* It discards what it communicates, so that the solve must equal that of one GPU. */
+static int communicate_and_divide(void *data, const void *r, void *u, rb_stream stream)
+{
+    struct nested_calls *calls = data;
+    calls->has_left_stream |= stream != cudaStreamPerThread;
+    const rb_status sum =
+        rb_comm_allreduce(world, calls->buffer, calls->buffer, 1, RB_I64, RB_OP_MAX, stream);
+    calls->of_allreduce = sum ? sum : calls->of_allreduce;
+    return rb_dist_spmv(calls->spmv, r, u, stream) ||
+           divide_by_diagonal(calls->system, r, u, stream);
+}
+
+static void a_preconditioner_may_call_the_library(void **state)
+{
+    (void)state;
+    struct part part;
+    struct rb_dist_matrix *matrix = NULL;
+    struct nested_calls calls = {&part.system};
+    part_open(&part, MPI_COMM_WORLD, DEFINITE_BAND, DTYPE_F64, 2);
+    OK(rb_dist_matrix_create(&matrix, world, &part.csr, NULL));
+    OK(rb_dist_spmv_plan_create(&calls.spmv, matrix, NULL, NULL));
+    OK(rb_comm_alloc(world, &calls.buffer, sizeof(int64_t)));
+    const struct rb_cg_system system = {part.system.b.gpu, part.system.x.gpu, TOLERANCE, 1000};
+    for (int algorithm = RB_CG_CLASSIC; algorithm <= RB_CG_PIPELINED; algorithm += 2) {
+        const struct rb_cg_options plain =
+            options_for(&part.system, algorithm, RB_CG_CUSTOM, false);
+        struct rb_cg_options nested = plain;
+        nested.precondition = communicate_and_divide;
+        nested.precondition_data = &calls;
+        struct rb_cg_plan *plan = NULL;
+        struct rb_cg_result result;
+        OK(rb_dist_cg_plan_create(&plan, matrix, &nested, NULL));
+        OK(rb_cg_wait(plan, &result, NULL));
+        assert_int_equal(result.stop, 0);
+        part.system.calls_before_failure = rank == 0 ? 1 : -1;
+        assert_int_equal(rb_cg_solve(plan, &system, &result, cudaStreamPerThread),
+                         RB_ERROR_PRECONDITIONER);
+        OK(rb_cg_solve(plan, &system, &result, cudaStreamPerThread));
+        assert_false(calls.has_left_stream);
+        assert_int_equal(calls.of_allreduce, algorithm == RB_CG_PIPELINED ? RB_ERROR_BUSY : 0);
+        expect_solution_of_one_gpu(&part, plain, result);
+        rb_cg_plan_destroy(plan);
+    }
+    rb_dist_spmv_plan_destroy(calls.spmv);
+    rb_dist_matrix_destroy(matrix);
+    system_free(&part.system);
+}
+
 static void reduces_every_type_and_op(void **state)
 {
     (void)state;
@@ -306,6 +362,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(multiplies_under_any_layout),
         cmocka_unit_test(solves_like_one_gpu),
+        cmocka_unit_test(a_preconditioner_may_call_the_library),
         cmocka_unit_test(reduces_every_type_and_op),
         cmocka_unit_test(a_bad_argument_gives_all_ranks_one_status),
         cmocka_unit_test(two_plans_on_two_communicators_work_at_once),
