@@ -32,6 +32,13 @@ void csv_text(struct csv_row *row, const char *text)
         fputc('"', row->file);
 }
 
+void csv_count(struct csv_row *row, int64_t count)
+{
+    start_cell(row);
+    if (count >= 0)
+        fprintf(row->file, "%" PRId64, count);
+}
+
 void csv_real(struct csv_row *row, double real)
 {
     start_cell(row);

@@ -55,10 +55,11 @@ static void precondition(struct rb_cg_plan *cg, const void *r, void *u)
     struct gpu *gpu = cg->comm->gpu;
     if (!has_custom_preconditioner(cg))
         return;
-    rb_stream stream = gpu->streams[STREAM_COMPUTE];
+    rb_stream stream = gpu ? gpu->streams[STREAM_COMPUTE] : NULL;
     if (cg->options.precondition(cg->options.precondition_data, r, u, stream))
         cg->preconditioner_has_failed = true;
-    comm_enter(cg->comm, stream); /* M may have made public calls on this comm */
+    if (gpu) /* M may have made public calls on this comm */
+        comm_enter(cg->comm, stream);
     if (cg->preconditioner_has_failed)
         memory_poison(gpu, u, cg->vector_bytes);
 }

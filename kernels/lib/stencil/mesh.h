@@ -1,4 +1,4 @@
-/* A rank's slab of rows of a stencil's mesh. In one dimension, a row is one point. */
+/* A rank's box of a stencil's mesh. In one dimension, a row is one point. */
 #pragma once
 
 #include "kernels/core/random.h"
@@ -9,6 +9,9 @@ BEGIN_C
 
 enum {
     HALO_ROWS = MAX_DEPTH,
+    HALO_COLUMNS = MAX_DEPTH, /* the room for them */
+    COLUMN_UNIT = 4, /* boxes start on its multiples, since a tuned lane loads so many columns */
+    MAX_NEIGHBOURS = 8,
     /* Variants without a strategy sum no more squared changes than this before they use doubles. */
     MAX_SQUARES_IN_DATA_TYPE = 1024,
     /* With fewer points, waking OpenMP's threads costs more than they save. */
@@ -16,19 +19,25 @@ enum {
 };
 
 /*
- * Arrays point at the slab's first row, with HALO_ROWS more rows on each side. Rows are `pitch`
- * apart, and what lies outside the whole mesh, the padding of a row included, is zero.
+ * Arrays point at the box's first point, with HALO_ROWS more rows on each side. Rows are `pitch`
+ * apart. The halo on a row's left lies at the end of the row before. What lies outside the whole
+ * mesh is zero, and so is the rest of the padding.
  */
 struct mesh {
     enum dtype dtype;
-    struct span rows;
-    int64_t total_rows, width, pitch;
+    struct span rows, columns;
+    int64_t total_rows, total_columns, pitch;
+    int halo_columns; /* on each side; 0 if boxes are whole rows */
     void *field[2];
     void *source; /* the right-hand side, or NULL */
 
     bool has_ends; /* the first and last row keep these values */
     double left, right;
     uint64_t seed;
+};
+
+struct patch {
+    struct span rows, columns;
 };
 
 enum start { START_ZERO, START_RANDOM, START_POISON };
@@ -38,10 +47,16 @@ HOST_DEVICE bool mesh_is_end(const struct mesh *mesh, int64_t global_row)
     return mesh->has_ends && (global_row == 0 || global_row == mesh->total_rows - 1);
 }
 
-HOST_DEVICE double mesh_start(const struct mesh *mesh, enum start start, int64_t global_row,
-                              int64_t column)
+HOST_DEVICE bool mesh_holds(const struct mesh *mesh, int64_t global_row, int64_t global_column)
 {
-    if (global_row < 0 || global_row >= mesh->total_rows || column >= mesh->width)
+    return global_row >= 0 && global_row < mesh->total_rows && global_column >= 0 &&
+           global_column < mesh->total_columns;
+}
+
+HOST_DEVICE double mesh_start(const struct mesh *mesh, enum start start, int64_t global_row,
+                              int64_t global_column)
+{
+    if (!mesh_holds(mesh, global_row, global_column))
         return 0;
     if (start == START_POISON)
         return NAN;
@@ -49,7 +64,13 @@ HOST_DEVICE double mesh_start(const struct mesh *mesh, enum start start, int64_t
         return dtype_round(mesh->dtype, global_row == 0 ? mesh->left : mesh->right);
     if (start == START_ZERO)
         return 0;
-    return random_unit(mesh->dtype, random_bits(mesh->seed, global_row * mesh->width + column));
+    return random_unit(mesh->dtype,
+                       random_bits(mesh->seed, global_row * mesh->total_columns + global_column));
+}
+
+HOST_DEVICE int64_t mesh_points(const struct mesh *mesh)
+{
+    return mesh->rows.count * mesh->columns.count;
 }
 
 HOST_DEVICE int64_t mesh_elements(const struct mesh *mesh)
@@ -57,21 +78,46 @@ HOST_DEVICE int64_t mesh_elements(const struct mesh *mesh)
     return (mesh->rows.count + 2 * (int64_t)HALO_ROWS) * mesh->pitch;
 }
 
-/* Element `i` of mesh_elements, halos included. */
+struct mesh_point {
+    int64_t row, column;
+};
+
+/* Where element `i` of mesh_elements lies in the whole mesh. Padding lies outside it. */
+HOST_DEVICE struct mesh_point mesh_point_of(const struct mesh *mesh, int64_t i)
+{
+    const int64_t row = mesh->pitch == 1 ? i : (i + mesh->halo_columns) / mesh->pitch;
+    const int64_t column = i - row * mesh->pitch;
+    const bool is_padding = column >= mesh->columns.count + mesh->halo_columns;
+    const struct mesh_point point = {mesh->rows.first - HALO_ROWS + row,
+                                     is_padding ? -1 : mesh->columns.first + column};
+    return point;
+}
+
 HOST_DEVICE void mesh_fill_one(const struct mesh *mesh, enum start start, void *field, int64_t i)
 {
-    const int64_t row = mesh->pitch == 1 ? i : i / mesh->pitch;
+    const struct mesh_point point = mesh_point_of(mesh, i);
     dtype_store(mesh->dtype, field, i - HALO_ROWS * mesh->pitch,
-                mesh_start(mesh, start, mesh->rows.first - HALO_ROWS + row, i - row * mesh->pitch));
+                mesh_start(mesh, start, point.row, point.column));
 }
 
 GPU_CODE void mesh_fill_gpu(struct mesh mesh, enum start start, void *field);
+
+/* Patches of a box and its halo, which lie one after the other in a buffer. */
+struct packing {
+    struct patch patches[MAX_NEIGHBOURS];
+    int64_t starts[MAX_NEIGHBOURS + 1];
+    int count;
+    bool unpacks; /* from the buffer into the field */
+    void *buffer;
+};
+
+GPU_CODE void mesh_pack_gpu(struct mesh mesh, struct packing packing, void *field);
 
 /* The arguments of one temporal block, for any variant. */
 struct stencil_launch {
     struct mesh mesh;
     struct temporal_block temporal_block;
-    struct span parts[2]; /* of the slab's rows, for a tuned kernel; the first is no shorter */
+    struct patch parts[2]; /* of the box, for a tuned kernel; the first has no fewer tiles */
     struct peer_view peers;
     const struct strategy *strategy;
     const struct block_norms *block_norms;

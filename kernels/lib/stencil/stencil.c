@@ -2,11 +2,8 @@
 
 #include "kernels/lib/checks.h"
 
-/* Rows start on a cache line, and end in at least one zero, which is the boundary. */
-static int64_t pitch_of(int64_t width, bool is_line)
-{
-    return is_line ? 1 : divide_up(width + 1, 32) * 32;
-}
+/* The left and right edges of a box are nearly a tile wide, since a narrower one costs as much. */
+enum { SIDE_COLUMNS = 96 };
 
 struct footprint stencil_footprint(const struct settings *settings, int64_t total_rows,
                                    int64_t width, int arrays)
@@ -40,10 +37,10 @@ static void restart(struct trial *trial)
 {
     const struct stencil *stencil = trial->state;
     fill(trial, stencil->solver.options.random_start ? START_RANDOM : START_ZERO, 0);
-    if (is_kernel_initiated(
-            trial)) { /* no kernel may read a neighbour's start before it is there */
-        exchange_begin_by_kernel(stencil->exchange);
-        exchange_end(stencil->exchange);
+    /* No kernel may read a neighbour's start before it is there. */
+    if (is_kernel_initiated(trial)) {
+        exchange_begin_by_kernel(stencil->halo.exchange);
+        exchange_end(stencil->halo.exchange);
     }
 }
 
@@ -66,27 +63,6 @@ static size_t row_bytes(const struct mesh *mesh)
     return (size_t)mesh->pitch * dtype_size(mesh->dtype);
 }
 
-static void connect_neighbours(struct trial *trial)
-{
-    struct stencil *stencil = trial->state;
-    const int64_t rows = stencil->mesh.rows.count, depth = stencil->solver.depth;
-    const int64_t busy_ranks = min_i64(trial->team->parts, stencil->mesh.total_rows);
-    const int64_t sent_row[] = {0, rows - depth}, received_row[] = {-depth, rows};
-    const size_t row = row_bytes(&stencil->mesh);
-    struct message messages[2];
-    int count = 0;
-    for (int side = 0; side < 2; side++) {
-        const int peer = team_part(trial->team) + (side ? 1 : -1);
-        const bool exists = rows > 0 && peer >= 0 && peer < busy_ranks;
-        stencil->neighbours[side] = exists ? peer : MPI_PROC_NULL;
-        if (exists)
-            messages[count++] = (struct message){
-                peer, (size_t)(HALO_ROWS + sent_row[side]) * row, (size_t)depth * row,
-                (size_t)(HALO_ROWS + received_row[side]) * row, (size_t)depth * row};
-    }
-    stencil->exchange = exchange_create(trial->comm, trial->scope, messages, count);
-}
-
 int stencil_setup(struct trial *trial, const struct stencil_model *model, struct mesh shape,
                   double norm_points, int tuned_depth)
 {
@@ -95,19 +71,18 @@ int stencil_setup(struct trial *trial, const struct stencil_model *model, struct
                      (struct stop_criterion){COMM_SUM, norm_points, .limit = INFINITY}))
         return -1;
     stencil->solver.options.random_start = setting_is(trial->settings, "init", "random");
-    if (trial->settings->variant->traits & TRAIT_TUNED)
-        stencil->solver.depth =
-            trial->team->size == 1
-                ? tuned_depth
-                : (int)min_i64(tuned_depth, max_i64(1, shape.total_rows / trial->team->parts));
+    stencil->split = mesh_split_of(trial->settings, &shape, trial->team->parts, tuned_depth);
+    stencil->solver.depth = stencil->split.depth;
+    if (stencil->split.grid.parts[0] > 1 && trial->team->rank == 0 &&
+        !team_has_all_parts(trial->team))
+        trial->part = grid_halo(&stencil->split.grid, 1, false).part; /* the heaviest */
     stencil->model = model;
 
     struct mesh *mesh = &stencil->mesh;
     *mesh = shape;
     mesh->dtype = trial->dtype;
     mesh->seed = trial->seed;
-    mesh->rows = team_span(trial->team, shape.total_rows);
-    mesh->pitch = pitch_of(shape.width, shape.has_ends);
+    mesh_take_box(mesh, &stencil->split, trial->part);
     for (int iterate = 0; iterate < 2; iterate++) {
         char *buffer =
             comm_alloc(trial->comm, trial->scope, mesh_elements(mesh), dtype_size(mesh->dtype));
@@ -118,13 +93,13 @@ int stencil_setup(struct trial *trial, const struct stencil_model *model, struct
         watch(trial, (struct watched){WATCH_STATE, mesh->field[iterate],
                                       (size_t)mesh->rows.count * row_bytes(mesh)});
     }
-    connect_neighbours(trial);
+    mesh_halo_connect(&stencil->halo, trial, mesh, &stencil->split);
     return error_status(trial->error);
 }
 
 static struct stencil_launch launch_for(const struct trial *trial,
                                         const struct temporal_block *temporal_block,
-                                        struct span first, struct span second)
+                                        struct patch first, struct patch second)
 {
     const struct stencil *stencil = trial->state;
     return (struct stencil_launch){
@@ -133,46 +108,64 @@ static struct stencil_launch launch_for(const struct trial *trial,
         trial->gpu};
 }
 
-/* Sweeps rows that neighbours depend on, and starts sending them. */
+static void sweep(const struct trial *trial, const struct temporal_block *temporal_block,
+                  struct patch first, struct patch second)
+{
+    const struct stencil_launch launch = launch_for(trial, temporal_block, first, second);
+    ((const struct stencil *)trial->state)->launcher(&launch);
+}
+
+/* Sweeps the last of the points that neighbours depend on, and starts sending them all. */
 static void sweep_and_send(const struct trial *trial, const struct temporal_block *temporal_block,
-                           struct span first, struct span second)
+                           struct patch first, struct patch second)
 {
     const struct stencil *stencil = trial->state;
-    const struct stencil_launch launch = launch_for(trial, temporal_block, first, second);
     if (is_kernel_initiated(trial)) {
+        const struct stencil_launch launch = launch_for(trial, temporal_block, first, second);
         stencil->remote_launcher(&launch);
-        exchange_begin_by_kernel(stencil->exchange);
+        exchange_begin_by_kernel(stencil->halo.exchange);
         return;
     }
-    stencil->launcher(&launch);
-    char *buffer =
-        (char *)stencil->mesh.field[!temporal_block->from] - HALO_ROWS * row_bytes(&stencil->mesh);
-    exchange_begin(stencil->exchange, buffer, buffer);
+    sweep(trial, temporal_block, first, second);
+    mesh_halo_begin(&stencil->halo, &stencil->mesh, stencil->mesh.field[!temporal_block->from]);
+}
+
+static void receive(const struct trial *trial, const struct temporal_block *temporal_block)
+{
+    const struct stencil *stencil = trial->state;
+    mesh_halo_end(&stencil->halo, &stencil->mesh, stencil->mesh.field[!temporal_block->from]);
 }
 
 static void sweep_whole(struct trial *trial, const struct temporal_block *temporal_block)
 {
-    const struct stencil *stencil = trial->state;
-    sweep_and_send(trial, temporal_block, (struct span){0, stencil->mesh.rows.count},
-                   (struct span){0});
-    exchange_end(stencil->exchange);
+    const struct mesh *mesh = &((const struct stencil *)trial->state)->mesh;
+    const struct patch box = {{0, mesh->rows.count}, {0, mesh->columns.count}};
+    sweep_and_send(trial, temporal_block, box, (struct patch){0});
+    receive(trial, temporal_block);
 }
 
 static void sweep_edges_first(struct trial *trial, const struct temporal_block *temporal_block)
 {
     const struct stencil *stencil = trial->state;
-    const int64_t rows = stencil->mesh.rows.count, edge = stencil->solver.depth;
-    if (rows == 0)
+    const int64_t height = stencil->mesh.rows.count, width = stencil->mesh.columns.count;
+    const int64_t edge = stencil->solver.depth,
+                  side = stencil->mesh.halo_columns ? SIDE_COLUMNS : 0;
+    if (height == 0)
         temporal_block_without_points(temporal_block);
-    if (trial->team->size == 1 || rows <= 2 * edge) {
+    if (trial->team->size == 1 || height <= 2 * edge || width <= 3 * side) {
         sweep_whole(trial, temporal_block);
         return;
     }
-    sweep_and_send(trial, temporal_block, (struct span){0, edge}, (struct span){rows - edge, edge});
-    const struct stencil_launch interior =
-        launch_for(trial, temporal_block, (struct span){edge, rows - 2 * edge}, (struct span){0});
-    stencil->launcher(&interior);
-    exchange_end(stencil->exchange);
+    const int64_t right = side ? (width - side) / COLUMN_UNIT * COLUMN_UNIT : width;
+    const struct span inner_rows = {edge, height - 2 * edge}, all_columns = {0, width};
+    if (side)
+        sweep(trial, temporal_block, (struct patch){inner_rows, {right, width - right}},
+              (struct patch){inner_rows, {0, side}});
+    sweep_and_send(trial, temporal_block, (struct patch){{0, edge}, all_columns},
+                   (struct patch){{height - edge, edge}, all_columns});
+    sweep(trial, temporal_block, (struct patch){inner_rows, {side, right - side}},
+          (struct patch){0});
+    receive(trial, temporal_block);
 }
 
 int stencil_use(struct trial *trial, stencil_launcher launcher, const char *remote_name,
@@ -180,9 +173,9 @@ int stencil_use(struct trial *trial, stencil_launcher launcher, const char *remo
 {
     struct stencil *stencil = trial->state;
     stencil->launcher = launcher;
-    if (remote_name)
+    if (remote_name && !stencil->mesh.halo_columns) /* its kernels put whole rows */
         stencil->remote_launcher =
-            (stencil_launcher)exchange_offer(stencil->exchange, remote_name, &stencil->peers);
+            (stencil_launcher)exchange_offer(stencil->halo.exchange, remote_name, &stencil->peers);
     solver_use(trial, place == NORM_IN_RESIDUAL_BUFFER ? sweep_edges_first : sweep_whole, place);
     return 0;
 }
@@ -191,5 +184,5 @@ int stencil_use_strategy(struct trial *trial, stencil_launcher launcher)
 {
     struct stencil *stencil = trial->state;
     stencil->launcher = launcher;
-    return solver_use_strategy(trial, sweep_whole, stencil->mesh.rows.count * stencil->mesh.width);
+    return solver_use_strategy(trial, sweep_whole, mesh_points(&stencil->mesh));
 }

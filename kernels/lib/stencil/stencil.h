@@ -1,8 +1,8 @@
-/* What the Jacobi stencils share: slabs, halos, the overlap of the exchange, and verification. */
+/* What the Jacobi stencils share: boxes, halos, the overlap of the exchange, and verification. */
 #pragma once
 
 #include "kernels/lib/solver/solver.h"
-#include "kernels/lib/stencil/mesh.h"
+#include "kernels/lib/stencil/halo.h"
 
 #define INIT_PARAM                                                                                 \
     {                                                                                              \
@@ -14,8 +14,9 @@ struct stencil;
 
 /* A stencil's mathematics, on the host and in double precision. */
 struct stencil_model {
-    /* The next value of the point at `at`, in a copy of the field with the mesh's pitch. */
-    double (*relax)(const struct stencil *stencil, const double *at, int64_t row, int64_t column);
+    /* The next value of the point at `at`, in a copy of the field whose rows are `pitch` apart. */
+    double (*relax)(const struct stencil *stencil, const double *at, int64_t pitch, int64_t row,
+                    int64_t column);
     /* Optional: a point after so many sweeps from zero. */
     double (*closed_form)(const struct stencil *stencil, int64_t sweeps, int64_t row,
                           int64_t column);
@@ -27,7 +28,7 @@ struct stencil_model {
 
 enum { WINDOWS = 3 };
 
-/* Rows of the slab as they must be after so many sweeps. */
+/* Rows of the box as they must be after so many sweeps. */
 struct stencil_reference {
     int64_t sweeps;
     bool random;
@@ -44,8 +45,8 @@ struct stencil {
     struct solver solver;
     const struct stencil_model *model;
     struct mesh mesh;
-    int neighbours[2]; /* the ranks before and after, or MPI_PROC_NULL */
-    struct exchange *exchange;
+    struct mesh_split split;
+    struct mesh_halo halo;
 
     stencil_launcher launcher, remote_launcher;
     struct peer_view peers;
@@ -55,8 +56,7 @@ struct stencil {
 struct footprint stencil_footprint(const struct settings *settings, int64_t total_rows,
                                    int64_t width, int arrays);
 
-/* `shape` has the whole mesh's rows, width and ends. The tuned variant makes temporal
- * blocks of `tuned_depth` sweeps, or of as many as the thinnest slab allows. */
+/* `shape` has the whole mesh's size and ends. For `tuned_depth`, see mesh_split_of. */
 int stencil_setup(struct trial *trial, const struct stencil_model *model, struct mesh shape,
                   double norm_points, int tuned_depth);
 
@@ -71,13 +71,13 @@ void stencil_report(struct trial *trial, struct outcome *outcome);
 
 /* A stencil's sweeps on the host, in double precision, by the model alone. */
 
-/* Sweeps `rows` of the whole mesh, and returns the sum of squared changes. `in` and `out`, which
- * may be NULL, point at the first of them. */
-double reference_sweep(const struct stencil *stencil, const double *in, double *out,
-                       struct span rows);
+/* Sweeps a patch of the whole mesh, and returns the sum of squared changes. `in` and `out`, which
+ * may be NULL, point at its first point. */
+double reference_sweep(const struct stencil *stencil, const double *in, double *out, int64_t pitch,
+                       struct patch patch);
 
 /*
- * The slab after the last solve's sweeps: all of it where that is cheap, else windows at its edges
+ * The box after the last solve's sweeps: all of it where that is cheap, else windows at its edges
  * and in between, and no rows where even those would take long. Variants share it.
  */
 const struct stencil_reference *reference_for_last_solve(struct trial *trial);

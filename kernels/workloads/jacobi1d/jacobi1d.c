@@ -28,8 +28,10 @@ static void jacobi1d_cpu(const struct stencil_launch *launch)
         *(double *)launch->temporal_block.norms = squares;
 }
 
-static double relax(const struct stencil *stencil, const double *at, int64_t row, int64_t column)
+static double relax(const struct stencil *stencil, const double *at, int64_t pitch, int64_t row,
+                    int64_t column)
 {
+    (void)pitch;
     (void)column;
     return mesh_is_end(&stencil->mesh, row) ? *at : (at[-1] + at[1]) / 2;
 }
@@ -70,7 +72,7 @@ static int setup(struct trial *trial)
 {
     const struct mesh shape = {
         .total_rows = settings_global_size(trial->settings),
-        .width = 1,
+        .total_columns = 1,
         .has_ends = true,
         .left = setting_real(trial->settings, "left"),
         .right = setting_real(trial->settings, "right"),

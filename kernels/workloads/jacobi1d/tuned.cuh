@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP,
     if (!lagged_check_run(launch.temporal_block.check))
         return;
     const Fields<T> fields(launch);
-    const span part = launch.parts[blockIdx.y], inside = inner_points(launch.mesh);
+    const span part = launch.parts[blockIdx.y].rows, inside = inner_points(launch.mesh);
     /* A tile is known by its first point. Those from `lowest` to `highest` are whole. */
     const int64_t lowest = max_i64(part.first - LANE_POINTS, inside.first);
     const int64_t highest =
@@ -178,14 +178,14 @@ __global__ void __launch_bounds__(BLOCK_WARPS *WARP,
 template <class Neighbours>
 void launch_tuned(const stencil_launch &args)
 {
-    if (args.parts[0].count == 0)
+    if (args.parts[0].rows.count == 0)
         return;
     with_real(args.mesh.dtype, [&](auto real) {
         constexpr auto kernel = sweep_tiles_1d<decltype(real), Neighbours>;
         Grid grid = grid_resident<kernel>(
-            args.gpu, divide_up(args.parts[0].count, BLOCK_WARPS * USEFUL_POINTS),
+            args.gpu, divide_up(args.parts[0].rows.count, BLOCK_WARPS * USEFUL_POINTS),
             BLOCK_WARPS * WARP);
-        grid.blocks.y = args.parts[1].count ? 2 : 1;
+        grid.blocks.y = args.parts[1].rows.count ? 2 : 1;
         launch(args.gpu, kernel, grid, args);
     });
 }

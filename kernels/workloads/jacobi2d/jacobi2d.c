@@ -10,11 +10,12 @@ static void jacobi2d_cpu(const struct stencil_launch *launch)
 {
     const struct mesh *mesh = &launch->mesh;
     double squares = 0;
-#pragma omp parallel for schedule(static) reduction(+ : squares) if (mesh->rows.count * mesh->width > CPU_PARALLEL_POINTS)
+#pragma omp parallel for schedule(static) reduction(+ : squares) if (mesh->rows.count * mesh->columns.count > CPU_PARALLEL_POINTS)
     for (int64_t row = 0; row < mesh->rows.count; row++)
-        for (int64_t column = 0; column < mesh->width; column += MAX_SQUARES_IN_DATA_TYPE) {
-            const struct span run = {row * mesh->pitch + column,
-                                     min_i64(MAX_SQUARES_IN_DATA_TYPE, mesh->width - column)};
+        for (int64_t column = 0; column < mesh->columns.count; column += MAX_SQUARES_IN_DATA_TYPE) {
+            const struct span run = {
+                row * mesh->pitch + column,
+                min_i64(MAX_SQUARES_IN_DATA_TYPE, mesh->columns.count - column)};
             squares += BY_DTYPE(mesh->dtype, sweep_run)(mesh, launch->temporal_block.from, run);
         }
     if (launch->temporal_block.norms)
@@ -33,9 +34,9 @@ static double source_at(const struct stencil *stencil, int64_t row, int64_t colu
     return sines[row] * sines[column];
 }
 
-static double relax(const struct stencil *stencil, const double *at, int64_t row, int64_t column)
+static double relax(const struct stencil *stencil, const double *at, int64_t pitch, int64_t row,
+                    int64_t column)
 {
-    const int64_t pitch = stencil->mesh.pitch;
     return (source_at(stencil, row, column) + at[-pitch] + at[pitch] + at[-1] + at[1]) / 4;
 }
 
@@ -67,6 +68,27 @@ static int64_t side_of(const struct settings *settings)
     return llround((double)setting_count(settings, "size") * sqrt(growth));
 }
 
+static struct mesh shape_of(const struct settings *settings)
+{
+    return (struct mesh){.total_rows = side_of(settings), .total_columns = side_of(settings)};
+}
+
+static int tuned_depth(const struct settings *settings)
+{
+    return settings_dtype(settings) == DTYPE_F32 ? JACOBI2D_DEPTH_F32 : JACOBI2D_DEPTH_F64;
+}
+
+static int describe_split(const struct settings *settings, struct split_facts *facts,
+                          struct error *error)
+{
+    (void)error;
+    const struct mesh shape = shape_of(settings);
+    const struct mesh_split split = mesh_split_of(
+        settings, &shape, (int)setting_count(settings, "ranks"), tuned_depth(settings));
+    *facts = mesh_split_facts(&split, settings_dtype(settings));
+    return 0;
+}
+
 static struct footprint footprint(const struct settings *settings)
 {
     return stencil_footprint(settings, side_of(settings), side_of(settings), model.arrays);
@@ -79,7 +101,7 @@ static int fill_source(struct trial *trial)
     const size_t size = dtype_size(mesh->dtype);
     char *buffer = scope_alloc(trial->scope, trial->gpu, mesh_elements(mesh), size);
     const double *sines =
-        scope_copy(trial->scope, trial->gpu, poisson->sines, mesh->width, sizeof *sines);
+        scope_copy(trial->scope, trial->gpu, poisson->sines, mesh->total_columns, sizeof *sines);
     if (error_status(trial->error))
         return -1;
     mesh->source = buffer + (size_t)(HALO_ROWS * mesh->pitch) * size;
@@ -97,8 +119,7 @@ static int setup(struct trial *trial)
 {
     struct poisson *poisson = trial->state;
     const int64_t side = side_of(trial->settings);
-    if (stencil_setup(trial, &model, (struct mesh){.total_rows = side, .width = side}, 1,
-                      trial->dtype == DTYPE_F32 ? JACOBI2D_DEPTH_F32 : JACOBI2D_DEPTH_F64) ||
+    if (stencil_setup(trial, &model, shape_of(trial->settings), 1, tuned_depth(trial->settings)) ||
         !(poisson->sines = scope_alloc(trial->scope, HOST, side, sizeof(double))))
         return -1;
     poisson->h = 2 / (double)(side + 1);
@@ -141,6 +162,8 @@ const struct workload jacobi2d_workload = {
              .max = 0x1p24},
             DTYPE_PARAM("f32", "f64"),
             INIT_PARAM,
+            {"partition", "how ranks split the square", PARAM_WORD, ROLE_METHOD, "auto",
+             WORDS("auto", "rows", "blocks"), .splits_problem = true},
             SOLVER_PARAMS("1e-6", "100000"),
             {0},
         },
@@ -161,6 +184,7 @@ const struct workload jacobi2d_workload = {
     .state_size = sizeof(struct poisson),
     .resolve = solver_resolve,
     .footprint = footprint,
+    .describe_split = describe_split,
     .setup = setup,
     .judge = solver_judge,
     .verify = solver_verify,

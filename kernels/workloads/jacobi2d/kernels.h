@@ -10,10 +10,10 @@ enum { JACOBI2D_DEPTH_F32 = 12, JACOBI2D_DEPTH_F64 = 8 };
 /* `sines` holds h sin(pi x) for each column, in the mesh's space. Element `i` of mesh_elements. */
 HOST_DEVICE void jacobi2d_fill_source_one(const struct mesh *mesh, const double *sines, int64_t i)
 {
-    const int64_t row = mesh->rows.first - HALO_ROWS + i / mesh->pitch, column = i % mesh->pitch;
-    const bool inside = row >= 0 && row < mesh->total_rows && column < mesh->width;
+    const struct mesh_point point = mesh_point_of(mesh, i);
     dtype_store(mesh->dtype, mesh->source, i - HALO_ROWS * mesh->pitch,
-                inside ? sines[row] * sines[column] : 0);
+                mesh_holds(mesh, point.row, point.column) ? sines[point.row] * sines[point.column]
+                                                          : 0);
 }
 GPU_CODE void jacobi2d_fill_source_gpu(struct mesh mesh, const double *sines);
 

@@ -25,7 +25,7 @@ struct FivePoint {
 
     explicit FivePoint(const stencil_launch &launch)
         : fields(launch), source(static_cast<const T *>(launch.mesh.source)),
-          width(launch.mesh.width), pitch(launch.mesh.pitch)
+          width(launch.mesh.columns.count), pitch(launch.mesh.pitch)
     {
     }
 
@@ -70,7 +70,7 @@ void jacobi2d_strategy(const stencil_launch *launch)
         using T = decltype(real);
         const FivePoint<T> stencil(*launch);
         strategy_sweep<Sum>(*launch->strategy, FivePointUpdate<T>{stencil},
-                            FivePointChange<T>{stencil}, launch->mesh.rows.count * stencil.width,
+                            FivePointChange<T>{stencil}, mesh_points(&launch->mesh),
                             launch->temporal_block.norms);
     });
 }
@@ -84,13 +84,15 @@ __global__ static void sweep_points_2d(FivePoint<T> stencil, int64_t rows)
             stencil.relaxed(row * stencil.pitch + column);
 }
 
-/* Over whole rows: their padding is zero in both fields. */
+/* Over whole rows: their padding is zero in both fields, unless it holds a halo. */
 template <class T>
-__global__ static void copy_and_sum(Fields<T> fields, int64_t count, T *of_block)
+__global__ static void copy_and_sum(FivePoint<T> stencil, int64_t count, bool has_halo_columns,
+                                    T *of_block)
 {
+    const Fields<T> &fields = stencil.fields;
     const int64_t i = thread_index();
     T squares = 0;
-    if (i < count) {
+    if (i < count && (!has_halo_columns || i % stencil.pitch < stencil.width)) {
         squares = fields.squared_change(i);
         const_cast<T *>(fields.in)[i] = fields.out[i];
     }
@@ -105,7 +107,7 @@ void jacobi2d_textbook(const stencil_launch *args)
     with_real(mesh.dtype, [&](auto real) {
         using T = decltype(real);
         const FivePoint<T> stencil(*args);
-        const dim3 blocks(divide_up(mesh.width, TEXTBOOK_SIDE),
+        const dim3 blocks(divide_up(mesh.columns.count, TEXTBOOK_SIDE),
                           divide_up(mesh.rows.count, TEXTBOOK_SIDE));
         launch(gpu_current(), sweep_points_2d<T>, {blocks, {TEXTBOOK_SIDE, TEXTBOOK_SIDE}}, stencil,
                mesh.rows.count);
@@ -113,8 +115,8 @@ void jacobi2d_textbook(const stencil_launch *args)
             return;
         const int64_t count = mesh.rows.count * mesh.pitch;
         launch(gpu_current(), copy_and_sum<T>,
-               with_tree_bytes<T>(grid_over(count, TEXTBOOK_THREADS)), stencil.fields, count,
-               static_cast<T *>(args->block_norms->on_gpu));
+               with_tree_bytes<T>(grid_over(count, TEXTBOOK_THREADS)), stencil, count,
+               mesh.halo_columns > 0, static_cast<T *>(args->block_norms->on_gpu));
         *static_cast<double *>(args->temporal_block.norms) =
             block_norms_finish(args->block_norms, COMM_SUM);
     });

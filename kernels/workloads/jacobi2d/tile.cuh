@@ -8,7 +8,7 @@
 
 /* A lane's part of a tuned tile: four columns of a band of rows, in registers. */
 
-constexpr int LANE_COLUMNS = 4;
+constexpr int LANE_COLUMNS = COLUMN_UNIT;
 
 template <class T>
 struct alignas(16) Quad {
@@ -133,8 +133,9 @@ struct Tile {
 
     static dim3 count_for(const stencil_launch &args)
     {
-        return dim3(divide_up(args.mesh.width, USEFUL_WIDTH),
-                    divide_up(args.parts[0].count, USEFUL_HEIGHT), args.parts[1].count ? 2 : 1);
+        return dim3(divide_up(args.parts[0].columns.count, USEFUL_WIDTH),
+                    divide_up(args.parts[0].rows.count, USEFUL_HEIGHT),
+                    args.parts[1].rows.count ? 2 : 1);
     }
 };
 
@@ -142,15 +143,21 @@ struct Tile {
 template <class T>
 using LargeTile = Tile<T, 8, sizeof(T) == 4 ? 20 : 9, sizeof(T) == 4 ? 1 : 2>;
 
-/* For a small mesh or a slab's edges: more of it is overlap, but the kernel ends sooner. */
+/* For a small mesh or a box's edges: more of it is overlap, but the kernel ends sooner. */
 template <class T>
 using SmallTile = std::conditional_t<sizeof(T) == 4, Tile<T, 12, 4, WARP, 2>, Tile<T, 8, 4, WARP>>;
 
-/* The rows of the mesh that the slab and its halos hold. */
+/* The rows of the mesh that the box and its halos hold. */
 __host__ __device__ inline span stored_rows(const mesh &mesh)
 {
     return span_overlap({-mesh.rows.first, mesh.total_rows},
                         {-HALO_ROWS, mesh.rows.count + 2 * HALO_ROWS});
+}
+
+__host__ __device__ inline span stored_columns(const mesh &mesh)
+{
+    return span_overlap({-mesh.columns.first, mesh.total_columns},
+                        {-HALO_COLUMNS, mesh.columns.count + 2 * HALO_COLUMNS});
 }
 
 /* Where a tile lies, and a lane's part of it. */
@@ -164,15 +171,15 @@ struct TilePlace {
     __device__ TilePlace(const stencil_launch &launch, uint3 tile)
     {
         const mesh &mesh = launch.mesh;
-        const span part = launch.parts[tile.z];
-        rows =
-            span_overlap({part.first + tile.y * Shape::USEFUL_HEIGHT, Shape::USEFUL_HEIGHT}, part);
-        columns =
-            span_overlap({tile.x * Shape::USEFUL_WIDTH, Shape::USEFUL_WIDTH}, {0, mesh.width});
+        const patch part = launch.parts[tile.z];
+        rows = span_overlap({part.rows.first + tile.y * Shape::USEFUL_HEIGHT, Shape::USEFUL_HEIGHT},
+                            part.rows);
+        columns = span_overlap(
+            {part.columns.first + tile.x * Shape::USEFUL_WIDTH, Shape::USEFUL_WIDTH}, part.columns);
         top = rows.first - Shape::DEPTH + threadIdx.x / WARP * Shape::BAND_ROWS;
         column = columns.first - Shape::DEPTH + threadIdx.x % WARP * LANE_COLUMNS;
         corner = top * mesh.pitch + column;
         inside_rows = bits_within(stored_rows(mesh), top, Shape::BAND_ROWS);
-        inside_columns = bits_within({0, mesh.width}, column, LANE_COLUMNS);
+        inside_columns = bits_within(stored_columns(mesh), column, LANE_COLUMNS);
     }
 };

@@ -18,10 +18,10 @@
 
 #if TOOLKIT_HAS_TMA
 
-/* The field and the source. Row 0 of a map is the slab's row `first_row`. */
+/* The field and the source. A map starts at this row and column of the box. */
 struct TensorMaps {
     CUtensorMap array[2];
-    int64_t first_row;
+    int64_t first_row, first_column;
 };
 
 /* For tiles of `tile` points, of an array of `size` points whose rows are `pitch` apart. */
@@ -92,8 +92,8 @@ struct alignas(128) PrefetchedTile {
             asm volatile(
                 "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
                 " [%0], [%1, {%2, %3}], [%4];" ::"r"(address(array[i])),
-                "l"(&maps.array[i]), "r"(int(left)), "r"(int(top - maps.first_row)),
-                "r"(address(&barrier))
+                "l"(&maps.array[i]), "r"(int(left - maps.first_column)),
+                "r"(int(top - maps.first_row)), "r"(address(&barrier))
                 : "memory");
     }
 
@@ -191,15 +191,17 @@ static void launch_large_tiles(const stencil_launch &args)
     const unsigned sm_count = gpu_current()->info.sm_count;
     if (can_prefetch && tiles.z == 1 && tiles.x * tiles.y > sm_count) {
         const mesh &mesh = args.mesh;
-        const span rows = stored_rows(mesh);
+        const span rows = stored_rows(mesh), columns = stored_columns(mesh);
         const auto map_of = [&](const void *array) {
-            return tensor_map(static_cast<const T *>(array) + rows.first * mesh.pitch,
-                              dim3(mesh.width, rows.count), mesh.pitch,
-                              dim3(Shape::WIDTH, Shape::HEIGHT));
+            return tensor_map(
+                static_cast<const T *>(array) + rows.first * mesh.pitch + columns.first,
+                dim3(columns.count, rows.count), mesh.pitch, dim3(Shape::WIDTH, Shape::HEIGHT));
         };
         return launch(gpu_current(), sweep_prefetched_tiles<Shape>,
                       {sm_count, Shape::WARPS * WARP, sizeof(Prefetched<Shape>)}, args,
-                      TensorMaps{{map_of(Fields<T>(args).in), map_of(mesh.source)}, rows.first},
+                      TensorMaps{{map_of(Fields<T>(args).in), map_of(mesh.source)},
+                                 rows.first,
+                                 columns.first},
                       tiles);
     }
 #endif
