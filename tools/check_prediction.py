@@ -30,18 +30,19 @@ class Problem(NamedTuple):
 
 # For each pattern, sizes from mostly compute to mostly network.
 PROBLEMS = (
-    Problem("stencil-slabs", "strong", 65536),
+    Problem("stencil-blocks", "strong", 65536),
+    Problem("stencil-blocks", "strong", 16384),
+    Problem("stencil-blocks", "weak", 2048),
+    Problem("stencil-boxes", "strong", 1024),
+    Problem("stencil-boxes", "weak", 256),
+    Problem("cg-boxes", "strong", 1024),
+    Problem("cg-boxes", "strong", 256),
+    Problem("cg-boxes", "strong", 128),
+    Problem("cg-boxes", "weak", 200),
+    Problem("single-reduction-cg-boxes", "strong", 256),
+    Problem("single-reduction-cg-boxes", "weak", 100),
     Problem("stencil-slabs", "strong", 16384),
-    Problem("stencil-slabs", "weak", 8192),
-    Problem("stencil-slabs", "weak", 2048),
-    Problem("stencil-blocks", "strong", 1024),
-    Problem("stencil-blocks", "weak", 256),
-    Problem("cg-classic", "strong", 1024),
-    Problem("cg-classic", "strong", 256),
-    Problem("cg-classic", "strong", 128),
-    Problem("cg-classic", "weak", 200),
-    Problem("cg-single-reduction", "strong", 256),
-    Problem("cg-single-reduction", "weak", 100),
+    Problem("cg-rows", "strong", 256),
 )
 
 
@@ -80,7 +81,7 @@ def simulate_us(cluster: Cluster, problem: Problem, ranks: int) -> float:
 
 
 def measure_share(cluster: Cluster, problem: Problem, target: int) -> Share:
-    *replays, compute = cluster.run(BASE_RANKS, *problem, target)
+    *replays, compute = cluster.run(BASE_RANKS, *problem, target, RANKS_PER_NODE)
     calls = [
         Call(Term(rows[0]["term"]), rows[0]["calls"], rows[0]["overlap_us"], [*map(replay, rows)])
         for rows in group_by(replays, lambda row: row["call"]).values()
@@ -91,9 +92,8 @@ def measure_share(cluster: Cluster, problem: Problem, target: int) -> Share:
 
 def replay(row: Row) -> Replay:
     ranks = row["measured_ranks"]
-    joined = row["peers"] / row["measured_peers"] if row["peers"] else 1
     nodes = math.ceil(ranks / RANKS_PER_NODE)
-    return Replay(ranks, nodes, row["time_us"], row["hidden_share"], joined)
+    return Replay(ranks, nodes, row["time_us"], row["hidden_share"])
 
 
 def compare(cluster: Cluster, problem: Problem, targets: Sequence[int]) -> list[Comparison]:

@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-SOURCES = Path(__file__).resolve().parent.parent / "tests/smpi"
+ROOT = Path(__file__).resolve().parent.parent
+SOURCES = [*sorted(ROOT.glob("tests/smpi/*.c")), ROOT / "bench/predict/detour.c"]
 NODES, RANKS_PER_NODE = 256, 4
 
 # Four A100 on NVLink 3 share one HDR InfiniBand port. 8 nodes hang on a leaf switch, 8 leaves form
@@ -43,7 +44,7 @@ SETTINGS = {
 
 def build(folder: Path) -> Path:
     program = folder / "measure"
-    _run(["smpicc", "-std=c11", "-O2", *sorted(SOURCES.glob("*.c")), "-o", program], folder)
+    _run(["smpicc", "-std=c11", "-O2", f"-I{ROOT}", *SOURCES, "-o", program], folder)
     return program
 
 

@@ -192,13 +192,18 @@ static int probe_ragged_case(struct runner *runner, struct trial *trial,
     return set_up(runner, trial) || prepare(trial) ? -1 : verify(trial, &measurement->outcome);
 }
 
+static bool is_last_setup(const struct runner *runner, const struct trial *trial)
+{
+    return runner->setup_index + 1 == setting_count(trial->settings, "setups");
+}
+
 static int measure(struct runner *runner, struct trial *trial, struct measurement *measurement)
 {
     if (set_up(runner, trial) || time_prepare(trial, &measurement->setup_us) ||
         sampler_run(&runner->sampler, trial, measurement))
         return -1;
-    const bool is_last_setup = runner->setup_index + 1 == setting_count(trial->settings, "setups");
-    if (is_last_setup && sampler_measure_energy(&runner->sampler, trial, measurement))
+    if (is_last_setup(runner, trial) &&
+        sampler_measure_energy(&runner->sampler, trial, measurement))
         return -1;
     if (measurement->stopped)
         return 0;
@@ -245,7 +250,7 @@ static int profile(struct runner *runner, struct trial *trial, struct measuremen
 
 static int log_calls(struct trial *trial, struct call_log *log, double median_us)
 {
-    *log = (struct call_log){0};
+    *log = (struct call_log){trial->part};
     trial_reset(trial);
     if (trial_agree(trial))
         return -1;
@@ -265,15 +270,43 @@ static int log_calls(struct trial *trial, struct call_log *log, double median_us
     return trial_agree(trial);
 }
 
+/* For a stand-in. All that it gets lasts as long as the trial's own state. */
+static int set_up_copy(struct trial *copy)
+{
+    const struct workload *workload = copy->settings->workload;
+    copy->problem_scope = copy->scope;
+    copy->problem = scope_new(copy->scope, workload->problem_size);
+    copy->state = scope_new(copy->scope, workload->state_size);
+    copy->watch = (struct watch_list){0};
+    if (trial_agree(copy) || take_step(copy, "make_problem", workload->make_problem) ||
+        take_step(copy, "setup", workload->setup))
+        return -1;
+    return prepare(copy);
+}
+
+static int measure_in_lockstep(struct runner *runner, const struct trial *trial,
+                               struct measurement *measurement)
+{
+    const struct share *share = runner->share;
+    struct crew crew;
+    if (!crew_open(&crew, trial, &runner->sampler.timer, share->stand_ins, set_up_copy))
+        lockstep_measure(&crew, share->ranks + share->stand_ins.total,
+                         runner->sampler.stop_requested, measurement, share->waiting);
+    crew_close(&crew);
+    return error_status(trial->error);
+}
+
 static int measure_share(struct runner *runner, struct trial *trial,
                          struct measurement *measurement)
 {
     if (set_up(runner, trial) || time_prepare(trial, &measurement->setup_us) ||
         sampler_run(&runner->sampler, trial, measurement))
         return -1;
-    return measurement->stopped
-               ? 0
-               : log_calls(trial, runner->share->log, measurement->summary.median_us);
+    if (measurement->stopped || !is_last_setup(runner, trial))
+        return 0;
+    return log_calls(trial, runner->share->log, measurement->summary.median_us)
+               ? -1
+               : measure_in_lockstep(runner, trial, measurement);
 }
 
 /* Those that really run the case. */

@@ -1,6 +1,7 @@
 /* Takes one case through a workload's steps, on the ranks that it asks for. */
 #pragma once
 
+#include "bench/measure/lockstep.h"
 #include "bench/measure/memory_budget.h"
 #include "bench/measure/sampler.h"
 #include "bench/measure/tap.h"
@@ -8,9 +9,11 @@
 
 /* The work of a few ranks of a case that has more than the job. */
 struct share {
-    int ranks;            /* that take the places of the case's ranks */
-    int64_t iterations;   /* of a solver */
-    struct call_log *log; /* gets the calls of the rank with the most to send */
+    int ranks;          /* that take the places of the case's ranks */
+    int64_t iterations; /* of a solver */
+    struct stand_in_counts stand_ins;
+    struct call_log *log;    /* gets the calls of the rank with the most to send */
+    struct waiting *waiting; /* gets what the case's ranks would wait for each other */
 };
 
 /* A problem, kept for the next variant. */

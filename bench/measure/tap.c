@@ -1,6 +1,28 @@
 #include "bench/measure/tap.h"
 
-#include <stdlib.h>
+#include "bench/measure/timer.h"
+
+/* A rank's stand-ins run through its tap, each in a thread of its own. */
+static _Thread_local struct stretches *timed_stretches;
+
+void tap_time_stretches(struct stretches *stretches)
+{
+    timed_stretches = stretches;
+    if (stretches) {
+        stretches->count = 0;
+        stretches->begun_us = wall_clock_us();
+    }
+}
+
+static void end_stretch(void)
+{
+    struct stretches *stretches = timed_stretches;
+    if (!stretches || stretches->count == MAX_STRETCHES)
+        return;
+    const double now_us = wall_clock_us();
+    stretches->times_us[stretches->count++] = now_us - stretches->begun_us;
+    stretches->begun_us = now_us;
+}
 
 static bool is_alike(const struct comm_call *a, const struct comm_call *b)
 {
@@ -16,7 +38,7 @@ static struct comm_call *count_call(struct call_log *log, const struct comm_call
     while (call < log->calls + log->count && !is_alike(call, made))
         call++;
     if (call == log->calls + MAX_CALLS) {
-        log->has_overflowed = true;
+        log->has_too_many_calls = true;
         return NULL;
     }
     if (call == log->calls + log->count)
@@ -55,6 +77,27 @@ static void end_overlap(const struct tap *tap, struct comm_call *call)
         call->overlap_us += time_after_work_us(tap) - call->begun_us;
 }
 
+static void log_messages(struct call_log *log, struct comm_call *call,
+                         const struct exchange *exchange)
+{
+    call->first_message = log->message_count;
+    for (int i = 0; i < exchange->count; i++) {
+        const struct message *message = &exchange->routes[i].message;
+        const int64_t bytes =
+            max_i64((int64_t)message->send_bytes, (int64_t)message->receive_bytes);
+        if (bytes == 0)
+            continue;
+        if (log->message_count == MAX_LOGGED_MESSAGES) {
+            log->has_too_many_messages = true;
+            return;
+        }
+        log->message_peers[log->message_count] = message->peer;
+        log->message_bytes[log->message_count++] = bytes;
+        call->bytes += bytes;
+        call->peers++;
+    }
+}
+
 static void begin_halo(struct exchange *exchange)
 {
     struct tap *tap = exchange->comm->wrapper;
@@ -62,16 +105,8 @@ static void begin_halo(struct exchange *exchange)
         return;
     struct comm_call *call =
         count_call(tap->log, &(struct comm_call){CALL_HALO, .exchange = exchange});
-    const int own_part = tap->trial->part;
-    for (int i = 0; call && call->count == 1 && i < exchange->count; i++) {
-        const struct message *message = &exchange->routes[i].message;
-        const int64_t distance = min_i64(abs(message->peer - own_part), MAX_PEER_DISTANCE);
-        const int64_t bytes =
-            max_i64((int64_t)message->send_bytes, (int64_t)message->receive_bytes);
-        call->bytes_at_distance[message->peer > own_part][distance] += bytes;
-        call->bytes += bytes;
-        call->peers += bytes > 0;
-    }
+    if (call && call->count == 1)
+        log_messages(tap->log, call, exchange);
     tap->open_halo = begin_overlap(tap, call);
 }
 
@@ -84,6 +119,7 @@ static void end_halo(struct exchange *exchange)
 /* The rank goes on with its own sums, where they are. */
 static void *reduce(struct rb_comm *comm, const struct reduction *reduction)
 {
+    end_stretch();
     count_reduction(comm->wrapper, CALL_ALLREDUCE, reduction, comm->gpu);
     return reduction->sendbuf;
 }
@@ -91,6 +127,7 @@ static void *reduce(struct rb_comm *comm, const struct reduction *reduction)
 static void reduce_to_host(struct rb_comm *comm, const struct reduction *reduction,
                            struct gpu *from)
 {
+    end_stretch();
     count_reduction(comm->wrapper, CALL_ALLREDUCE_TO_HOST, reduction, from);
     memory_read(from, reduction->recvbuf, reduction->sendbuf, reduction_bytes(reduction));
 }
@@ -106,6 +143,7 @@ static void *begin_reduction(struct rb_comm *comm, const struct reduction *reduc
 static void end_reduction(struct rb_comm *comm)
 {
     const struct tap *tap = comm->wrapper;
+    end_stretch();
     end_overlap(tap, tap->open_allreduce);
 }
 

@@ -4,7 +4,7 @@
 
 #include "kernels/lib/trial.h"
 
-enum { MAX_CALLS = 16, MAX_PEER_DISTANCE = 256 };
+enum { MAX_CALLS = 16, MAX_LOGGED_MESSAGES = 4096, MAX_STRETCHES = 256 };
 
 enum call_kind { CALL_HALO, CALL_ALLREDUCE, CALL_ALLREDUCE_TO_HOST, CALL_NONBLOCKING_ALLREDUCE };
 
@@ -17,11 +17,8 @@ struct comm_call {
     int64_t count;
     double overlap_us; /* between the begin and the end, over all `count` */
     double begun_us;
-    int64_t bytes; /* of one, in one direction */
-    int peers;
-    /* With the ranks before this one and after it, in the busier direction. Those at a greater
-     * distance are in the last. */
-    int64_t bytes_at_distance[2][MAX_PEER_DISTANCE + 1];
+    int64_t bytes;            /* of one, in one direction */
+    int first_message, peers; /* of a halo, in the log's messages */
 };
 
 static inline double call_overlap_us(const struct comm_call *call)
@@ -30,9 +27,19 @@ static inline double call_overlap_us(const struct comm_call *call)
 }
 
 struct call_log {
-    int count;
-    bool has_overflowed;
+    int part; /* that made the calls */
+    int count, message_count;
+    bool has_too_many_calls, has_too_many_messages;
     struct comm_call calls[MAX_CALLS];
+    int message_peers[MAX_LOGGED_MESSAGES];     /* parts of the target's partition */
+    int64_t message_bytes[MAX_LOGGED_MESSAGES]; /* in the busier direction */
+};
+
+/* The first stretches of a run's work. Each ends where an allreduce would make the rank wait. */
+struct stretches {
+    int count;
+    double begun_us;
+    double times_us[MAX_STRETCHES];
 };
 
 struct tap {
@@ -45,3 +52,6 @@ struct tap {
 /* Taps may nest. `log` may be NULL. With one, calls wait for the GPU, so do not time the run. */
 void tap_attach(struct tap *tap, struct trial *trial, struct call_log *log);
 void tap_detach(const struct tap *tap);
+
+/* From now on, taps time the stretches of the calling thread. NULL ends that. */
+void tap_time_stretches(struct stretches *stretches);

@@ -74,11 +74,14 @@ static void flush_cache(const struct timer *timer, struct gpu *gpu)
         (void)flush_buffer[i];
 }
 
-static double time_by_wall(struct trial *trial)
+static double time_by_wall(struct timer *timer, struct trial *trial)
 {
     if (trial->gpu)
         gpu_synchronize(gpu_current(), STREAM_COMPUTE);
-    MPI_Barrier(trial->team->comm);
+    if (timer->line_up)
+        timer->line_up(timer);
+    else
+        MPI_Barrier(trial->team->comm);
     const double start = wall_clock_us();
     trial_run(trial);
     if (trial->gpu)
@@ -102,7 +105,7 @@ struct reading timer_run(struct timer *timer, struct trial *trial)
     struct reading reading = {
         .time_us = setting_word(trial->settings, "timer") == TIMER_EVENTS
                        ? time_by_events(timer->gpu, trial)
-                       : time_by_wall(trial),
+                       : time_by_wall(timer, trial),
         .clock_mhz = NAN,
     };
     reading.wait_us = preemption_wait_us(&timer->preemption);

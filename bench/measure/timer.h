@@ -12,6 +12,7 @@ struct timer {
     const uint64_t *flush_buffer; /* read to empty the CPU's caches */
     int64_t flush_words;
     struct preemption preemption;
+    void (*line_up)(struct timer *timer); /* optional: replaces the barrier before a run */
 };
 
 struct reading {

@@ -12,6 +12,35 @@ enum { MAX_CPUS = 8192, SETS = MAX_CPUS / CPU_SETSIZE };
 /* The main thread's two affinities. */
 static cpu_set_t first_core[SETS], all_cores[SETS];
 
+/* The processors of each of the rank's cores. */
+static struct core {
+    cpu_set_t cpus[SETS];
+} * cores;
+static int core_count;
+
+static void list_cores(const struct node *node, const struct binding *binding)
+{
+    free(cores);
+    core_count = binding->cores;
+    cores = must(calloc((size_t)core_count, sizeof *cores));
+    hwloc_obj_t core = NULL;
+    for (int i = 0; i < core_count && (core = node_next_core(node, binding->cpus, core)); i++)
+        for (int cpu = -1; (cpu = hwloc_bitmap_next(core->cpuset, cpu)) >= 0;)
+            if (hwloc_bitmap_isset(binding->cpus, (unsigned)cpu))
+                CPU_SET_S((size_t)cpu, sizeof cores[i].cpus, cores[i].cpus);
+}
+
+void threads_move(int threads, int offset)
+{
+    omp_set_dynamic(0);
+    omp_set_num_threads(threads);
+#pragma omp parallel
+    {
+        const struct core *core = &cores[omp_get_thread_num() * core_count / threads + offset];
+        sched_setaffinity(0, sizeof core->cpus, core->cpus);
+    }
+}
+
 static bool bind_thread(const struct node *node, const struct binding *binding, int thread,
                         int threads)
 {
@@ -32,6 +61,7 @@ bool threads_bind(const struct node *node, const struct binding *binding, struct
     if (!asked || !*asked)
         omp_set_num_threads(binding->cores);
 
+    list_cores(node, binding);
     bool bound = true;
     sched_getaffinity(0, sizeof all_cores, all_cores);
 #pragma omp parallel reduction(&& : bound)

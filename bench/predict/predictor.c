@@ -139,18 +139,20 @@ static struct measurement replay_calls(struct predictor *predictor, struct runne
                                        const struct call_log *log)
 {
     const int base_ranks = (int)setting_count(&base->settings, "ranks");
+    const int node_ranks = target_node_ranks(runner->job, &base->settings, target_ranks);
     struct measurement all = measurement_without_run(STATUS_OK, "");
     for (int ranks = 2; ranks <= base_ranks; ranks++)
         for (int i = 0; i < log->count && is_replayed_on(runner->job, ranks, base_ranks); i++) {
+            const struct target_call call = {log, &log->calls[i], node_ranks};
             const struct replay_result result =
-                replay_measure(runner, &base->settings, &log->calls[i], ranks);
+                replay_measure(runner, &base->settings, &call, ranks);
             if (!went_well(&result.measurement))
                 return result.measurement;
             all.preempted |= result.measurement.preempted;
             struct term term = term_of(runner->job, base, target_ranks, ranks, &result.measurement);
             term.call = &log->calls[i];
             term.call_index = i;
-            term.measured_peers = replay_peers(&log->calls[i], ranks);
+            term.node_peers = replay_node_peers(&call);
             term.summary = (struct summary){result.time_us, NAN, NAN, NAN, NAN};
             term.hidden_share = result.hidden_share;
             if (predictor)
@@ -164,21 +166,34 @@ static struct measurement measure_terms(struct predictor *predictor, struct runn
                                         struct call_log *log)
 {
     const struct plan_case planned = share_of(base, target.ranks);
-    const struct share share = {(int)setting_count(&base->settings, "ranks"), target.iterations,
-                                log};
+    const int ranks = (int)setting_count(&base->settings, "ranks");
+    const int node_ranks = target_node_ranks(runner->job, &base->settings, target.ranks);
+    const int present = fullest_node_ranks(runner->job, ranks);
+    struct waiting waiting = {0};
+    const struct share share = {
+        ranks, target.iterations,
+        stand_ins_count(&runner->budget, &planned.settings, ranks, node_ranks - present), log,
+        &waiting};
     struct measurement measurement;
     runner_run_share(runner, &planned.settings, &share, &measurement);
     if (!went_well(&measurement))
         return measurement;
     team_await(&runner->job->team, log, sizeof *log);
     struct error why_not = {0};
-    if (replay_check(log, share.ranks, &why_not))
+    if (replay_check(log, &why_not))
         return measurement_without_run(STATUS_SKIPPED, why_not.text);
     struct term compute = term_of(runner->job, base, target.ranks, share.ranks, &measurement);
+    compute.node_ranks = node_ranks;
+    compute.waiting = waiting;
+    if (!(settings_traits(&base->settings) & TRAIT_GPU))
+        compute.measured_node_ranks = present + share.stand_ins.total;
     measurement = replay_calls(predictor, runner, base, target.ranks, log);
     compute.preempted |= measurement.preempted;
-    if (predictor && went_well(&measurement))
+    if (predictor && went_well(&measurement)) {
         terms_append(&predictor->terms, &compute, predictor->error);
+        predictor->unfilled +=
+            compute.measured_node_ranks && compute.measured_node_ranks < node_ranks;
+    }
     return measurement;
 }
 
@@ -223,6 +238,12 @@ static void print_outcome(struct predictor *predictor)
     else
         fprintf(stderr, "rankbench: measured the terms of %zu of %zu predictions%s\n", measured,
                 asked, measured ? "; rankbench report shows them" : "");
+    if (predictor->unfilled > 0)
+        fprintf(stderr,
+                "rankbench: warning: %zu of the shares ran on a node that was not as full as the "
+                "target's, which widens the band; give the job the whole node, or fill the node "
+                "with ranks\n",
+                predictor->unfilled);
 }
 
 static enum prediction_end measure_targets(struct predictor *predictor, struct runner *runner,

@@ -18,6 +18,7 @@ struct predictor {
     struct crash_record crash; /* that ended the last attempt */
     struct target_list targets;
     size_t next;
+    size_t unfilled; /* the shares that had too few stand-ins */
     struct progress progress;
 };
 

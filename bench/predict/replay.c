@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "bench/config/settings.h"
+#include "bench/predict/detour.h"
 
 enum {
-    MAX_BATCH = 16,       /* calls in a row, as a solver makes them */
-    WORK_PIECES = 16,     /* of the work during an allreduce */
-    MAX_JOINED_PEERS = 8, /* past this, the cost of each message would be a guess */
+    MAX_BATCH = 16,   /* calls in a row, as a solver makes them */
+    WORK_PIECES = 16, /* of the work during an allreduce */
 };
 static const double MAX_SECONDS = 0.2;
 /* In units of the call's own time. A shorter wait hides nothing, and a longer one no more. */
@@ -15,6 +15,8 @@ static const double MIN_WAIT = 0.05, MAX_WAIT = 2;
 
 struct replay {
     struct workload workload; /* first, so that a pointer to it is one to the whole */
+    const struct job *job;
+    const struct target_call *target;
     const struct comm_call *call;
     int64_t batch;
     double wait_us; /* between each begin and its end */
@@ -30,55 +32,66 @@ static const struct replay *replay_of(const struct settings *settings)
     return (const struct replay *)settings->workload;
 }
 
-/* What a rank of a ring sends to each peer at this distance. The farthest takes all beyond it. */
-static int64_t ring_bytes(const struct comm_call *call, int ranks, int distance)
+static struct neighbours neighbours_of(const struct target_call *target)
 {
-    const int last = distance == ranks / 2 ? MAX_PEER_DISTANCE : distance;
-    int64_t before = 0, after = 0;
-    for (int joined = distance; joined <= last; joined++) {
-        before += call->bytes_at_distance[0][joined];
-        after += call->bytes_at_distance[1][joined];
-    }
-    return 2 * distance == ranks ? before + after : max_i64(before, after);
+    return (struct neighbours){target->log->part, target->node_ranks,
+                               &target->log->message_peers[target->call->first_message],
+                               target->call->peers};
 }
 
-struct ring {
-    struct message messages[2 * MAX_PEER_DISTANCE];
-    int count;
-    size_t bytes;
-};
-
-static void list_messages(struct ring *ring, const struct comm_call *call, int rank, int ranks)
+int replay_node_peers(const struct target_call *target)
 {
-    *ring = (struct ring){0};
-    for (int distance = 1; distance <= min_i64(ranks / 2, MAX_PEER_DISTANCE); distance++) {
-        const size_t bytes = (size_t)ring_bytes(call, ranks, distance);
-        const int peers[] = {(rank + distance) % ranks, (rank - distance + ranks) % ranks};
-        for (int side = 0; bytes > 0 && side < (peers[0] == peers[1] ? 1 : 2); side++) {
-            ring->messages[ring->count++] =
-                (struct message){peers[side], ring->bytes, bytes, ring->bytes, bytes};
-            ring->bytes += bytes;
+    const struct neighbours neighbours = neighbours_of(target);
+    int count = 0;
+    for (int i = 0; i < neighbours.count; i++)
+        count += neighbour_is_on_node(&neighbours, i);
+    return count;
+}
+
+/* Every rank sends and receives each of the share's messages. Returns how many it listed: up to two
+ * for each, since it may receive from another rank than it sends to. */
+static int list_messages(const struct target_call *target, struct detours detours,
+                         struct message *messages)
+{
+    const struct neighbours neighbours = neighbours_of(target);
+    int count = 0;
+    size_t offset = 0;
+    for (int i = 0; i < neighbours.count; i++) {
+        const size_t bytes = (size_t)target->log->message_bytes[target->call->first_message + i];
+        const struct detour detour = detours_next(&detours, &neighbours, i);
+        if (detour.to != detour.from) {
+            messages[count++] = (struct message){detour.to, offset, bytes, offset, 0};
+            messages[count++] = (struct message){detour.from, offset, 0, offset, bytes};
+        } else if (detour.to != detours.rank) {
+            messages[count++] = (struct message){detour.to, offset, bytes, offset, bytes};
         }
+        offset += bytes;
     }
+    return count;
 }
 
-int replay_peers(const struct comm_call *call, int ranks)
+static struct exchange *create_exchange(struct trial *trial, const struct replay *replay)
 {
-    struct ring ring;
-    list_messages(&ring, call, 0, ranks);
-    return ring.count;
+    const struct team *team = trial->team;
+    int *nodes = scope_alloc(trial->scope, HOST, team->size, sizeof *nodes);
+    struct message *messages =
+        scope_alloc(trial->scope, HOST, 2 * (int64_t)replay->call->peers, sizeof *messages);
+    if (trial_agree(trial))
+        return NULL;
+    for (int rank = 0; rank < team->size; rank++)
+        nodes[rank] = replay->job->places[rank].node;
+    const int count =
+        list_messages(replay->target, detours_begin(nodes, team->size, team->rank), messages);
+    return exchange_create(trial->comm, trial->scope, messages, count);
 }
 
-int replay_check(const struct call_log *log, int ranks, struct error *why_not)
+int replay_check(const struct call_log *log, struct error *why_not)
 {
-    if (log->has_overflowed)
+    if (log->has_too_many_calls)
         return error_skip(why_not, "a run makes more than %d different calls", MAX_CALLS);
-    for (const struct comm_call *call = log->calls; call < log->calls + log->count; call++)
-        if (call->peers > MAX_JOINED_PEERS * replay_peers(call, ranks))
-            return error_skip(why_not,
-                              "a rank would exchange halos with %d peers, which %d ranks cannot "
-                              "imitate; run it on more ranks",
-                              call->peers, ranks);
+    if (log->has_too_many_messages)
+        return error_skip(why_not, "a rank's halos would have more than %d messages",
+                          MAX_LOGGED_MESSAGES);
     return 0;
 }
 
@@ -92,13 +105,11 @@ static int setup(struct trial *trial)
 {
     const struct comm_call *call = replay_of(trial->settings)->call;
     struct replay_state *state = trial->state;
-    struct ring ring;
-    list_messages(&ring, call, trial->team->rank, trial->team->size);
-    const size_t bytes = call->kind == CALL_HALO ? ring.bytes : (size_t)call->bytes;
+    const size_t bytes = (size_t)call->bytes;
     state->buffers = call->reduction;
     state->buffers.sendbuf = comm_alloc(trial->comm, trial->scope, 1, bytes);
     state->buffers.recvbuf = comm_alloc(trial->comm, trial->scope, 1, bytes);
-    state->exchange = exchange_create(trial->comm, trial->scope, ring.messages, ring.count);
+    state->exchange = create_exchange(trial, replay_of(trial->settings));
     if (error_status(trial->error))
         return -1;
     memory_set(trial->gpu, state->buffers.sendbuf, 0, bytes);
@@ -176,8 +187,9 @@ static void copy_setting(struct settings *settings, const struct settings *base,
 }
 
 struct replay_result replay_measure(struct runner *runner, const struct settings *base,
-                                    const struct comm_call *call, int ranks)
+                                    const struct target_call *target, int ranks)
 {
+    const struct comm_call *call = target->call;
     static const struct param no_params[] = {{0}};
     const struct variant variant = {"replay", .traits = settings_traits(base) & TRAIT_GPU,
                                     .run = run};
@@ -185,6 +197,8 @@ struct replay_result replay_measure(struct runner *runner, const struct settings
         .workload = {"replay", .traits = TRAIT_COMMUNICATES | TRAIT_WAITS_FOR_HOST,
                      .params = no_params, .state_size = sizeof(struct replay_state),
                      .footprint = footprint, .setup = setup, .verify = verify},
+        .job = runner->job,
+        .target = target,
         .call = call,
         .batch = min_i64(call->count, MAX_BATCH),
     };

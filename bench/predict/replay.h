@@ -9,12 +9,19 @@ struct replay_result {
     double hidden_share;            /* NaN where it is not measured */
 };
 
-/* That each rank has in the replay of a halo. */
-int replay_peers(const struct comm_call *call, int ranks);
+/* One call of a share, in a target that has `node_ranks` ranks on each node. */
+struct target_call {
+    const struct call_log *log;
+    const struct comm_call *call;
+    int node_ranks;
+};
 
-/* Skips calls that cannot be replayed faithfully on so few ranks. */
-int replay_check(const struct call_log *log, int ranks, struct error *why_not);
+/* The peers of a halo that are on the share's own node. */
+int replay_node_peers(const struct target_call *target);
+
+/* Skips a share whose log is not whole. */
+int replay_check(const struct call_log *log, struct error *why_not);
 
 /* Collective over the job, and whole on rank 0. It takes the transport and sampling of `base`. */
 struct replay_result replay_measure(struct runner *runner, const struct settings *base,
-                                    const struct comm_call *call, int ranks);
+                                    const struct target_call *target, int ranks);

@@ -9,13 +9,38 @@ static int ranks_of(const struct settings *settings)
     return (int)setting_count(settings, "ranks");
 }
 
+static int node_capacity(const struct job *job, const struct settings *base)
+{
+    const struct rank_place *place = &job->places[0];
+    return settings_traits(base) & TRAIT_GPU ? place->node_gpus
+                                             : place->node_cores / place->threads;
+}
+
+int fullest_node_ranks(const struct job *job, int ranks)
+{
+    int most = 0;
+    for (int rank = 0, first = 0; rank < ranks; rank++) {
+        if (job->places[rank].node != job->places[first].node)
+            first = rank;
+        most = (int)max_i64(most, rank - first + 1);
+    }
+    return most;
+}
+
+int target_node_ranks(const struct job *job, const struct settings *base, int ranks)
+{
+    const int fullest = fullest_node_ranks(job, ranks_of(base));
+    return fullest < ranks_of(base)
+               ? fullest
+               : (int)max_i64(fullest, min_i64(ranks, node_capacity(job, base)));
+}
+
 int target_check(const struct job *job, const struct settings *base, int ranks,
                  struct error *why_not)
 {
     const struct job_extent extent = job_extent(job, ranks_of(base));
-    const struct rank_place *place = &job->places[0];
     const bool on_gpu = settings_traits(base) & TRAIT_GPU;
-    const int node_holds = on_gpu ? place->node_gpus : place->node_cores / place->threads;
+    const int node_holds = node_capacity(job, base);
     if (on_gpu && extent.shared_gpu)
         return error_skip(why_not, "its ranks shared a GPU; give each rank its own");
     if (extent.shared_cores)

@@ -25,6 +25,13 @@ static inline bool target_shares_work(const struct settings *base)
     return !(settings_traits(base) & TRAIT_NETWORK_ONLY);
 }
 
+/* The most that the first `ranks` ranks have on one node. */
+int fullest_node_ranks(const struct job *job, int ranks);
+
+/* How many of the target's ranks a node gets: as many as in a base case that spans nodes, and
+ * otherwise as many as the node holds. */
+int target_node_ranks(const struct job *job, const struct settings *base, int ranks);
+
 /* Skips a target that these ranks can tell nothing about. */
 int target_check(const struct job *job, const struct settings *base, int ranks,
                  struct error *why_not);

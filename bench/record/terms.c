@@ -16,16 +16,22 @@ enum {
     COLUMN_CASE,
     COLUMN_RANKS,
     COLUMN_TERM,
-    COLUMN_REASON = 15,
+    COLUMN_REASON = 20,
     COLUMN_PREEMPTED,
     KEY_SIZE = 64
 };
+
+static double part_of_time_us(const struct term *term, double fraction)
+{
+    return round(1e3 * fraction * term->summary.median_us) / 1e3;
+}
 
 static void write_row(const struct term *term, FILE *file, bool is_header)
 {
     struct cells cells = {{file}, is_header, INT_MAX};
     const struct comm_call *call = term->call;
     const bool is_halo = call && call->kind == CALL_HALO;
+    const bool has_share = term->node_ranks > 0;
     text(&cells, "case", term->base_id);
     count(&cells, "ranks", term->ranks);
     text(&cells, "term", is_halo ? "halo" : call ? "allreduce" : SHARE_TERM);
@@ -33,14 +39,21 @@ static void write_row(const struct term *term, FILE *file, bool is_header)
     count(&cells, "calls", call ? call->count : -1);
     count(&cells, "bytes", call ? call->bytes : -1);
     count(&cells, "peers", is_halo ? call->peers : -1);
+    count(&cells, "node_peers", is_halo ? term->node_peers : -1);
     real(&cells, "overlap_us", call ? round(1e3 * call_overlap_us(call)) / 1e3 : NAN);
     count(&cells, "measured_ranks", term->measured_ranks);
     count(&cells, "measured_nodes", term->measured_nodes);
-    count(&cells, "measured_peers", is_halo ? term->measured_peers : -1);
     real(&cells, "time_us", term->summary.median_us);
     real(&cells, "ci95_low_us", term->summary.ci95_low_us);
     real(&cells, "ci95_high_us", term->summary.ci95_high_us);
     real(&cells, "hidden_share", term->hidden_share);
+    count(&cells, "node_ranks", has_share ? term->node_ranks : -1);
+    count(&cells, "measured_node_ranks",
+          term->measured_node_ranks > 0 ? term->measured_node_ranks : -1);
+    count(&cells, "wait_ranks", has_share ? term->waiting.ranks : -1);
+    real(&cells, "wait_us", has_share ? part_of_time_us(term, term->waiting.fraction) : NAN);
+    real(&cells, "wait_step_us",
+         has_share ? part_of_time_us(term, term->waiting.per_doubling) : NAN);
     text(&cells, "reason", term->reason);
     flag(&cells, "preempted", term->preempted); /* never empty, so a torn row shows */
     csv_end(&cells.row);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/config/pool.h"
+#include "bench/measure/lockstep.h"
 #include "bench/measure/statistics.h"
 #include "bench/measure/tap.h"
 #include "bench/record/folder.h"
@@ -14,7 +15,11 @@ struct term {
     int ranks;
     const struct comm_call *call; /* NULL for the share, whose row finishes the target */
     int call_index;
-    int measured_ranks, measured_nodes, measured_peers;
+    int node_peers; /* of a halo: those on the share's own node */
+    int measured_ranks, measured_nodes;
+    int node_ranks;          /* that the target has on a node */
+    int measured_node_ranks; /* that worked on the share's node; 0 where each has its own GPU */
+    struct waiting waiting;
     struct summary summary;
     double hidden_share;
     bool preempted;     /* for the share: it, or any replay of its calls */

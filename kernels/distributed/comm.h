@@ -20,6 +20,7 @@ struct message {
 struct route {
     struct message message;
     size_t peer_send_offset, peer_receive_offset;
+    int peer_index; /* of this route among the peer's */
 };
 
 /* What a kernel needs to reach its neighbours' memory itself. */
@@ -121,7 +122,8 @@ void comm_allreduce_end(struct rb_comm *comm);
  * then during the work, for as long as it returns true. Not collective. */
 bool comm_allreduce_progress(struct rb_comm *comm);
 
-/* At most one message for each peer, listed on both ends. Ranks agree on a failure. */
+/* Both ends list a message, and several between the same two ranks in the same order. Ranks agree
+ * on a failure. */
 struct exchange *exchange_create(struct rb_comm *comm, struct scope *scope,
                                  const struct message *messages, int count);
 

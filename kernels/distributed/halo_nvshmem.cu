@@ -27,12 +27,11 @@ __host__ __device__ static int chunk_count(size_t message_bytes)
 __device__ static void meet_neighbours(const shmem_halo &halo)
 {
     for (int i = threadIdx.x; i < halo.route_count && blockIdx.x == 0; i += blockDim.x)
-        nvshmemx_signal_op(&halo.signals[nvshmem_my_pe()].ready, halo.round, NVSHMEM_SIGNAL_SET,
-                           halo.routes[i].message.peer);
+        nvshmemx_signal_op(&halo.signals[halo.routes[i].peer_index].ready, halo.round,
+                           NVSHMEM_SIGNAL_SET, halo.routes[i].message.peer);
     __syncthreads();
     for (int i = threadIdx.x; i < halo.route_count; i += blockDim.x)
-        nvshmem_signal_wait_until(&halo.signals[halo.routes[i].message.peer].ready, NVSHMEM_CMP_GE,
-                                  halo.round);
+        nvshmem_signal_wait_until(&halo.signals[i].ready, NVSHMEM_CMP_GE, halo.round);
     __syncthreads();
 }
 
@@ -49,7 +48,7 @@ __device__ static void put_chunks(const shmem_halo &halo, const char *send, char
                 nvshmemx_putmem_signal_nbi_block(receive + route->peer_receive_offset + first,
                                                  send + message.send_offset + first,
                                                  min_i64(step, message.send_bytes - first),
-                                                 &halo.signals[nvshmem_my_pe()].arrived[chunk],
+                                                 &halo.signals[route->peer_index].arrived[chunk],
                                                  halo.round, NVSHMEM_SIGNAL_SET, message.peer);
         }
     }
@@ -60,7 +59,7 @@ __device__ static void await_chunks(const shmem_halo &halo)
     for (int i = threadIdx.x; i < halo.route_count * MAX_CHUNKS; i += blockDim.x) {
         const message &message = halo.routes[i / MAX_CHUNKS].message;
         if (i % MAX_CHUNKS < chunk_count(message.receive_bytes))
-            nvshmem_signal_wait_until(&halo.signals[message.peer].arrived[i % MAX_CHUNKS],
+            nvshmem_signal_wait_until(&halo.signals[i / MAX_CHUNKS].arrived[i % MAX_CHUNKS],
                                       NVSHMEM_CMP_GE, halo.round);
     }
 }

@@ -48,7 +48,7 @@ int64_t shmem_sum_two_shot(struct shmem_team team, const struct reduction *sum,
 
 enum { MAX_CHUNKS = 32 }; /* of one message */
 
-/* What one peer sets to the number of the round. */
+/* What a route's peer sets to the number of the round. */
 struct halo_signals {
     uint64_t ready; /* its buffers may be written, and its earlier puts are complete */
     uint64_t arrived[MAX_CHUNKS];
@@ -57,7 +57,7 @@ struct halo_signals {
 struct shmem_halo {
     const struct route *routes; /* on the GPU */
     int route_count, send_chunks;
-    struct halo_signals *signals; /* in the symmetric heap, by the peer's rank */
+    struct halo_signals *signals; /* in the symmetric heap, one for each route */
     uint64_t round;               /* counts from 1, alike on all ranks */
 };
 

@@ -229,21 +229,22 @@ static void allreduce(struct connection *connection, const struct reduction *red
     }
 }
 
-/* A put addresses the peer's buffers. */
-static void learn_peer_offsets(const struct exchange *exchange, MPI_Request *requests)
+/* A put addresses the peer's buffers and signals. `own` has room for each route. */
+static void learn_peer_offsets(const struct exchange *exchange, struct route *own,
+                               MPI_Request *requests)
 {
     MPI_Comm comm = connection_of(exchange->comm)->team->comm;
     for (int i = 0; i < exchange->count; i++) {
-        const struct message *message = &exchange->routes[i].message;
-        MPI_Isend(message, sizeof *message, MPI_BYTE, message->peer, 0, comm, &requests[i]);
+        own[i] = (struct route){exchange->routes[i].message, .peer_index = i};
+        MPI_Isend(&own[i], sizeof *own, MPI_BYTE, own[i].message.peer, 0, comm, &requests[i]);
     }
     for (int i = 0; i < exchange->count; i++) {
-        struct route *route = &exchange->routes[i];
-        struct message of_peer;
+        struct route *route = &exchange->routes[i], of_peer;
         MPI_Recv(&of_peer, sizeof of_peer, MPI_BYTE, route->message.peer, 0, comm,
                  MPI_STATUS_IGNORE);
-        route->peer_send_offset = of_peer.send_offset;
-        route->peer_receive_offset = of_peer.receive_offset;
+        route->peer_send_offset = of_peer.message.send_offset;
+        route->peer_receive_offset = of_peer.message.receive_offset;
+        route->peer_index = of_peer.peer_index;
     }
     MPI_Waitall(exchange->count, requests, MPI_STATUSES_IGNORE);
 }
@@ -253,10 +254,11 @@ static void prepare(struct exchange *exchange, struct scope *scope)
     struct rb_comm *comm = exchange->comm;
     struct shmem_halo *halo = exchange->state = scope_new(scope, sizeof *halo);
     MPI_Request *requests = scope_alloc(scope, HOST, exchange->count, sizeof(MPI_Request));
-    struct halo_signals *signals = comm->alloc(comm, scope, comm->ranks, sizeof *signals);
+    struct route *own = scope_alloc(scope, HOST, exchange->count, sizeof *own);
+    struct halo_signals *signals = comm->alloc(comm, scope, exchange->count, sizeof *signals);
     if (error_status(comm->error))
         return;
-    learn_peer_offsets(exchange, requests);
+    learn_peer_offsets(exchange, own, requests);
     *halo = (struct shmem_halo){
         scope_copy(scope, comm->gpu, exchange->routes, exchange->count, sizeof(struct route)),
         exchange->count, .signals = signals};
@@ -264,7 +266,7 @@ static void prepare(struct exchange *exchange, struct scope *scope)
         halo->send_chunks += shmem_halo_chunks(exchange->routes[i].message.send_bytes);
 
     /* The signals are zero before the ranks agree, and so before any is set. */
-    gpu_set(comm->gpu, signals, 0, (size_t)comm->ranks * sizeof *signals);
+    gpu_set(comm->gpu, signals, 0, (size_t)exchange->count * sizeof *signals);
     gpu_synchronize(comm->gpu, STREAM_COMPUTE);
 }
 

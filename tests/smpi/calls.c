@@ -50,11 +50,10 @@ static void exchange(const struct team *team, const struct call *call, double wo
     for (int i = 0; i < call->peers; i++) {
         struct message message = call->messages[i];
         assert(message.bytes <= MAX_MESSAGE_BYTES);
-        int to = (team->rank + message.distance + team->ranks) % team->ranks;
-        int from = team->is_ring ? (team->rank - message.distance + team->ranks) % team->ranks : to;
-        int tag = team->is_ring ? i : 0; /* a small ring has several messages for one peer */
-        MPI_Irecv(payload(), message.bytes, MPI_BYTE, from, tag, team->comm, &receives[i]);
-        MPI_Isend(payload(), message.bytes, MPI_BYTE, to, tag, team->comm, &sends[i]);
+        MPI_Irecv(payload(), message.bytes, MPI_BYTE, message.from, message.tag, team->comm,
+                  &receives[i]);
+        MPI_Isend(payload(), message.bytes, MPI_BYTE, message.to, message.tag, team->comm,
+                  &sends[i]);
     }
     work(work_s);
     MPI_Waitall(call->peers, receives, MPI_STATUSES_IGNORE);

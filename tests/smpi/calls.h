@@ -2,13 +2,13 @@
 #pragma once
 
 #include <mpi.h>
-#include <stdbool.h>
 
 enum { MAX_PEERS = 8, MAX_CALLS = 4, MAX_MESSAGE_BYTES = 1 << 26 };
 
 struct message {
-    int distance; /* in ranks, with its sign */
+    int to, from; /* the same rank, but for a replay */
     int bytes;
+    int tag; /* SMPI does not keep the order of short and long messages with one tag */
 };
 
 /* A halo exchange if it has peers, and otherwise an allreduce. */
@@ -25,6 +25,7 @@ struct noted_call {
 };
 
 struct notes {
+    int part; /* that made the calls */
     int count;
     struct noted_call calls[MAX_CALLS];
 };
@@ -32,7 +33,6 @@ struct notes {
 struct team {
     MPI_Comm comm;
     int rank, ranks;
-    bool is_ring;        /* receives from the side opposite to where it sends */
     struct notes *notes; /* with these, communication is off */
 };
 

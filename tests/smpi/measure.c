@@ -1,13 +1,15 @@
 /* Times a pattern under SMPI, or the terms that predict it on TARGET ranks, as docs/predict.md
  * describes them. Prints a JSON object on each line. */
+#include "bench/predict/detour.h"
 #include "patterns.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ITERATIONS = 10, REPLAYED_CALLS = 16 };
+enum { ITERATIONS = 10, REPLAYED_CALLS = 16, MAX_REPLAY_RANKS = 64 };
 
 struct problem {
     const struct pattern *pattern;
@@ -28,11 +30,17 @@ static double slowest_since(double begin, MPI_Comm comm)
     return slowest;
 }
 
+static struct part part_of(const struct problem *problem, int rank, int ranks)
+{
+    const struct pattern *pattern = problem->pattern;
+    double growth = problem->is_weak ? pow(ranks, 1.0 / pattern->dimensions) : 1;
+    return pattern->split(lround(problem->side * growth), rank, ranks);
+}
+
 static double time_run(const struct problem *problem, const struct team *team)
 {
     const struct pattern *pattern = problem->pattern;
-    double growth = problem->is_weak ? pow(team->ranks, 1.0 / pattern->dimensions) : 1;
-    struct part part = pattern->split(lround(problem->side * growth), team->rank, team->ranks);
+    struct part part = part_of(problem, team->rank, team->ranks);
     double begin = start(team->comm);
     for (int i = 0; i < ITERATIONS; i++)
         pattern->iterate(team, &part);
@@ -47,39 +55,39 @@ static double time_call(const struct team *team, const struct call *call, double
     return slowest_since(begin, team->comm) / REPLAYED_CALLS;
 }
 
-/* Messages to peers beyond half of the ring become one, across the ring. */
-static struct call on_ring(const struct call *call, int ranks)
+static struct call on_detours(struct call call, int part, const struct team *team, int node_ranks)
 {
-    struct call fitted = {.doubles = call->doubles};
-    struct message joined = {.distance = ranks / 2};
-    for (int i = 0; i < call->peers; i++) {
-        if (abs(call->messages[i].distance) > ranks / 2)
-            joined.bytes += call->messages[i].bytes;
-        else
-            fitted.messages[fitted.peers++] = call->messages[i];
+    int nodes[MAX_REPLAY_RANKS];
+    assert(team->ranks <= MAX_REPLAY_RANKS);
+    for (int rank = 0; rank < team->ranks; rank++)
+        nodes[rank] = rank / node_ranks;
+    struct detours detours = detours_begin(nodes, team->ranks, team->rank);
+    int peers[MAX_PEERS];
+    for (int i = 0; i < call.peers; i++)
+        peers[i] = call.messages[i].to;
+    struct neighbours neighbours = {part, node_ranks, peers, call.peers};
+    for (int i = 0; i < call.peers; i++) {
+        struct detour detour = detours_next(&detours, &neighbours, i);
+        call.messages[i] = (struct message){detour.to, detour.from, call.messages[i].bytes, i};
     }
-    if (joined.bytes)
-        fitted.messages[fitted.peers++] = joined;
-    return fitted;
+    return call;
 }
 
-static void replay(const struct noted_call *noted, int number, MPI_Comm comm)
+static void replay(const struct notes *notes, int number, MPI_Comm comm, int node_ranks)
 {
-    struct team ring = team_of(comm);
-    ring.is_ring = true;
-    struct call call = on_ring(&noted->call, ring.ranks);
+    const struct noted_call *noted = &notes->calls[number];
+    struct team team = team_of(comm);
+    struct call call = on_detours(noted->call, notes->part, &team, node_ranks);
     double overlap_s = noted->overlap_s / noted->count;
-    double alone_s = time_call(&ring, &call, 0), wait_s = fmin(overlap_s, 2 * alone_s);
+    double alone_s = time_call(&team, &call, 0), wait_s = fmin(overlap_s, 2 * alone_s);
     double hidden_share = 1;
     if (wait_s > 0)
-        hidden_share = (alone_s + wait_s - time_call(&ring, &call, wait_s)) / fmin(alone_s, wait_s);
-    if (ring.rank == 0)
-        printf("{\"term\": \"%s\", \"call\": %d, \"calls\": %d, \"overlap_us\": %f, \"peers\": %d, "
-               "\"measured_ranks\": %d, \"measured_peers\": %d, \"time_us\": %f, "
-               "\"hidden_share\": %f}\n",
-               call.peers ? "halo" : "allreduce", number, noted->count, overlap_s * 1e6,
-               noted->call.peers, ring.ranks, call.peers, alone_s * 1e6,
-               fmin(fmax(hidden_share, 0), 1));
+        hidden_share = (alone_s + wait_s - time_call(&team, &call, wait_s)) / fmin(alone_s, wait_s);
+    if (team.rank == 0)
+        printf("{\"term\": \"%s\", \"call\": %d, \"calls\": %d, \"overlap_us\": %f, "
+               "\"measured_ranks\": %d, \"time_us\": %f, \"hidden_share\": %f}\n",
+               call.peers ? "halo" : "allreduce", number, noted->count, overlap_s * 1e6, team.ranks,
+               alone_s * 1e6, fmin(fmax(hidden_share, 0), 1));
 }
 
 /* Every rank replays the calls of the share that sends most. */
@@ -94,10 +102,13 @@ static void agree_on_busiest(struct notes *notes, const struct team *world)
 }
 
 /* Prints the replays, and returns the time of the share. */
-static double measure_terms(const struct problem *problem, const struct team *world, int target)
+static double measure_terms(const struct problem *problem, const struct team *world, int target,
+                            int node_ranks)
 {
-    struct notes notes = {0};
-    int place = world->rank * (target - 1) / (world->ranks - 1);
+    int place = (2 * world->rank + 1) * target / (2 * world->ranks);
+    if (world->rank == 0 && target > world->ranks)
+        place = part_of(problem, 0, target).inner;
+    struct notes notes = {.part = place};
     struct team share = {.comm = world->comm, .rank = place, .ranks = target, .notes = &notes};
     double compute_s = time_run(problem, &share);
     agree_on_busiest(&notes, world);
@@ -107,7 +118,7 @@ static double measure_terms(const struct problem *problem, const struct team *wo
         if (first == MPI_COMM_NULL)
             continue;
         for (int i = 0; i < notes.count; i++)
-            replay(&notes.calls[i], i, first);
+            replay(&notes, i, first, node_ranks);
         MPI_Comm_free(&first);
     }
     return compute_s;
@@ -116,16 +127,17 @@ static double measure_terms(const struct problem *problem, const struct team *wo
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
-    const struct pattern *pattern = argc == 4 || argc == 5 ? find_pattern(argv[1]) : NULL;
+    const struct pattern *pattern = argc == 4 || argc == 6 ? find_pattern(argv[1]) : NULL;
     if (!pattern) {
-        fputs("usage: measure PATTERN strong|weak SIDE [TARGET]\n", stderr);
+        fputs("usage: measure PATTERN strong|weak SIDE [TARGET RANKS_PER_NODE]\n", stderr);
         MPI_Finalize();
         return 2;
     }
     struct problem problem = {pattern, strcmp(argv[2], "weak") == 0, strtol(argv[3], NULL, 10)};
     struct team world = team_of(MPI_COMM_WORLD);
-    bool has_target = argc == 5;
-    double time_s = has_target ? measure_terms(&problem, &world, (int)strtol(argv[4], NULL, 10))
+    bool has_target = argc == 6;
+    double time_s = has_target ? measure_terms(&problem, &world, (int)strtol(argv[4], NULL, 10),
+                                               (int)strtol(argv[5], NULL, 10))
                                : time_run(&problem, &world);
     if (world.rank == 0)
         printf("{\"term\": \"%s\", \"time_us\": %f}\n", has_target ? "compute" : "run",

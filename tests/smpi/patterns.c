@@ -2,6 +2,8 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* An A100 of 40 GB. The launch and the cache's bandwidth are round estimates. */
@@ -19,11 +21,11 @@ static double kernel_s(double moved_bytes, double resident_bytes)
     return LAUNCH_S + moved_bytes / (is_cached ? CACHE_BYTES_PER_S : MEMORY_BYTES_PER_S);
 }
 
-static void add_peer(struct part *part, int distance, double points)
+static void add_peer(struct part *part, int peer, double points)
 {
     assert(part->halo.peers < MAX_PEERS);
     part->halo.messages[part->halo.peers++] =
-        (struct message){distance, (int)points * part->point_bytes};
+        (struct message){peer, peer, (int)points * part->point_bytes};
     part->boundary = fmin(part->boundary + points, part->points);
 }
 
@@ -36,31 +38,54 @@ static long first_of(long count, int rank, int ranks)
 static struct part split_slabs(long side, int rank, int ranks)
 {
     long rows = first_of(side, rank + 1, ranks) - first_of(side, rank, ranks);
-    struct part part = {.points = rows * side, .point_bytes = 4};
+    struct part part = {.points = rows * side, .point_bytes = 4, .inner = 1};
     if (rank > 0)
-        add_peer(&part, -1, side);
+        add_peer(&part, rank - 1, side);
     if (rank < ranks - 1)
-        add_peer(&part, 1, side);
+        add_peer(&part, rank + 1, side);
     return part;
 }
 
-/* A cube in f64, halved along each axis in turn. Most of its peers are on far nodes. */
-static struct part split_blocks(long side, int rank, int ranks)
+/* The cut with the least surface, with the longest lines along x, as in kernels/matrices/grid.c. */
+static struct part split_grid(long side, int dimensions, bool corners, int rank, int ranks)
 {
     assert((ranks & (ranks - 1)) == 0);
-    int blocks[3] = {1, 1, 1};
+    int boxes[3] = {1, 1, 1};
     for (int cut = 0; 1 << cut < ranks; cut++)
-        blocks[cut % 3] *= 2;
-    struct part part = {.points = pow(side, 3) / ranks, .point_bytes = 8};
-    for (int axis = 0, stride = 1; axis < 3; stride *= blocks[axis++]) {
-        int place = rank / stride % blocks[axis];
-        double face = part.points * blocks[axis] / side;
-        if (place > 0)
-            add_peer(&part, -stride, face);
-        if (place < blocks[axis] - 1)
-            add_peer(&part, stride, face);
+        boxes[dimensions - 1 - cut % dimensions] *= 2;
+    struct part part = {.points = pow(side, dimensions) / ranks,
+                        .point_bytes = dimensions == 2 ? 4 : 8};
+    for (int axis = 0, stride = 1; axis < 3; stride *= boxes[axis++])
+        part.inner += boxes[axis] > 1 ? stride : 0;
+    for (int direction = 0; direction < 27; direction++) {
+        int peer = rank, steps = 0;
+        double points = 1;
+        for (int axis = 0, stride = 1, rest = direction; axis < 3; stride *= boxes[axis++]) {
+            int step = rest % 3 - 1, place = rank / stride % boxes[axis] + step;
+            rest /= 3;
+            peer += step * stride;
+            steps += abs(step);
+            if (place < 0 || place >= boxes[axis])
+                points = 0;
+            else if (step == 0 && axis < dimensions)
+                points *= (double)side / boxes[axis];
+        }
+        if (points > 0 && (steps == 1 || (steps > 1 && corners)))
+            add_peer(&part, peer, points);
     }
     return part;
+}
+
+/* A square in f32. A block has the corners that temporal blocking needs, and so 8 neighbours. */
+static struct part split_blocks(long side, int rank, int ranks)
+{
+    return split_grid(side, 2, true, rank, ranks);
+}
+
+/* A cube in f64. Most neighbours of a box are on far nodes. */
+static struct part split_boxes(long side, int rank, int ranks)
+{
+    return split_grid(side, 3, false, rank, ranks);
 }
 
 /* A cube's 7-point Laplacian in f64, in equal numbers of rows. A rank with less than a plane
@@ -69,7 +94,7 @@ static struct part split_matrix(long side, int rank, int ranks)
 {
     long plane = side * side, rows = plane * side;
     long first = first_of(rows, rank, ranks), end = first_of(rows, rank + 1, ranks);
-    struct part part = {.points = end - first, .point_bytes = 8};
+    struct part part = {.points = end - first, .point_bytes = 8, .inner = 1};
     for (int peer = 0; peer < ranks; peer++) {
         long shift = peer < rank ? -plane : plane;
         double read = fmin(end + shift, first_of(rows, peer + 1, ranks)) -
@@ -77,7 +102,7 @@ static struct part split_matrix(long side, int rank, int ranks)
         if (peer == rank - 1 || peer == rank + 1)
             read = fmax(read, side);
         if (peer != rank && read > 0)
-            add_peer(&part, peer - rank, read);
+            add_peer(&part, peer, read);
     }
     return part;
 }
@@ -137,9 +162,11 @@ const struct pattern *find_pattern(const char *name)
 {
     static const struct pattern patterns[] = {
         {"stencil-slabs", 2, split_slabs, sweep},
-        {"stencil-blocks", 3, split_blocks, sweep},
-        {"cg-classic", 3, split_matrix, classic_cg},
-        {"cg-single-reduction", 3, split_matrix, single_reduction_cg},
+        {"stencil-blocks", 2, split_blocks, sweep},
+        {"stencil-boxes", 3, split_boxes, sweep},
+        {"cg-rows", 3, split_matrix, classic_cg},
+        {"cg-boxes", 3, split_boxes, classic_cg},
+        {"single-reduction-cg-boxes", 3, split_boxes, single_reduction_cg},
     };
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
         if (strcmp(patterns[i].name, name) == 0)

@@ -8,6 +8,7 @@ struct part {
     double points;
     double boundary; /* the points that read the halo */
     int point_bytes;
+    int inner; /* a part with the largest halo */
     struct call halo;
 };
 

@@ -14,7 +14,12 @@ from rankbench.results.table import InputError
 FILE = "prediction_terms.csv"
 NUMBERS = (
     *("ranks", "call", "calls", "peers", "overlap_us", "measured_ranks", "measured_nodes"),
-    *("measured_peers", "time_us", "ci95_low_us", "ci95_high_us", "hidden_share"),
+    *("time_us", "ci95_low_us", "ci95_high_us", "hidden_share"),
+)
+# Older files have only the first of these, and newer ones only the others.
+OPTIONAL_NUMBERS = (
+    "measured_peers",
+    *("node_ranks", "measured_node_ranks", "wait_ranks", "wait_us", "wait_step_us"),
 )
 NEEDED = ("ranks", "measured_ranks", "measured_nodes", "time_us")
 NEEDED_OF_CALL = ("call", "calls", "overlap_us")
@@ -36,7 +41,7 @@ class Replay:
     nodes: int
     time_us: float
     hidden_share: float = 1  # how much of it goes on while the rank computes
-    joined: float = 1  # the share's peers for each peer that these ranks had
+    joined: float = 1  # the share's messages for each one of the replay; above 1 in older files
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,15 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Wait:
+    """What the ranks of one run lose by waiting for the slowest among them."""
+
+    ranks: int  # among so many, which may be fewer than the target has
+    time_us: float
+    step_us: float  # what each doubling of the ranks has added
+
+
+@dataclass(frozen=True)
 class Share:
     """One run of one rank among `ranks`. With a reason, it has no times."""
 
@@ -58,11 +72,14 @@ class Share:
     compute_interval_us: tuple[float, float] = (math.nan, math.nan)
     calls: list[Call] = field(default_factory=list)
     reason: str = ""
+    wait: Wait | None = None
+    node_ranks: int | None = None  # that the target has on a node
+    unfilled: float = 1  # those, for each rank or stand-in that worked on the share's node
 
 
 def read_shares(cases: Iterable[Case]) -> dict[Case, list[Share]]:
     """By ranks, for the cases that predictions start from."""
-    details = read_details(cases, FILE, NUMBERS, texts=("term", "reason"), flags=["preempted"])
+    details = read_details(cases, FILE, NUMBERS, OPTIONAL_NUMBERS, ("term", "reason"), ["preempted"])
     shares = {}
     for case, columns in details.items():
         cells = zip(*(values.tolist() for values in columns.values()), strict=True)
@@ -85,6 +102,9 @@ def _check(case: Case, row: Row) -> None:
     for name in ["ranks"] if row["reason"] else needed:
         if not (1 if name.endswith("ranks") else 0) <= row[name] < math.inf:
             raise InputError(f"{where}: {name} is missing or out of range")
+    for name in OPTIONAL_NUMBERS:
+        if not (1 if name.endswith("ranks") else 0) <= _or(row[name], 1) < math.inf:
+            raise InputError(f"{where}: {name} is out of range")
     if not 0 <= _or(row["hidden_share"], 0) <= 1:
         raise InputError(f"{where}: hidden_share is not from 0 to 1")
     if row["ci95_low_us"] > row["time_us"] or row["time_us"] > row["ci95_high_us"]:
@@ -105,7 +125,20 @@ def _share(ranks: int, rows: list[Row]) -> Share | None:
     calls = group_by((replays[key] for key in sorted(replays)), lambda row: row["call"])
     time_us = compute["time_us"]
     interval = (_or(compute["ci95_low_us"], time_us), _or(compute["ci95_high_us"], time_us))
-    return Share(ranks, time_us, interval, [_call(own) for own in calls.values()])
+    wait = Wait(
+        int(_or(compute["wait_ranks"], ranks)),
+        _or(compute["wait_us"], 0),
+        _or(compute["wait_step_us"], 0),
+    )
+    return Share(
+        ranks,
+        time_us,
+        interval,
+        [_call(own) for own in calls.values()],
+        wait=wait,
+        node_ranks=int(_or(compute["node_ranks"], 0)) or None,
+        unfilled=max(_or(compute["node_ranks"] / compute["measured_node_ranks"], 1), 1),
+    )
 
 
 def _call(rows: list[Row]) -> Call:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from rankbench.results.cases import RESOLUTION_US
-from rankbench.results.terms import Call, Replay, Share, Term
+from rankbench.results.terms import Call, Replay, Share, Term, Wait
 
 # The band lets a network be this much slower for each doubling of the ranks that was not measured.
 DOUBT_PER_DOUBLING = 1.1
@@ -13,7 +13,7 @@ ALONE = Replay(ranks=1, nodes=1, time_us=0)
 
 @dataclass(frozen=True)
 class Estimate:
-    """Halo and allreduce count only as far as no work hides them."""
+    """Compute includes the wait for the slowest rank. Calls count as far as no work hides them."""
 
     compute_us: float
     halo_us: float
@@ -40,7 +40,7 @@ class SelfTest:
 
 def estimate(share: Share) -> Estimate:
     totals = dict.fromkeys(Term, 0.0)
-    low_us, high_us = share.compute_interval_us
+    compute_us, low_us, high_us = _compute_us(share)
     for call in share.calls:
         last = call.replays[-1]
         time_us = _call_time_us(call, share.ranks)
@@ -48,7 +48,7 @@ def estimate(share: Share) -> Estimate:
         totals[call.term] += _exposed_us(call, time_us)
         low_us += _exposed_us(call, max(time_us / doubt, min(last.time_us, time_us)))
         high_us += _exposed_us(call, time_us * doubt * max(last.joined, 1))
-    return Estimate(share.compute_us, totals[Term.HALO], totals[Term.ALLREDUCE], low_us, high_us)
+    return Estimate(compute_us, totals[Term.HALO], totals[Term.ALLREDUCE], low_us, high_us)
 
 
 def self_test(share: Share, measured_us: float) -> SelfTest:
@@ -61,6 +61,16 @@ def self_test(share: Share, measured_us: float) -> SelfTest:
     predicted = estimate(replace(share, calls=smaller) if extrapolates else share)
     error = predicted.time_us / max(measured_us, RESOLUTION_US) - 1
     return SelfTest(share.ranks, error, extrapolates)
+
+
+def _compute_us(share: Share) -> tuple[float, float, float]:
+    """The time of the slowest rank's work, and its band."""
+    wait = share.wait or Wait(share.ranks, 0, 0)
+    unseen_us = wait.step_us * max(math.log2(share.ranks / wait.ranks), 0)
+    low_us, high_us = share.compute_interval_us
+    # At worst, the ranks that worked on the node already had all of its memory bandwidth.
+    high_us = (high_us + wait.time_us + unseen_us) * share.unfilled
+    return share.compute_us + wait.time_us, low_us, high_us
 
 
 def _steps(ranks: int) -> int:
