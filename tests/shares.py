@@ -1,4 +1,4 @@
-"""Writes prediction_terms.csv with known numbers."""
+"""Writes prediction_terms.csv with known numbers, in the columns of its oldest form."""
 
 import math
 

@@ -17,6 +17,7 @@ SUM = {"workload": "reduce", "variant": "cpu", "size": 1000}
 STREAM = {**SUM, "workload": "stream"}
 SOLVE = {"variant": "cpu", "tolerance": 0, "max_iters": 7}
 DOUBLE = 8
+FILLING = ("node_ranks", "measured_node_ranks")
 
 
 def cluster(ranks_per_node, fault="none"):
@@ -147,16 +148,20 @@ def test_a_curve_is_replayed_within_and_between_nodes_and_reported(bench):
     rows = run.ok_rows()
     assert len(rows) == 4
     assert {term["case"] for term in run.table("prediction_terms")} == {rows[1]["case"]}
-    where = ("measured_ranks", "measured_nodes", "measured_peers")
+    where = ("measured_ranks", "measured_nodes")
     for ranks in (48, 6):
         found = terms_of(run, rows[1], ranks, *where, term="halo")
-        assert found == [(2, 1, 1), (3, 1, 2), (4, 2, 2), (6, 2, 2)]
+        assert found == [(2, 1), (3, 1), (4, 2), (6, 2)]
+
+    # The share is part 1, in the middle of a node of three.
+    assert set(terms_of(run, rows[1], 48, "peers", "node_peers", term="halo")) == {(2, 2)}
+    assert terms_of(run, rows[1], 48, *FILLING, term="compute") == [(3, 3)]
 
     assert bench.call("report", run.folder, "--only=jacobi1d").returncode == 0
     (predicted,) = read_csv(run.folder / "report/tables/predicted.csv")
-    ((compute_us,),) = terms_of(run, rows[1], 48, "time_us", term="compute")
+    (times,) = terms_of(run, rows[1], 48, "time_us", "wait_us", term="compute")
     assert (predicted["ranks"], predicted["base_ranks"]) == ("48", "6")
-    assert float(predicted["compute_us"]) == pytest.approx(float(compute_us) / 7, rel=1e-3)
+    assert float(predicted["compute_us"]) == pytest.approx(sum(map(float, times)) / 7, rel=1e-3)
     assert float(predicted["time_us"]) > float(predicted["compute_us"])
 
 
@@ -176,13 +181,58 @@ def test_what_one_node_cannot_know_is_refused(bench, counts, benchmark, ranks, e
         assert (part in reason and part in run.stderr) if part else not reason
 
 
-def test_a_matrix_is_refused_where_its_partition_or_halo_is_out_of_reach(bench):
+def test_a_matrix_is_refused_where_its_partition_is_out_of_reach(bench):
     spmv = {"workload": "spmv", "variant": "cpu", "size": 4096}
     run = predict(bench, f"64,{2**20}", {**spmv, "matrix": "random", "scaling": "weak"})
-    self_test, many_peers, too_large = reasons(run)
-    assert "with 63 peers, which 2 ranks cannot imitate" in many_peers
-    assert "too many to compute its partition" in too_large
-    assert not self_test
+    assert reasons(run)[:2] == ["", ""]
+    assert calls_of(run, run.ok_rows()[0], 64)[0][3] == 63
+    assert "too many to compute its partition" in reasons(run)[2]
+
+
+def test_many_neighbours_are_replayed_on_uneven_nodes(bench):
+    spmv = {"workload": "spmv", "variant": "cpu", "size": 2**14, "matrix": "random"}
+    run = predict(bench, 64, spmv, ranks=5, per_node=2)
+    found = terms_of(
+        run, run.ok_rows()[0], 64, "measured_ranks", "peers", "node_peers", term="halo"
+    )
+    assert found == [(ranks, 63, 1) for ranks in (2, 4, 5)]
+
+
+def predict_on_one_node(bench, cores, counts, *benchmarks, flags=()):
+    """Two ranks on a node of 8 cores, of which each has `cores`."""
+    node = cluster(2, "stand-ins")
+    node["env"]["RANKBENCH_CORES_PER_RANK"] = str(cores)
+    seeded = [{**benchmark, "seed": 13} for benchmark in benchmarks]
+    return bench.run(*seeded, flags=[f"--predict={counts}", *flags], ranks=2, **node)
+
+
+@pytest.mark.parametrize(
+    ("cores", "ranks", "working"), [(4, 8, 8), (4, 5, 5), (2, 8, 4), (1, 8, 2)]
+)
+def test_stand_ins_fill_the_node_as_far_as_the_job_has_cores(bench, cores, ranks, working):
+    run = predict_on_one_node(bench, cores, ranks, SUM)
+    (row,) = run.ok_rows()
+    assert terms_of(run, row, ranks, *FILLING, term="compute") == [(ranks, working)]
+    assert run.stderr.count(f"a stand-in runs one of {ranks} parts") == working - 2
+    assert "one of 2 parts" not in run.stderr  # the self-test's node is as full as it was
+    assert ("not as full as the target's" in run.stderr) == (working < ranks)
+
+
+def test_each_workload_can_have_stand_ins(bench):
+    solvers = [{"workload": name, "size": 256, **SOLVE} for name in ("jacobi1d", "jacobi2d", "jor")]
+    cg = {"workload": "cg", "size": 256, **SOLVE, "algorithm": ["classic", "pipelined"]}
+    others = [{**SUM, "workload": name, "size": 4096} for name in ("spmv", "stream", "pi-mc")]
+    run = predict_on_one_node(bench, 2, 4, *solvers, cg, *others)
+    found = [terms_of(run, row, 4, *FILLING, "wait_ranks", term="compute") for row in run.ok_rows()]
+    assert found == [[(4, 4, 4)]] * 8
+
+
+def test_a_plugin_never_runs_in_two_threads(bench):
+    library = build_plugin(ROOT / "examples/plugin-workload/heat.c", bench.folder / "heat.so")
+    heat = {"workload": "heat", "size": 64}
+    run = predict_on_one_node(bench, 4, 8, heat, flags=[f"--plugin={library}"])
+    assert terms_of(run, run.ok_rows()[0], 8, *FILLING, term="compute") == [(8, 2)]
+    assert "a stand-in" not in run.stderr
 
 
 def test_ranks_that_share_cores_are_refused_once(bench):

@@ -11,7 +11,7 @@ from rankbench.report import outlook, status, terminal
 from rankbench.report.analysis.model import estimate, self_test
 from rankbench.report.figures import gallery
 from rankbench.results.table import InputError
-from rankbench.results.terms import FILE, Call, Replay, Share, Term
+from rankbench.results.terms import FILE, Call, Replay, Share, Term, Wait
 from shares import SWEEPS, computing, share, term, write
 
 CAUTION = "No prediction has been checked on a real GPU cluster."
@@ -77,6 +77,22 @@ def test_the_band_grows_with_each_doubling_and_with_joined_messages():
     assert (halo.low_us, halo.high_us) == pytest.approx((90 + 100, 120 + 100 * 1.21 * 2))
     allreduce = estimate(one_call(Term.ALLREDUCE, 32, Replay(8, 2, 11), Replay(16, 4, 22)))
     assert (allreduce.low_us, allreduce.high_us) == pytest.approx((90 + 300, 120 + 363))
+
+
+def test_the_wait_is_added_and_what_was_not_measured_only_widens_the_band():
+    found = estimate(Share(64, 100, (90, 120), wait=Wait(16, 10, 3), unfilled=2))
+    assert (found.low_us, found.time_us, found.high_us) == (90, 110, (120 + 10 + 2 * 3) * 2)
+
+
+def test_the_wait_and_an_unfilled_node_are_read_and_told(tmp_path):
+    base = solve(4, 1000, "cpu")
+    newer = {"node_ranks": 16, "measured_node_ranks": 8, "wait_ranks": 16, "wait_us": 50}
+    own, target = computing(base, {16: 250})
+    terms = [own | dict.fromkeys(newer, ""), target | newer]
+    analysis = Analysis(write(tmp_path / "run", [base], terms))
+    (row,) = analysis.rows("predicted")
+    assert (row["low_us"], row["time_us"], row["high_us"]) == (25, 30, 60)
+    assert "times the ranks that its work was timed beside" in said(analysis)[-1]
 
 
 @pytest.mark.parametrize("error", [0.25, -0.2])

@@ -36,7 +36,8 @@ void threads_move(int threads, int offset)
     omp_set_num_threads(threads);
 #pragma omp parallel
     {
-        const struct core *core = &cores[omp_get_thread_num() * core_count / threads + offset];
+        const int first = omp_get_thread_num() * core_count / threads;
+        const struct core *core = &cores[(first + offset) % core_count];
         sched_setaffinity(0, sizeof core->cpus, core->cpus);
     }
 }

@@ -13,7 +13,8 @@
  * before the rank began to wait.
  *
  * RANKBENCH_RANKS_PER_NODE makes the ranks seem to fill such nodes, of NODE_CORES cores, with one
- * core each, and so never to be preempted.
+ * core each, and so never to be preempted. RANKBENCH_CORES_PER_RANK makes them seem to have more.
+ * `stand-ins` prints a line for each other thread than the main one that runs the variant.
  */
 #include <assert.h>
 #include <dlfcn.h>
@@ -96,10 +97,12 @@ WRAP(int, job_start, struct job *job, struct error *error)
 {
     const int status = __real_job_start(job, error);
     const char *per_node = getenv("RANKBENCH_RANKS_PER_NODE");
+    const char *cores = getenv("RANKBENCH_CORES_PER_RANK");
     for (int rank = 0; status == 0 && per_node && rank < job->team.size; rank++) {
         struct rank_place *place = &job->places[rank];
         place->node = rank / (int)strtol(per_node, NULL, 10);
         place->node_cores = NODE_CORES;
+        place->cores = cores ? (int)strtol(cores, NULL, 10) : 1;
         place->threads = 1;
         place->shares_cores = false;
     }
@@ -280,8 +283,18 @@ static void plant_after_solve(struct solver *solver)
             (struct convergence_status){SOLVE_DIVERGED, solver->iterations, INFINITY};
 }
 
+static void tell_of_stand_in(const struct trial *trial)
+{
+    static _Thread_local bool has_told;
+    if (!has_told && gettid() != getpid())
+        fprintf(stderr, "a stand-in runs one of %d parts\n", trial->team->parts);
+    has_told = true;
+}
+
 WRAP(void, trial_run, struct trial *trial)
 {
+    if (planted("stand-ins"))
+        tell_of_stand_in(trial);
     if (planted("crash") || (planted("crash-in-share") && !team_has_all_parts(trial->team)))
         abort();
     if (planted("kill-in-share") && !team_has_all_parts(trial->team))

@@ -34,6 +34,9 @@ def sentences(standings: Standings) -> Iterator[str]:
     rivals = standings.outlook.rivals(there)
     yield _winner(standings.benchmark, rivals)
     yield _self_test(rivals[0].self_test)
+    if rivals[0].unfilled > 1:
+        said = f"A node would hold {digits(rivals[0].unfilled)} times the ranks that its work was"
+        yield f"{said} timed beside, so the time may be too short, and the band is wider."
 
 
 def _subject(benchmark: Benchmark, main: Continuation) -> str:

@@ -73,13 +73,14 @@ class Share:
     calls: list[Call] = field(default_factory=list)
     reason: str = ""
     wait: Wait | None = None
-    node_ranks: int | None = None  # that the target has on a node
-    unfilled: float = 1  # those, for each rank or stand-in that worked on the share's node
+    unfilled: float = 1  # the ranks on a node of the target, for each that the share's node had
 
 
 def read_shares(cases: Iterable[Case]) -> dict[Case, list[Share]]:
     """By ranks, for the cases that predictions start from."""
-    details = read_details(cases, FILE, NUMBERS, OPTIONAL_NUMBERS, ("term", "reason"), ["preempted"])
+    details = read_details(
+        cases, FILE, NUMBERS, OPTIONAL_NUMBERS, ("term", "reason"), ["preempted"]
+    )
     shares = {}
     for case, columns in details.items():
         cells = zip(*(values.tolist() for values in columns.values()), strict=True)
@@ -136,7 +137,6 @@ def _share(ranks: int, rows: list[Row]) -> Share | None:
         interval,
         [_call(own) for own in calls.values()],
         wait=wait,
-        node_ranks=int(_or(compute["node_ranks"], 0)) or None,
         unfilled=max(_or(compute["node_ranks"] / compute["measured_node_ranks"], 1), 1),
     )
 
