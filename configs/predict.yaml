@@ -1,24 +1,38 @@
 # Checks --predict on one machine: 2 and 4 of its cores predict 16. docs/predict.md has the commands.
+# The model was not developed on these cases. After you use them to change it, choose new ones.
 defaults:
   variant: cpu
   ranks: [2, all]
   cache: hot
   min_samples: 5
-  max_seconds: 0.2
+  max_seconds: 0.1
   tolerance: 0
-  max_iters: 20
+  max_iters: 24
 
-# In each, the smallest size is bound by its messages on 16 ranks, and the largest by its memory.
+# On 16 ranks, the small sizes are bound by their messages, and the large ones by their memory.
 benchmarks:
   - workload: jacobi2d
-    size: [256, 1024, 4096]
+    size: [600, 3000]
     init: random
 
   - workload: cg
-    size: [2^14, 2^17, 2^20]
+    matrix: laplace3d
+    algorithm: single-reduction
+    size: [64000, 512000]
 
-  - workload: reduce
-    size: [2^14, 2^20, 2^26]
+  - workload: jor
+    matrix: laplace3d
+    size: 216000
 
-  - workload: pi-mc # bound by arithmetic
-    size: 2^24
+  - workload: spmv
+    matrix: laplace3d
+    size: [110592, 4096000]
+
+  - workload: jacobi1d
+    size: 3000000
+
+  - workload: stream
+    size: 24000000
+
+  - workload: pi-quad # bound by arithmetic
+    size: 10000000
