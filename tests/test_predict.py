@@ -198,6 +198,13 @@ def test_many_neighbours_are_replayed_on_uneven_nodes(bench):
     assert found == [(ranks, 63, 1) for ranks in (2, 4, 5)]
 
 
+def test_a_mesh_is_predicted_for_512_ranks(bench, data):
+    mesh = str(data / "meshes/drilled-block.mtx.gz")
+    run = predict(bench, 512, {"workload": "spmv", "variant": "cpu", "matrix": mesh})
+    assert reasons(run) == ["", ""]
+    assert calls_of(run, run.ok_rows()[0], 512)[0][3] > 8
+
+
 def predict_on_one_node(bench, cores, counts, *benchmarks, flags=()):
     """Two ranks on a node of 8 cores, of which each has `cores`."""
     node = cluster(2, "stand-ins")
