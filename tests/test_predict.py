@@ -16,6 +16,7 @@ from market import save_matrix
 SUM = {"workload": "reduce", "variant": "cpu", "size": 1000}
 STREAM = {**SUM, "workload": "stream"}
 SOLVE = {"variant": "cpu", "tolerance": 0, "max_iters": 7}
+SPMV_BY_ROWS = {"workload": "spmv", "variant": "cpu", "partition": "rows"}
 DOUBLE = 8
 FILLING = ("node_ranks", "measured_node_ranks")
 
@@ -66,6 +67,7 @@ def test_each_workload_gives_the_calls_that_it_makes_at_the_target(bench):
     )
     one_sum, each_sweep = ("allreduce", 1, DOUBLE, ""), ("allreduce", 7, DOUBLE, "")
     two_lines = 2 * 64 * DOUBLE
+    four_sides = (4 * 16 * DOUBLE, 4)
     assert [calls_of(run, row, 16) for row in run.ok_rows()] == [
         [one_sum],
         [],
@@ -73,10 +75,10 @@ def test_each_workload_gives_the_calls_that_it_makes_at_the_target(bench):
         [("halo", 7, 2 * DOUBLE, 2), ("allreduce", 3, DOUBLE, "")],
         [("halo", 7, two_lines, 2), each_sweep],
         [("halo", 7, 4 * two_lines, 2), each_sweep],  # 16 times the points, so 4 times the side
-        [("halo", 7, two_lines, 2), each_sweep],
+        [("halo", 7, *four_sides), each_sweep],
         # The first sum of cg is the norm of b.
-        [("allreduce", 8, DOUBLE, ""), ("halo", 8, two_lines, 2), ("allreduce", 8, 2 * DOUBLE, "")],
-        [one_sum, ("halo", 10, two_lines, 2), ("allreduce", 8, 3 * DOUBLE, "")],
+        [("allreduce", 8, DOUBLE, ""), ("halo", 8, *four_sides), ("allreduce", 8, 2 * DOUBLE, "")],
+        [one_sum, ("halo", 10, *four_sides), ("allreduce", 8, 3 * DOUBLE, "")],
     ]
     overlaps = [terms_of(run, row, 16, "overlap_us", term="allreduce") for row in run.rows[-2:]]
     assert [[float(us) > 0 for (us,) in own] for own in overlaps] == [[False, False], [False, True]]
@@ -96,7 +98,7 @@ def test_a_share_makes_the_iterations_that_the_whole_solve_needed(bench):
 def test_the_halo_of_a_matrix_file_is_that_of_its_partition_at_the_target(bench, columns):
     matrix = scipy.sparse.random(300, columns, 0.03, "csr", random_state=1)
     path = save_matrix(bench.folder / "a.mtx", matrix)
-    run = predict(bench, 8, {"workload": "spmv", "variant": "cpu", "matrix": path})
+    run = predict(bench, 8, {**SPMV_BY_ROWS, "matrix": path})
 
     def even_starts(total):
         return np.cumsum([0] + [len(part) for part in np.array_split(range(total), 8)])
@@ -116,7 +118,7 @@ def test_the_part_with_one_long_row_is_among_the_shares(bench):
     matrix = scipy.sparse.eye(640, format="lil")
     matrix[300, 200:400] = 1
     path = save_matrix(bench.folder / "a.mtx", matrix.tocsr())
-    run = predict(bench, 16, {"workload": "spmv", "variant": "cpu", "matrix": path})
+    run = predict(bench, 16, {**SPMV_BY_ROWS, "matrix": path})
     # Of the 839 entries, its part has those from 5 * 53 on, and so the rows 265 to 300.
     assert calls_of(run, run.ok_rows()[0], 16)[0][:3] == ("halo", 1, (200 - 36) * DOUBLE)
 
@@ -273,7 +275,7 @@ def test_cg_on_the_gpu_gives_its_calls(bench):
     variants = ["textbook", "library", "tuned", "reproducible"]
     cg = {"workload": "cg", "size": 32 * 32, **SOLVE, "algorithm": "pipelined", "variant": variants}
     run = predict(bench, 16, cg)
-    halo, superaccumulator = ("halo", 10, 2 * 32 * DOUBLE, 2), 80 * DOUBLE
+    halo, superaccumulator = ("halo", 10, 4 * 8 * DOUBLE, 4), 80 * DOUBLE
     assert [calls_of(run, row, 16) for row in run.ok_rows()] == [
         [halo, ("allreduce", 8, 2 * size, "")] for size in (*[DOUBLE] * 3, superaccumulator)
     ]
