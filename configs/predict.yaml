@@ -7,7 +7,7 @@ defaults:
   min_samples: 5
   max_seconds: 0.1
   tolerance: 0
-  max_iters: 24
+  max_iters: 12
 
 # On 16 ranks, the small sizes are bound by their messages, and the large ones by their memory.
 benchmarks:
