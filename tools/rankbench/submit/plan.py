@@ -51,7 +51,7 @@ def _setup_seconds(row: dict[str, str]) -> float:
 
 
 def job_cases(config: list[str], ranks: int, study: list[int]) -> list[Case]:
-    table = _ask("--csv", f"--ranks={ranks}", study_option(study), *config).stdout
+    table = _ask("--csv", "--no-layout", f"--ranks={ranks}", study_option(study), *config).stdout
     return [
         Case(
             id=row["case"],
