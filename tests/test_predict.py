@@ -227,6 +227,13 @@ def test_stand_ins_fill_the_node_as_far_as_the_job_has_cores(bench, cores, ranks
     assert ("not as full as the target's" in run.stderr) == (working < ranks)
 
 
+def test_a_target_that_fills_the_node_costs_one_node(bench):
+    run = predict_on_one_node(bench, 1, 8, SUM)
+    assert bench.call("report", run.folder, "--solves=10").returncode == 0
+    costs = read_csv(run.folder / "report/tables/allocation.csv")
+    assert [row["nodes"] for row in costs if row["ranks"] == "8"] == ["1"]
+
+
 def test_each_workload_can_have_stand_ins(bench):
     solvers = [{"workload": name, "size": 256, **SOLVE} for name in ("jacobi1d", "jacobi2d", "jor")]
     cg = {"workload": "cg", "size": 256, **SOLVE, "algorithm": ["classic", "pipelined"]}

@@ -73,6 +73,7 @@ class Share:
     calls: list[Call] = field(default_factory=list)
     reason: str = ""
     wait: Wait | None = None
+    node_ranks: int | None = None  # on a node of the target; older files do not tell
     unfilled: float = 1  # the ranks on a node of the target, for each that the share's node had
 
 
@@ -137,6 +138,7 @@ def _share(ranks: int, rows: list[Row]) -> Share | None:
         interval,
         [_call(own) for own in calls.values()],
         wait=wait,
+        node_ranks=int(_or(compute["node_ranks"], 0)) or None,
         unfilled=max(_or(compute["node_ranks"] / compute["measured_node_ranks"], 1), 1),
     )
 

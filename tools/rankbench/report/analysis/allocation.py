@@ -116,7 +116,7 @@ def _predicted(prediction: Prediction, runs: int) -> Cost:
         base,
         runs,
         ranks=ranks,
-        nodes=math.ceil(ranks / _ranks_per_node(base)),
+        nodes=math.ceil(ranks / (prediction.node_ranks or _ranks_per_node(base))),
         gpus=ranks if base.gpus else 0,
         rows=_rows(base) * ranks / base.ranks if is_weak(base) else _rows(base),
         time_us=prediction.time_us * base.sweeps,

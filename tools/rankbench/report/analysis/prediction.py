@@ -23,6 +23,7 @@ class Prediction:
     ranks: int
     run: Estimate  # of all sweeps
     self_test: SelfTest
+    node_ranks: int | None = None  # on a node of the target; older files do not tell
     unfilled: float = 1  # the ranks on a node of the target, for each that the share's node had
 
     @property
@@ -111,7 +112,9 @@ class Outlook:
                 continue
             test = self_test(own, base.median_us)
             run = estimate(share).widened(test.error)
-            self.predictions.append(Prediction(base, first, share.ranks, run, test, share.unfilled))
+            self.predictions.append(
+                Prediction(base, first, share.ranks, run, test, share.node_ranks, share.unfilled)
+            )
 
 
 def _largest(shares: dict[Case, list[Share]]) -> dict[Case, list[Share]]:
