@@ -1,7 +1,7 @@
 /* The key `paired`: lists that advance together, such as matrices and their right-hand sides. */
 #pragma once
 
-#include "bench/config/benchmark.h"
+#include "bench/config/benchmark_axes.h"
 
 /* A name that no chosen workload has as a key is refused. The list of workloads ends with NULL. */
 int pairs_check_names(struct axis_reader *reader, const struct yaml_item *names,
