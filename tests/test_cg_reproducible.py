@@ -43,6 +43,7 @@ def test_reproducible_needs_no_rank_to_have_the_same_storage(bench, comm):
     band = scipy.sparse.diags([-0.7, -1.1, 4.3, -1.1, -0.7], [-9, -1, 0, 1, 9], shape=(900, 900))
     keys = system(bench, "a", scipy.sparse.block_diag([scattered, band]))
     keys |= {"variant": "reproducible", "preconditioner": "jacobi", "tolerance": 1e-4}
+    keys["partition"] = "rows"
     benchmarks = [
         cg(**keys, algorithm=algorithm, dtype=dtype)
         for algorithm in ALGORITHMS

@@ -189,6 +189,7 @@ def test_the_update_is_fused_into_every_storage(bench, data, ranks):
     every = storages("jor")
     any_length = [name for name in every if name != "diagonals"]
     solved = {**keys, "matrix": str(data / "matrices/pde900.mtx"), "storage": every}
+    solved["partition"] = "rows"  # which keeps the band, for `diagonals`
     long_rows = {**keys, "matrix": str(data / "matrices/arrow.mtx"), "storage": any_length}
     rows = bench.run(solved, {**long_rows, "tolerance": 0, "max_iters": 3}, ranks=ranks).ok_rows()
     assert [row["iterations"] for row in rows] == ["484"] * len(every) + ["3"] * len(any_length)

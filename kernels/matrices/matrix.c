@@ -46,11 +46,6 @@ int matrix_check_symmetric(const struct matrix_spec *spec, enum dtype dtype, str
     return 0;
 }
 
-struct matrix_shape matrix_estimate(const struct matrix_spec *spec)
-{
-    return kind_of(spec)->estimate(spec);
-}
-
 int matrix_open(struct matrix *matrix, struct scope *scope, const struct team *team,
                 const struct matrix_spec *spec)
 {

@@ -4,6 +4,7 @@
 #include "kernels/core/scope.h"
 #include "kernels/distributed/split.h"
 #include "kernels/distributed/team.h"
+#include "kernels/matrices/estimate.h"
 #include "kernels/matrices/partition.h"
 
 /* What lies before a part's first row. */
@@ -46,9 +47,6 @@ int matrix_check(const struct matrix_spec *spec, bool for_solving, struct error 
 /* The same, and asks for a square matrix that is symmetric but for the rounding of `dtype`. */
 int matrix_check_symmetric(const struct matrix_spec *spec, enum dtype dtype, struct error *error);
 
-/* Quick, and close enough to estimate memory. For a spec that passed matrix_check. */
-struct matrix_shape matrix_estimate(const struct matrix_spec *spec);
-
 /* Collective; ranks agree on a failure, which goes to the scope's error. */
 int matrix_open(struct matrix *matrix, struct scope *scope, const struct team *team,
                 const struct matrix_spec *spec);
@@ -85,7 +83,6 @@ struct source_kind {
     int (*check)(const struct matrix_spec *spec, int64_t *zero_diagonal, struct error *error);
     /* Of a square matrix that has passed `check`. */
     int (*require_symmetric)(const struct matrix_spec *spec, enum dtype dtype, struct error *error);
-    struct matrix_shape (*estimate)(const struct matrix_spec *spec);
     /* Collective, and ranks agree on a failure. Fills all of the matrix but `columns`, and but the
      * partition and the layout of rows that are not consecutive. */
     int (*open)(struct matrix *matrix, struct scope *scope, const struct team *team,

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "kernels/distributed/split.h"
+#include "kernels/matrices/estimate.h"
 #include "kernels/matrices/generator.h"
-#include "kernels/matrices/matrix.h"
 
 enum {
     MAX_GRAPH_ENTRIES =

@@ -32,15 +32,6 @@ static int require_symmetric(const struct matrix_spec *spec, enum dtype dtype, s
     return error_status(error);
 }
 
-static struct matrix_shape estimate(const struct matrix_spec *spec)
-{
-    struct error gone = {ERROR_NONE}; /* opening the file will report it */
-    const struct file_facts *facts = facts_of(spec, &gone);
-    if (!facts)
-        return (struct matrix_shape){0};
-    return spec->transpose ? matrix_shape_transposed(facts->shape) : facts->shape;
-}
-
 static void fill(const struct matrix *matrix, struct span rows, struct block_target target)
 {
     const struct stored_rows *own = matrix->source->state;
@@ -209,4 +200,4 @@ static int open_file(struct matrix *matrix, struct scope *scope, const struct te
     return error_status(scope->error);
 }
 
-const struct source_kind file_source = {check, require_symmetric, estimate, open_file};
+const struct source_kind file_source = {check, require_symmetric, open_file};

@@ -68,12 +68,6 @@ static int require_symmetric(const struct matrix_spec *spec, enum dtype dtype, s
     return error_skip(error, "the matrix is not symmetric, since its entries are random");
 }
 
-static struct matrix_shape estimate(const struct matrix_spec *spec)
-{
-    const struct generator_plan plan = generator_make_plan(spec);
-    return (struct matrix_shape){plan.rows, plan.columns, generator_estimate(&plan)};
-}
-
 static void fill(const struct matrix *matrix, struct span rows, struct block_target target)
 {
     const struct generated *generated = matrix->source->state;
@@ -187,4 +181,4 @@ static int open_generated(struct matrix *matrix, struct scope *scope, const stru
     return team_agree(team, scope->error);
 }
 
-const struct source_kind generated_source = {check, require_symmetric, estimate, open_generated};
+const struct source_kind generated_source = {check, require_symmetric, open_generated};
