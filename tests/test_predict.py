@@ -66,15 +66,14 @@ def test_each_workload_gives_the_calls_that_it_makes_at_the_target(bench):
         {**cg, "algorithm": ["classic", "pipelined"], "preconditioner": "jacobi"},
     )
     one_sum, each_sweep = ("allreduce", 1, DOUBLE, ""), ("allreduce", 7, DOUBLE, "")
-    two_lines = 2 * 64 * DOUBLE
     four_sides = (4 * 16 * DOUBLE, 4)
     assert [calls_of(run, row, 16) for row in run.ok_rows()] == [
         [one_sum],
         [],
         [one_sum],
         [("halo", 7, 2 * DOUBLE, 2), ("allreduce", 3, DOUBLE, "")],
-        [("halo", 7, two_lines, 2), each_sweep],
-        [("halo", 7, 4 * two_lines, 2), each_sweep],  # 16 times the points, so 4 times the side
+        [("halo", 7, *four_sides), each_sweep],
+        [("halo", 7, 2 * (63 + 64) * DOUBLE, 4), each_sweep],  # 16 times the points
         [("halo", 7, *four_sides), each_sweep],
         # The first sum of cg is the norm of b.
         [("allreduce", 8, DOUBLE, ""), ("halo", 8, *four_sides), ("allreduce", 8, 2 * DOUBLE, "")],
@@ -127,7 +126,7 @@ def test_with_more_ranks_than_rows_a_share_still_has_a_row(bench):
     mesh, line = ({"workload": name, "size": 31, **SOLVE} for name in ("jacobi2d", "jacobi1d"))
     run = predict(bench, 512, mesh, line, {"workload": "cg", "size": 256, **SOLVE})
     halos = [max(calls_of(run, row, 512))[2:] for row in run.ok_rows()]  # "halo" sorts last
-    assert halos == [(2 * 32 * DOUBLE, 2), (2 * DOUBLE, 2), (4 * DOUBLE, 4)]
+    assert halos == [(2 * (4 + 1) * DOUBLE, 4), (2 * DOUBLE, 2), (4 * DOUBLE, 4)]
 
 
 def test_a_right_hand_side_that_is_zero_in_the_shares_does_not_stop_them(bench):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import oracles
+from gpu_sharing import TRANSPORTS, run_over
 
 
 def assert_matches(row, expected):
@@ -124,3 +125,59 @@ def test_tuned_with_one_tile_and_with_many_for_each_block(bench, ranks, env):
     for plain, tuned in zip(rows[::2], rows[1::2], strict=True):
         assert float(tuned["value"]) == pytest.approx(float(plain["value"]), rel=1e-12), tuned
         assert float(tuned["residual"]) == pytest.approx(float(plain["residual"]), rel=1e-4), tuned
+
+
+RANDOM_PLANE = {"init": "random", "seed": 9, "tolerance": 0, "max_iters": 29, "min_samples": 1}
+
+
+def assert_planes_match(rows):
+    for row in (row for row in rows if row["dtype"] == "f64"):
+        assert_matches(row, oracles.jacobi2d(int(row["size"]), 0, 29, 9))
+
+
+def test_blocks_and_rows_give_the_field_of_one_rank(bench):
+    """Sizes with empty blocks, with a last block of one column, and with uneven ones."""
+    sizes = [1, 3, 5, 9, 38, int(np.random.default_rng(1).integers(100, 200))]
+    keys = {"size": sizes, "ranks": [4, 6, 7, 8, 9], "partition": ["rows", "blocks"]}
+    benchmark = {"workload": "jacobi2d", "variant": "cpu", **keys, **RANDOM_PLANE}
+    rows = bench.run(benchmark, ranks=9).ok_rows()
+    assert len(rows) == 60
+    assert_planes_match(rows)
+    halos = {
+        row["layout"]: (int(row["halo_bytes"]), int(row["neighbours"]))
+        for row in rows
+        if (row["size"], row["ranks"]) == ("38", "9")
+    }
+    assert halos == {"rows": (2 * 38 * 8, 2), "blocks": (2 * (12 + 13) * 8, 4)}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("comm", TRANSPORTS)
+def test_blocks_on_the_gpu(bench, comm):
+    """Thin blocks make shallow halos. Wide ones sweep their edges first."""
+    keys = {"variant": ["textbook", "shuffle", "tuned"], "dtype": ["f32", "f64"], "comm": comm}
+    benchmark = {"workload": "jacobi2d", "size": [3, 13, 50, 607], **keys, **RANDOM_PLANE}
+    rows = run_over(bench, comm, 4, benchmark).ok_rows()
+    assert len(rows) == 24
+    assert_planes_match(rows)
+    assert (rows[-1]["variant"], rows[-1]["neighbours"]) == ("tuned", "3")
+    assert int(rows[-1]["halo_bytes"]) == (2 * 304 + 8) * 8 * 8
+
+
+@pytest.mark.gpu
+def test_an_inner_block_with_prefetched_tiles(bench):
+    keys = {"variant": ["shuffle", "tuned"], "dtype": ["f32", "f64"], "size": 5303}
+    rows = bench.run({"workload": "jacobi2d", **keys, **RANDOM_PLANE}, ranks=9).ok_rows()
+    assert [row["neighbours"] for row in rows if row["variant"] == "tuned"] == ["8", "8"]
+    assert len({(row["dtype"], f"{float(row['value']):.10g}") for row in rows}) == 2
+
+
+@pytest.mark.parametrize(
+    ("variant", "peer"),
+    [("cpu", 1), ("cpu", 2), pytest.param("tuned", 3, marks=pytest.mark.gpu)],
+    ids=["side", "top", "corner"],
+)
+def test_a_stale_part_of_a_blocks_halo_is_wrong(bench, variant, peer):
+    benchmark = {"workload": "jacobi2d", "variant": variant, "size": 64, "seed": 13}
+    [row] = bench.run(benchmark, fault=f"stale-message@0,{peer}", ranks=4).rows
+    assert row["status"] == "wrong", row
