@@ -6,7 +6,8 @@
 struct cells {
     struct csv_row row;
     bool header;
-    int left; /* to write in this row */
+    int left;            /* to write in this row */
+    const char *lacking; /* a parameter that gets no column, or NULL */
 };
 
 #define DEFINE_CELL(kind, type)                                                                    \

@@ -11,7 +11,7 @@
 #define PLACEMENT_FILE "placement.csv"
 
 static struct csv_reader header_of(const struct record *record, const struct table *table,
-                                   int columns)
+                                   struct kept_columns columns)
 {
     struct addition scratch;
     table_write_header(table, columns, record->job, record->plan, addition_begin(&scratch));
@@ -19,16 +19,20 @@ static struct csv_reader header_of(const struct record *record, const struct tab
 }
 
 /* A file that an earlier release began keeps its columns. */
-static int columns_in_folder(const struct record *record, const struct table *table,
-                             struct error *error)
+static struct kept_columns columns_in_folder(const struct record *record, const struct table *table,
+                                             struct error *error)
 {
     struct csv_reader found = {folder_read(&record->folder, table->file, error)};
+    const struct kept_columns newest = {ALL_COLUMNS};
     if (!found.file)
-        return ALL_COLUMNS;
-    struct csv_reader all = header_of(record, table, ALL_COLUMNS);
-    const bool is_earlier =
-        csv_read(&found) == CSV_ROW && found.cell_count >= all.cell_count - table->added_columns;
-    const int columns = is_earlier ? found.cell_count : ALL_COLUMNS;
+        return newest;
+    const bool has_header = csv_read(&found) == CSV_ROW;
+    /* The first release had no such key, whose column lies among those of the parameters. */
+    const char *lacking = has_header && csv_find(&found, "partition") < 0 ? "partition" : NULL;
+    struct csv_reader all = header_of(record, table, (struct kept_columns){ALL_COLUMNS, lacking});
+    const bool is_earlier = has_header && found.cell_count >= all.cell_count - table->added_columns;
+    const struct kept_columns columns =
+        is_earlier ? (struct kept_columns){found.cell_count, lacking} : newest;
     fclose(found.file);
     csv_free(&found);
     csv_free(&all);
@@ -84,7 +88,7 @@ static int append(const struct record *record, const struct table *table, const 
                   struct error *error)
 {
     const bool has_rows = entry && table->row_count(entry) > 0;
-    const int columns = record->columns[table - tables];
+    const struct kept_columns columns = record->columns[table - tables];
     struct addition addition;
     FILE *file = addition_begin(&addition);
     if ((has_rows || !table->on_demand) && lacks(record, table->file))

@@ -21,7 +21,7 @@ struct record {
     struct folder folder;
     struct case_list cases;
     struct inputs inputs;
-    int columns[TABLE_COUNT]; /* that this folder's files have */
+    struct kept_columns columns[TABLE_COUNT]; /* that this folder's files have */
     struct csv_reader results_header;
     int attempt;
 };

@@ -46,7 +46,8 @@ static void what_columns(struct cells *cells, const struct entry *entry)
     text(cells, "workload", settings->workload->name);
     text(cells, "variant", settings->variant->name);
     for (const char *const *name = entry->plan->columns; *name; name++)
-        parameter(cells, settings, *name);
+        if (!cells->lacking || strcmp(*name, cells->lacking) != 0)
+            parameter(cells, settings, *name);
     count(cells, "global_size", outcome->global_size);
     count(cells, "rows", outcome->rows);
     count(cells, "nnz", outcome->nnz);
@@ -248,8 +249,8 @@ const struct table tables[TABLE_COUNT] = {
     [TABLE_RESULTS] = {"results.csv", result_rows, result_columns, .added_columns = 8},
 };
 
-void table_write_header(const struct table *table, int columns, const struct job *job,
-                        const struct plan *plan, FILE *file)
+void table_write_header(const struct table *table, struct kept_columns columns,
+                        const struct job *job, const struct plan *plan, FILE *file)
 {
     struct plan_case first;
     plan_get(plan, 0, &first);
@@ -259,16 +260,18 @@ void table_write_header(const struct table *table, int columns, const struct job
         .ranks = &(struct rank_result){0},
         .links = &(struct link_time){0},
     };
-    struct cells cells = {{file}, .header = true, .left = columns};
+    struct cells cells = {
+        {file}, .header = true, .left = columns.count, .lacking = columns.lacking};
     table->columns(&cells, &(struct entry){job, plan, &first, &blank}, 0);
     csv_end(&cells.row);
 }
 
-void table_write_rows(const struct table *table, int columns, const struct entry *entry, FILE *file)
+void table_write_rows(const struct table *table, struct kept_columns columns,
+                      const struct entry *entry, FILE *file)
 {
-    struct cells cells = {{file}};
+    struct cells cells = {{file}, .lacking = columns.lacking};
     for (int64_t row = 0; row < table->row_count(entry); row++) {
-        cells.left = columns;
+        cells.left = columns.count;
         table->columns(&cells, entry, row);
         csv_end(&cells.row);
     }

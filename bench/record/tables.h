@@ -30,12 +30,17 @@ struct table {
 enum { TABLE_SAMPLES, TABLE_RANKS, TABLE_RESIDUALS, TABLE_LINKS, TABLE_RESULTS, TABLE_COUNT };
 extern const struct table tables[TABLE_COUNT];
 
-/* These write the first `columns` columns. */
+/* What a file has of a table's columns: the first `count`, without one parameter or NULL. */
+struct kept_columns {
+    int count;
+    const char *lacking;
+};
 enum { ALL_COLUMNS = INT_MAX };
-void table_write_header(const struct table *table, int columns, const struct job *job,
-                        const struct plan *plan, FILE *file);
-void table_write_rows(const struct table *table, int columns, const struct entry *entry,
-                      FILE *file);
+
+void table_write_header(const struct table *table, struct kept_columns columns,
+                        const struct job *job, const struct plan *plan, FILE *file);
+void table_write_rows(const struct table *table, struct kept_columns columns,
+                      const struct entry *entry, FILE *file);
 
 const char *status_name(enum status status);
 

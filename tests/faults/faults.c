@@ -6,6 +6,9 @@
  * `slow-pair@1,3` delays each exchange between ranks 1 and 3. `corrupt-message@2` flips a bit in
  * each message that rank 2 receives, and `corrupt-message@2,0` in those from rank 0.
  *
+ * `stale-message@2,0` leaves rank 2 with the old bytes in place of each message from rank 0.
+ * `no-metis` makes the build seem to lack METIS, whatever the seed.
+ *
  * `telemetry` and `energy` give any variant that setting, and rank N a GPU on bus N, for the
  * stand-in NVML of tests/preload.
  *
@@ -363,8 +366,28 @@ WRAP(int, vector_draft_publish, struct vector_draft *draft, const struct team *t
     return __real_vector_draft_publish(draft, team, part, values, comment, error);
 }
 
+WRAP(bool, metis_is_built, void)
+{
+    const char *named = getenv("RANKBENCH_FAULT");
+    return !(named && strcmp(named, "no-metis") == 0) && __real_metis_is_built();
+}
+
+static char stale_bytes[4096];
+
+static bool stays_stale(const struct message *message)
+{
+    return planted_towards("stale-message", message->peer) &&
+           message->receive_bytes <= sizeof stale_bytes;
+}
+
 WRAP(void, exchange_begin, struct exchange *exchange, const void *send, void *receive)
 {
+    for (int i = 0; i < exchange->count && !exchange->comm->wrapper; i++) {
+        const struct message *message = &exchange->routes[i].message;
+        if (stays_stale(message))
+            memory_read(exchange->comm->gpu, stale_bytes, (char *)receive + message->receive_offset,
+                        message->receive_bytes);
+    }
     if (!planted_anywhere("stale-halo"))
         __real_exchange_begin(exchange, send, receive);
 }
@@ -381,6 +404,9 @@ static void plant_after_message(const struct exchange *exchange, const struct me
 {
     if (planted_towards("slow-pair", message->peer))
         usleep(SLOW_EXCHANGE_US);
+    if (stays_stale(message))
+        memory_write(exchange->comm->gpu, exchange->receive + message->receive_offset, stale_bytes,
+                     message->receive_bytes);
     if (planted_towards("corrupt-message", message->peer) && message->receive_bytes > 0)
         flip_lowest_bit(exchange->comm->gpu, exchange->receive + message->receive_offset);
 }

@@ -107,10 +107,30 @@ static void expect_tiling(const struct team *team, struct span part, int64_t tot
     assert_int_equal(team_count(team, part.count), total);
 }
 
-static void expect_partition(const struct team *team, const struct matrix *matrix,
-                             const struct whole *whole)
+/* Each row has one owner, on which all ranks agree. */
+static void expect_lists(const struct team *team, struct scope *scope, const struct matrix *matrix,
+                         const struct whole *whole)
 {
-    assert_memory_equal(&matrix->shape, &whole->shape, sizeof whole->shape);
+    const struct layout *rows = &matrix->rows;
+    int64_t count = 0, entries = 0;
+    int *holders = scope_new(scope, (size_t)rows->total * sizeof *holders);
+    for (int64_t row = 0; row < rows->total; row++) {
+        const bool is_own = rows->owner_of(rows->owners, row) == team->rank;
+        holders[row] = is_own;
+        assert_int_equal(layout_local(rows, row), is_own ? count : -1);
+        assert_true(!is_own || matrix_row(matrix, count++) == row);
+        entries += is_own * (whole->row_start[row + 1] - whole->row_start[row]);
+    }
+    assert_int_equal(rows->count, count);
+    assert_int_equal(matrix->entries, entries);
+    MPI_Allreduce(MPI_IN_PLACE, holders, (int)rows->total, MPI_INT, MPI_SUM, team->comm);
+    for (int64_t row = 0; row < whole->shape.rows; row++)
+        assert_int_equal(holders[row], 1);
+}
+
+static void expect_consecutive(const struct team *team, const struct matrix *matrix,
+                               const struct whole *whole)
+{
     expect_tiling(team, matrix->rows.range, whole->shape.rows);
     expect_tiling(team, matrix->columns.range, whole->shape.columns);
     if (whole->shape.rows == whole->shape.columns)
@@ -128,23 +148,31 @@ static void expect_parts(const struct split_matrix *split, struct scope *scope,
     bool *used = scope_new(scope, (size_t)remote->columns);
     int32_t local_at = 0, remote_at = 0, boundary = 0, ghosts = 0;
     for (int32_t row = 0; row < local->rows; row++) {
-        const int64_t global = matrix->rows.range.first + row;
+        const int64_t global = matrix_row(matrix, row);
         const int32_t remote_before = remote_at;
         double diagonal = 0;
         assert_int_equal(local->row_start[row], local_at);
         for (int64_t i = whole->row_start[global]; i < whole->row_start[global + 1]; i++) {
-            const int64_t column = whole->column[i], own = column - matrix->columns.range.first;
+            const int64_t column = whole->column[i], own = layout_local(&matrix->columns, column);
             const double value = dtype_round(local->dtype, whole->value[i]);
             if (split->diagonal && column == global) {
                 diagonal = value;
-            } else if (own >= 0 && own < matrix->columns.count) {
+            } else if (own >= 0) {
                 assert_int_equal(local->column[local_at], own);
                 assert_true(dtype_load(local->dtype, local->value, local_at++) == value);
             } else {
-                assert_int_equal(split->halo.ghost_columns[remote->column[remote_at]], column);
-                ghosts += !used[remote->column[remote_at]];
-                used[remote->column[remote_at]] = true;
-                assert_true(dtype_load(remote->dtype, remote->value, remote_at++) == value);
+                const struct halo *halo = &split->halo;
+                const int64_t ghost =
+                    sorted_count_below(halo->ghost_columns, halo->ghost_count, column);
+                assert_int_equal(split->local_before[remote_at], local_at);
+                const int32_t at = split->given_order[remote_at++];
+                assert_in_range(at, remote_before, remote->row_start[boundary + 1] - 1);
+                assert_true(at == remote_before || remote->column[at - 1] < remote->column[at]);
+                assert_int_equal(halo->ghost_columns[ghost], column);
+                assert_int_equal(remote->column[at], halo->ghost_slots[ghost]);
+                ghosts += !used[remote->column[at]];
+                used[remote->column[at]] = true;
+                assert_true(dtype_load(remote->dtype, remote->value, at) == value);
             }
         }
         assert_true(!split->diagonal || dtype_load(local->dtype, split->diagonal, row) == diagonal);
@@ -173,7 +201,7 @@ static void expect_ghosts(const struct split_matrix *split, struct scope *scope,
     char *packed = scope_alloc(scope, HOST, split->halo.send_count, dtype_size(dtype));
     char *ghosts = scope_new(scope, (size_t)split->remote.columns * dtype_size(dtype));
     for (int64_t i = 0; i < matrix->columns.count; i++)
-        own[i] = (double)(matrix->columns.range.first + i);
+        own[i] = (double)layout_global(&matrix->columns, i);
     for (int64_t i = 0; i < split->halo.send_count; i++)
         dtype_store(dtype, packed, i, own[split->halo.send_index[i]]);
     for (int i = 0; i < split->halo.message_count; i++) {
@@ -189,10 +217,24 @@ static void expect_ghosts(const struct split_matrix *split, struct scope *scope,
     assert_int_equal(team_count(team, split->halo.send_count),
                      team_count(team, split->remote.columns));
     for (int64_t i = 0; i < split->remote.columns; i++) {
+        const int32_t slot = split->halo.ghost_slots[i];
         assert_true(i == 0 || split->halo.ghost_columns[i - 1] < split->halo.ghost_columns[i]);
-        assert_true(dtype_load(dtype, ghosts, i) == (double)split->halo.ghost_columns[i]);
-        assert_true(fetched[i] == (double)split->halo.ghost_columns[i]);
+        assert_true(dtype_load(dtype, ghosts, slot) == (double)split->halo.ghost_columns[i]);
+        assert_true(fetched[slot] == (double)split->halo.ghost_columns[i]);
     }
+}
+
+/* What `plan` tells without MPI. */
+static void expect_description(const struct split_matrix *split, const struct team *team,
+                               const struct matrix_spec *spec)
+{
+    struct partition described;
+    int neighbours = 0;
+    for (int i = 0; i < split->halo.message_count; i++)
+        neighbours += split->halo.messages[i].receive_bytes > 0;
+    assert_int_equal(partition_describe(&described, spec, team->size, &(struct error){0}), 0);
+    assert_int_equal(described.halo.elements, team_max(team, (double)split->halo.ghost_count));
+    assert_int_equal(described.halo.neighbours, team_max(team, neighbours));
 }
 
 /* Every rank makes the same draws, also one that sits this case out. */
@@ -200,6 +242,8 @@ static void expect_split(const struct matrix_spec *spec, int ranks)
 {
     struct split_options options = {draw_below(2) ? &mock_gpu : HOST,
                                     draw_below(2) ? DTYPE_F32 : DTYPE_F64, draw_below(2), 64};
+    const enum partition_kind kinds[] = {PARTITION_ROWS, PARTITION_AUTO, PARTITION_GRAPH};
+    const enum partition_kind kind = kinds[draw_below(COUNT_OF(kinds))];
     MPI_Comm comm;
     MPI_Comm_split(world.comm, world.rank < ranks, 0, &comm);
     if (world.rank < ranks) {
@@ -210,14 +254,21 @@ static void expect_split(const struct matrix_spec *spec, int ranks)
         options.diagonal_apart &= whole.shape.rows == whole.shape.columns;
         struct matrix matrix;
         struct split_matrix split;
-        struct matrix_spec by_rows = *spec;
-        by_rows.partition = PARTITION_ROWS;
-        assert_int_equal(matrix_open(&matrix, &scope, &team, &by_rows), 0);
-        expect_partition(&team, &matrix, &whole);
+        const bool has_graph = metis_is_built() && whole.shape.rows == whole.shape.columns;
+        struct matrix_spec parted = *spec;
+        parted.cache = &cache;
+        parted.partition = kind == PARTITION_GRAPH && !has_graph ? PARTITION_ROWS : kind;
+        assert_int_equal(matrix_open(&matrix, &scope, &team, &parted), 0);
+        assert_memory_equal(&matrix.shape, &whole.shape, sizeof whole.shape);
+        if (matrix.partition.kind == PARTITION_ROWS)
+            expect_consecutive(&team, &matrix, &whole);
+        else
+            expect_lists(&team, &scope, &matrix, &whole);
         assert_int_equal(matrix_split(&matrix, &split, &scope, &team, &options), 0);
         assert_int_equal(split.diagonal != NULL, options.diagonal_apart);
         expect_parts(&split, &scope, &matrix, &whole);
         expect_ghosts(&split, &scope, &team, &matrix);
+        expect_description(&split, &team, &parted);
         scope_close(&scope);
     }
     MPI_Comm_free(&comm);
@@ -226,7 +277,7 @@ static void expect_split(const struct matrix_spec *spec, int ranks)
 static void splits_generated_matrices(void **state)
 {
     (void)state;
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 200; round++) {
         const int64_t size = 1 + draw_below(INT64_C(1) << draw_below(13));
         const struct matrix_spec spec = {NULL, round % 5, size, draw_below(2), draw_bits()};
         expect_split(&spec, 1 + (int)draw_below(world.size));

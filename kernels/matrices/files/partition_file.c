@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "kernels/core/unicode.h"
 #include "kernels/matrices/files/market.h"
 
 /* NumPy's savetxt writes whole numbers as 1.000e+00. */
@@ -31,7 +32,8 @@ int partition_file_read(const char *path, int64_t rows, int parts, int32_t *owne
     int64_t row = 0, line = 0;
     while (text && block && text_read(text, block, error) == 0 && block->lines > 0) {
         line = block->first_line - 1;
-        for (const char *at = block->begin; at < block->end && !error_status(error);
+        const char *begin = line == 0 ? unicode_skip_mark(block->begin) : block->begin;
+        for (const char *at = begin; at < block->end && !error_status(error);
              at = text_next_line(at)) {
             const char *word = text_skip_blanks(at);
             int32_t part = 0;
