@@ -106,6 +106,41 @@ static int find_edges(struct graph *graph, const struct stored_rows *matrix, str
     return 0;
 }
 
+/* Breadth first, so that neighbours lie close in memory. On a large mesh in random order, METIS
+ * would spend most of its time on cache misses. */
+static int renumber(struct graph *graph, int64_t rows, struct scope *scope)
+{
+    const struct graph old = *graph;
+    idx_t *queue = scope_alloc(scope, HOST, old.vertices, sizeof *queue);
+    idx_t *place = scope_alloc_zeroed(scope, HOST, old.vertices, sizeof *place); /* from 1 */
+    graph->first_row = NULL;
+    graph->weight = scope_alloc(scope, HOST, old.vertices, sizeof(idx_t));
+    graph->edge_start = scope_alloc_zeroed(scope, HOST, old.vertices + 1, sizeof(idx_t));
+    graph->edge_end = scope_alloc(scope, HOST, old.edge_start[old.vertices], sizeof(idx_t));
+    if (error_status(scope->error))
+        return -1;
+    for (idx_t head = 0, tail = 0, root = 0, edges = 0; head < old.vertices; head++) {
+        for (; head == tail; root++)
+            if (!place[root]) {
+                queue[tail++] = root;
+                place[root] = tail;
+            }
+        for (idx_t i = old.edge_start[queue[head]]; i < old.edge_start[queue[head] + 1]; i++) {
+            const idx_t other = old.edge_end[i];
+            if (!place[other]) {
+                queue[tail++] = other;
+                place[other] = tail;
+            }
+            graph->edge_end[edges++] = place[other] - 1;
+        }
+        graph->weight[head] = old.weight[queue[head]];
+        graph->edge_start[head + 1] = edges;
+    }
+    for (int64_t row = 0; row < rows; row++)
+        graph->vertex_of[row] = (int32_t)place[graph->vertex_of[row]] - 1;
+    return 0;
+}
+
 /* METIS prints a complaint if a part stays empty, and that would go into the user's table. */
 static int cut_silently(struct graph *graph, idx_t parts, uint64_t seed, idx_t *part_of)
 {
@@ -133,7 +168,8 @@ int metis_partition(const struct stored_rows *matrix, int parts, uint64_t seed, 
     idx_t *part_of = scope_alloc(&scope, HOST, matrix->shape.rows, sizeof *part_of);
     /* With no more vertices than parts, each vertex is a part. */
     if (find_vertices(&graph, matrix, &scope) == 0 && graph.vertices > parts &&
-        find_edges(&graph, matrix, &scope) == 0) {
+        find_edges(&graph, matrix, &scope) == 0 &&
+        renumber(&graph, matrix->shape.rows, &scope) == 0) {
         const int status = cut_silently(&graph, parts, seed, part_of);
         if (status != METIS_OK)
             error_set(error, "METIS %s; use partition: rows",
