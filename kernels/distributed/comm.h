@@ -20,6 +20,7 @@ struct message {
 struct route {
     struct message message;
     size_t peer_send_offset, peer_receive_offset;
+    int peer_index; /* of this route among the peer's */
 };
 
 /* What a kernel needs to reach its neighbours' memory itself. */
@@ -85,7 +86,8 @@ struct rb_comm {
     struct gpu *gpu; /* or HOST */
     struct error *error;
     int ranks;
-    bool is_divided; /* the problem has several parts; so also for the one rank of a prediction */
+    bool is_divided;  /* the problem has several parts; so also for the one rank of a prediction */
+    bool is_reducing; /* between the begin and the end of an allreduce */
     bool trusts_arguments, clears_error; /* in public calls */
 };
 
@@ -121,7 +123,8 @@ void comm_allreduce_end(struct rb_comm *comm);
  * then during the work, for as long as it returns true. Not collective. */
 bool comm_allreduce_progress(struct rb_comm *comm);
 
-/* At most one message for each peer, listed on both ends. Ranks agree on a failure. */
+/* Both ends list a message, and several between the same two ranks in the same order. Ranks agree
+ * on a failure. */
 struct exchange *exchange_create(struct rb_comm *comm, struct scope *scope,
                                  const struct message *messages, int count);
 
@@ -131,7 +134,7 @@ struct exchange *exchange_create_pair(struct rb_comm *comm, struct scope *scope,
                                       const struct message *message);
 
 /* Both buffers come from comm_alloc. Work queued before the end overlaps the transfer, and must
- * not write what is sent, touch what is received, or communicate. */
+ * not write what is sent, touch what is received, or begin other communication. */
 void exchange_begin(struct exchange *exchange, const void *send, void *receive);
 void exchange_end(struct exchange *exchange);
 
