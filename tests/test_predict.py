@@ -283,7 +283,8 @@ def test_cg_on_the_gpu_gives_its_calls(bench):
     run = predict(bench, 16, cg)
     halo, superaccumulator = ("halo", 10, 4 * 8 * DOUBLE, 4), 80 * DOUBLE
     assert [calls_of(run, row, 16) for row in run.ok_rows()] == [
-        [halo, ("allreduce", 8, 2 * size, "")] for size in (*[DOUBLE] * 3, superaccumulator)
+        [("allreduce", 1, size, ""), halo, ("allreduce", 8, 2 * size, "")]
+        for size in (*[DOUBLE] * 3, superaccumulator)
     ]
 
 
