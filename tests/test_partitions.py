@@ -17,6 +17,7 @@ from planning import cases_of, cells
 
 COUNTS = list(range(1, 9))
 LAPLACIANS = ["laplace2d", "laplace3d", "laplace3d27"]
+WORKLOADS = ["spmv", "jor", "cg"]
 WORDS = ["auto", "rows", "blocks", "graph"]
 SWEEPS = {"tolerance": 0, "max_iters": 7}
 
@@ -54,16 +55,12 @@ def islands(seed):
     return shuffled(scipy.sparse.block_diag(pieces), seed)
 
 
-def write_parts(bench, name, parts):
-    np.savetxt(bench.folder / name, parts, fmt="%d")
-    return name
-
-
 def scattered_parts(bench, name, rows, ranks):
     """From three ranks on, one has no row. That is rank 0 for some counts."""
     random = np.random.default_rng([rows, ranks])
     used = [rank for rank in range(ranks) if ranks < 3 or rank != ranks % 3]
-    return write_parts(bench, f"{name}.part.{ranks}", random.choice(used, rows))
+    np.savetxt(bench.folder / f"{name}.part.{ranks}", random.choice(used, rows), fmt="%d")
+    return f"{name}.part.{ranks}"
 
 
 def under_each_partition(bench, keys, rows, counts):
@@ -95,7 +92,9 @@ def assert_as_on_one_rank(bench, problems):
                 assert row[column] == alone[column], row
             assert float(row["value"]) == pytest.approx(float(alone["value"]), rel=1e-10), row
             if "solution" in keys:
-                x, expected = (scipy.io.mmread(bench.folder / k["solution"]) for k in (keys, first))
+                paths = [bench.folder / case["solution"] for case in (keys, first)]
+                assert len({path.read_text().splitlines()[1] for path in paths}) == 1  # checksums
+                x, expected = map(scipy.io.mmread, paths)
                 assert np.abs(x - expected).max() <= 1e-10 * np.abs(expected).max(), row
     return [results[group[0]["name"]] for group in groups]
 
@@ -134,8 +133,8 @@ def test_cg_is_as_on_one_rank(bench, metis):
     matrix = islands(5)
     b, start = np.random.default_rng(5).normal(size=(2, matrix.shape[0]))
     keys = system(bench, "a", matrix, rhs=b, initial=start)
-    write_b = system(bench, "b", chain(2), rhs=np.arange(49.0) % 5)["rhs"]
-    grid = {"name": "grid", "matrix": "laplace2d", "size": 49, "rhs": write_b}
+    path_of_b = system(bench, "b", chain(2), rhs=np.arange(49.0) % 5)["rhs"]
+    grid = {"name": "grid", "matrix": "laplace2d", "size": 49, "rhs": path_of_b}
     problems = [
         (on_cpu("cg", **keys, preconditioner="jacobi"), matrix.shape[0]),
         (on_cpu("cg", **grid, algorithm="pipelined", **SWEEPS), None),
@@ -196,6 +195,20 @@ def test_plan_shows_the_split_that_a_run_records(bench, metis):
     assert recorded[0] == ("file", *halo_under(matrix, parts))
     assert recorded[3] == ("file", *halo_under(matrix.T.tocsr(), parts))
     assert [recorded[i][0] for i in (5, -2, -1)] == ["rows"] * 3
+
+
+def test_a_shared_partition_gives_each_workload_the_values_that_it_has(bench):
+    spmv = on_cpu("spmv", **system(bench, "a", chain(6)))
+    config = bench.config(spmv, on_cpu("jacobi2d"), partition=["rows", "graph"])
+    assert cells(cases_of(bench, config), "workload", "partition") == [
+        "spmv/rows",
+        "spmv/graph",
+        "jacobi2d/rows",
+    ]
+    assert cells(cases_of(bench, config, "--set=partition=graph"), "partition") == ["graph", "rows"]
+    own = scattered_parts(bench, "a", 6, 2)
+    chosen = cases_of(bench, bench.config(spmv), "--ranks=2", f"--set=partition={own}")
+    assert cells(chosen, "layout") == ["file"]
 
 
 def test_the_table_of_plan_shows_the_split_unless_told_not_to(bench):
@@ -336,23 +349,26 @@ def test_one_stale_side_of_a_box_is_wrong(bench, peer):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("comm", TRANSPORTS)
-def test_every_gpu_variant_under_every_partition(bench, metis, comm):
-    """One job holds all, since its start takes longer than its cases. `cpu` is the reference."""
+def test_the_gpu_variants_under_every_partition(bench, metis, monkeypatch, comm):
+    """One job holds all, since it is slow to start. `tuned` takes every partition. The others take
+    turns, so that each meets every transport and every partition."""
+    monkeypatch.setenv("RANKBENCH_NO_PEAK", "1")
     matrix = islands(9)
     rows = matrix.shape[0]
-    file = system(bench, "a", matrix, rhs=np.random.default_rng(9).normal(size=rows))
+    file = system(bench, "a", matrix)
     grid = {"name": "grid", "matrix": "laplace3d27", "size": 343}
-    own = scattered_parts(bench, "a", rows, 4)
+    splits = [(file, "graph"), (file, scattered_parts(bench, "a", rows, 4)), (grid, "blocks")]
     few = {"tolerance": 0, "max_iters": 3}
     benchmarks = []
-    for workload in ("spmv", "jor", "cg"):
-        for keys, partitions in ((file, ["graph", own]), (grid, ["blocks"])):
-            problem = {k: v for k, v in keys.items() if k != "rhs" or workload != "spmv"}
-            problem = on_cpu(workload, **problem, **({} if workload == "spmv" else few))
-            name = f"{workload}-{keys['name']}"
-            split = {"variant": gpu_variants(workload), "comm": comm, "partition": partitions}
-            benchmarks += [problem | {"name": f"{name}-alone", "ranks": 1}]
-            benchmarks += [problem | split | {"name": name}]
+    for workload, (index, (keys, partition)) in itertools.product(WORKLOADS, enumerate(splits)):
+        name = f"{workload}{index}"
+        problem = on_cpu(workload, **keys, **({} if workload == "spmv" else few))
+        others = [variant for variant in gpu_variants(workload) if variant != "tuned"]
+        variants = ["tuned", *others[(index + TRANSPORTS.index(comm)) % 3 :: 3]]
+        benchmarks += [
+            problem | {"name": f"{name}-alone", "ranks": 1},
+            problem | {"name": name, "variant": variants, "comm": comm, "partition": partition},
+        ]
     exact = {"workload": "cg", "variant": "reproducible", "comm": comm, "min_samples": 1, **few}
     groups = [
         under_each_partition(bench, exact | keys | {"name": f"bits-{keys['name']}"}, size, [1, 4])

@@ -86,23 +86,29 @@ int keys_check_own(struct axis_reader *reader, const struct yaml_item *map,
     return 0;
 }
 
-/* The fixed words of a key in one workload; NULL if it has no such key, or takes other values. */
+/* The fixed words of a key in one workload; NULL if it has no such key, or takes numbers. */
 static const char *const *words_of(struct scope *pool, const struct workload *workload,
                                    const char *key)
 {
     if (word_equal(key, "variant"))
         return variant_names(pool, workload);
     const struct param *param = workload_param(workload, key);
-    return param && param->type == PARAM_WORD ? param->words : NULL;
+    return param && (param->type == PARAM_WORD || param->type == PARAM_SOURCE) ? param->words
+                                                                               : NULL;
 }
 
+/* NULL if one of the workloads also takes a file for the key. */
 static const char *const *all_words_of(struct scope *pool, const struct workload *const *among,
                                        const char *key)
 {
     struct names names = {0};
-    for (; *among; among++)
+    for (; *among; among++) {
+        const struct param *param = workload_param(*among, key);
+        if (param && param->type == PARAM_SOURCE)
+            return NULL;
         for (const char *const *word = words_of(pool, *among, key); word && *word; word++)
             add_name(pool, &names, *word);
+    }
     return names.list;
 }
 

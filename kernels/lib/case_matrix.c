@@ -96,9 +96,14 @@ struct footprint case_matrix_footprint(const struct settings *settings, int vect
     const double entries = (double)shape.entries / ranks;
     const int copies = settings->variant->traits & TRAIT_TUNED ? 2 : 1;
     const double file_rows = spec.path ? entries * (sizeof(int64_t) + sizeof(double)) : 0;
+    /* Unless rows are consecutive, a rank lists its own both ways, and may know every owner. */
+    const double lists =
+        ranks == 1 || spec.partition == PARTITION_ROWS
+            ? 0
+            : length * (sizeof(int64_t) + sizeof(int32_t) * (spec.path ? 1 + ranks : 1));
     return (struct footprint){copies * entries * (size + sizeof(int32_t)) +
                                   length * (vectors * size + sizeof(int32_t)),
-                              file_rows + length * host_vectors * sizeof(double)};
+                              file_rows + lists + length * host_vectors * sizeof(double)};
 }
 
 int case_matrix_open(struct case_matrix *input, struct trial *trial)

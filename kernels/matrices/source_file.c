@@ -74,9 +74,9 @@ static struct stored_rows alloc_rows(struct matrix_shape shape, struct scope *sc
 /* What rank 0 needs to hand out the parts. */
 struct dealer {
     const struct matrix *matrix;
-    const struct stored_rows *whole;
-    const int32_t *list; /* the rows of all parts, unless they are consecutive */
-    int64_t *starts;     /* of each part in that list */
+    const struct stored_rows *whole; /* NULL on the other ranks */
+    const int32_t *list;             /* the rows of all parts, unless they are consecutive */
+    int64_t *starts;                 /* of each part in that list */
 };
 
 static struct matrix_shape shape_of_part(const struct dealer *dealer, int part)
@@ -132,7 +132,7 @@ static void receive_rows(const struct team *team, const struct stored_rows *own)
 static struct matrix_shape deal_shapes(const struct dealer *dealer, const struct team *team)
 {
     struct matrix_shape largest = {0};
-    if (team->rank > 0) {
+    if (!dealer->whole) {
         team_receive(team, 0, &largest, 1, sizeof largest);
         return largest;
     }
@@ -157,12 +157,12 @@ static int distribute(struct matrix *matrix, struct scope *scope, const struct t
     struct stored_rows *own = scope_new(scope, sizeof *own);
     const struct matrix_source source = {block_start, fill, own, omp_get_max_threads()};
     matrix->source = scope_copy(scope, HOST, &source, 1, sizeof source);
-    if (own && (team->rank > 0 || dealer->list))
+    if (own && (!dealer->whole || dealer->list))
         *own = alloc_rows(shape, scope);
     if (team_agree(team, scope->error) || !own)
         return -1;
 
-    if (team->rank > 0) {
+    if (!dealer->whole) {
         receive_rows(team, own);
     } else {
         for (int peer = 1; peer < team->size; peer++)
