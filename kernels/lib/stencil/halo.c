@@ -17,7 +17,8 @@ struct mesh_split mesh_split_of(const struct settings *settings, const struct me
 {
     struct mesh_split split = {{{shape->total_columns, shape->total_rows, 1}, {1, parts, 1}, 1},
                                1,
-                               !shape->has_ends && !setting_is(settings, "partition", "rows")};
+                               parts > 1 && !shape->has_ends &&
+                                   !setting_is(settings, "partition", "rows")};
     if (split.is_blocks)
         split.grid = grid_cut(shape->total_rows, 2, parts, COLUMN_UNIT);
     if (settings->variant->traits & TRAIT_TUNED)
