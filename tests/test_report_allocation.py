@@ -71,6 +71,12 @@ def test_a_weak_curve_says_what_is_counted(tmp_path):
     assert "the fastest above 70% efficiency is 16 ranks" in said
 
 
+def test_the_efficiency_of_a_weak_solve_counts_its_iterations(tmp_path):
+    cases = [solve(1, 1, scaling="weak"), solve(4, 2.5, scaling="weak", iterations=2 * SWEEPS)]
+    found = Analysis(write_run(tmp_path / "run", cases), solves=1)
+    assert found.column("allocation", "efficiency") == pytest.approx([1, 0.4])
+
+
 def test_predicted_nodes_are_as_full_as_those_of_the_job(tmp_path):
     base = solve(6, 1)
     folder = write(tmp_path / "run", [base], computing(base, {26: 3e5}), job_ranks=8)

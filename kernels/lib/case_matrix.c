@@ -8,6 +8,13 @@ static const char *const BLOCK_SIZES[MAX_BLOCK_SIDE + 1] = {
     [2] = "2x2", "3x3",   "4x4",   "5x5",   "6x6",   "7x7",   "8x8",  "9x9",
     "10x10",     "11x11", "12x12", "13x13", "14x14", "15x15", "16x16"};
 
+/* On a matrix of so many rows, the CSR SpMV of cuSPARSE 12.6.3 can lose the last, depending on what
+ * other kernels left in shared memory. Many small grids have such a remote part. */
+enum { ROWS_THAT_CUSPARSE_LOSES = 32 };
+
+/* Rank 0 holds a whole graph for METIS. Measured on a Laplacian of 7 million entries. */
+enum { METIS_BYTES_PER_ENTRY = 45 };
+
 struct file_cache input_files;
 
 int case_matrix_resolve(struct settings *settings, struct error *error)
@@ -101,9 +108,11 @@ struct footprint case_matrix_footprint(const struct settings *settings, int vect
         ranks == 1 || spec.partition == PARTITION_ROWS
             ? 0
             : length * (sizeof(int64_t) + sizeof(int32_t) * (spec.path ? 1 + ranks : 1));
+    const bool has_graph = ranks > 1 && !spec.path && spec.partition == PARTITION_GRAPH;
+    const double graph = has_graph ? (double)shape.entries * METIS_BYTES_PER_ENTRY : 0;
     return (struct footprint){copies * entries * (size + sizeof(int32_t)) +
                                   length * (vectors * size + sizeof(int32_t)),
-                              file_rows + lists + length * host_vectors * sizeof(double)};
+                              file_rows + lists + graph + length * host_vectors * sizeof(double)};
 }
 
 int case_matrix_open(struct case_matrix *input, struct trial *trial)
@@ -193,6 +202,11 @@ int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_met
     if (cusparse_use(&plan->local, &local, x, y, trial->scope))
         return -1;
     spmv->block_side = local.block_side;
+    if (remote.method <= SPMV_CUSPARSE_ALG2 &&
+        plan->remote.matrix->rows == ROWS_THAT_CUSPARSE_LOSES) {
+        plan->remote.run = spmv_by_lanes;
+        return 0;
+    }
     return cusparse_use(&plan->remote, &remote, spmv->matrix.ghosts, spmv->matrix.remote_sums,
                         trial->scope);
 }

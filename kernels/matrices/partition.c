@@ -235,6 +235,8 @@ int partition_describe(struct partition *partition, const struct matrix_spec *sp
         cut_grid(partition, spec, parts);
     else if (partition->kind == PARTITION_ROWS && is_large)
         partition->halo = halo_of_slabs(spec, parts);
+    else if (is_large)
+        partition->halo = (struct halo_size){-1, -1};
     else
         make_table(partition, spec, parts, &scope);
     scope_close(&scope);

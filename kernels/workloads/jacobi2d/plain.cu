@@ -85,14 +85,13 @@ __global__ static void sweep_points_2d(FivePoint<T> stencil, int64_t rows)
 }
 
 /* Over whole rows: their padding is zero in both fields, unless it holds a halo. */
-template <class T>
-__global__ static void copy_and_sum(FivePoint<T> stencil, int64_t count, bool has_halo_columns,
-                                    T *of_block)
+template <class T, bool HasHaloColumns>
+__global__ static void copy_and_sum(FivePoint<T> stencil, int64_t count, T *of_block)
 {
     const Fields<T> &fields = stencil.fields;
     const int64_t i = thread_index();
     T squares = 0;
-    if (i < count && (!has_halo_columns || i % stencil.pitch < stencil.width)) {
+    if (i < count && (!HasHaloColumns || i % stencil.pitch < stencil.width)) {
         squares = fields.squared_change(i);
         const_cast<T *>(fields.in)[i] = fields.out[i];
     }
@@ -114,9 +113,9 @@ void jacobi2d_textbook(const stencil_launch *args)
         if (!args->temporal_block.norms)
             return;
         const int64_t count = mesh.rows.count * mesh.pitch;
-        launch(gpu_current(), copy_and_sum<T>,
+        launch(gpu_current(), mesh.halo_columns ? copy_and_sum<T, true> : copy_and_sum<T, false>,
                with_tree_bytes<T>(grid_over(count, TEXTBOOK_THREADS)), stencil, count,
-               mesh.halo_columns > 0, static_cast<T *>(args->block_norms->on_gpu));
+               static_cast<T *>(args->block_norms->on_gpu));
         *static_cast<double *>(args->temporal_block.norms) =
             block_norms_finish(args->block_norms, COMM_SUM);
     });

@@ -96,6 +96,8 @@ def _measured(curve: Curve, runs: int) -> Iterator[Cost]:
     for case in curve.cases:
         low_us, high_us = case.interval_us
         efficiency = curve.efficiency(case) if case in curve.points else 1.0
+        if is_weak(case) and case in curve.points:  # a larger problem takes more iterations
+            efficiency *= curve.points[0].sweeps / case.sweeps
         yield Cost(
             case,
             runs,
