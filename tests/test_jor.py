@@ -24,8 +24,6 @@ def test_reference_values(bench, case, data, ranks):
     keys = {"criterion": ["absolute", "relative"], "omega": [1, 0.8]}
     grid = case("jor", matrix="laplace2d", size=256, **keys)
     others = case("jor", matrix=files, **keys)
-    if ranks > 2:  # 32 rows need other ranks: the fault of cuSPARSE in docs/workloads.md
-        grid["variant"] = [variant for variant in grid["variant"] if variant != "textbook"]
     rows = bench.run(grid, others, ranks=ranks).ok_rows()
     assert len(rows) == 4 * len(grid["variant"]) + 8 * len(others["variant"])
     for row in rows:

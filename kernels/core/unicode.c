@@ -1,5 +1,10 @@
 #include "kernels/core/unicode.h"
 
+/* An MPI from conda puts the header of GNU libiconv first. The calls stay those of the C library.
+ */
+#define libiconv_open iconv_open
+#define libiconv iconv
+#define libiconv_close iconv_close
 #include <iconv.h>
 #include <stdio.h>
 #include <string.h>

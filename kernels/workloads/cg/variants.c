@@ -62,7 +62,7 @@ static struct rb_cg_result call_solver(struct trial *trial, const struct rb_cg_s
 {
     const struct cg_state *state = trial->state;
     struct rb_cg_result result = {0};
-    if (state->is_public) {
+    if (trial->gpu && state->is_public) {
         error_from_status(trial->error,
                           rb_cg_solve(state->plan, system, &result, trial_stream(trial)));
         return result;
@@ -85,8 +85,8 @@ static void solve(struct trial *trial, const struct solve_options *options)
                                   max_i64(1, options->max_sweeps),
                                   options->random_start ? state->random_start : state->start,
                                   every ? every : RB_CG_NEVER};
-    if (solver->history) {
-        const int64_t checks = options->max_sweeps / options->check_every;
+    if (solver->history && every) {
+        const int64_t checks = options->max_sweeps / every;
         system.history = trial->gpu ? scope_alloc_pinned(trial->scope, checks, sizeof(double))
                                     : scope_alloc(trial->scope, HOST, checks, sizeof(double));
     }
@@ -96,7 +96,7 @@ static void solve(struct trial *trial, const struct solve_options *options)
     take_result(solver, state->plan, call_solver(trial, &system));
     state->plan->min_residual = min_residual;
 
-    for (int64_t i = 0; system.history && every && i < solver->convergence.sweep / every; i++)
+    for (int64_t i = 0; system.history && i < solver->convergence.sweep / every; i++)
         solver->history[solver->history_count++] =
             (struct residual_point){(i + 1) * every, system.history[i]};
 }
