@@ -64,7 +64,7 @@ rb_status rb_spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *m
     struct rb_spmv_plan *created = malloc(sizeof *created);
     if (!created)
         return RB_ERROR_OUT_OF_MEMORY;
-    *created = (struct rb_spmv_plan){*matrix};
+    *created = (struct rb_spmv_plan){*matrix, .format = chosen.format}; /* kept without rows */
     const rb_status status = matrix->rows > 0 ? build(created, chosen, stream) : RB_SUCCESS;
     if (status == RB_SUCCESS)
         *plan = created;
