@@ -16,7 +16,6 @@ size_t rb_workspace_bytes(void)
     return WORKSPACE_BYTES;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 /* clang-format off */
 ABSENT(rb_workspace_init, struct rb_workspace *w, void *m, size_t n, rb_stream s)
 ABSENT(rb_reduce, const struct rb_reduction *r, const struct rb_workspace *w, rb_stream s)
@@ -38,4 +37,3 @@ ABSENT(rb_cg_plan_info, const struct rb_cg_plan *p, struct rb_spmv_info *i)
 ABSENT(rb_cg_solve, struct rb_cg_plan *p, const struct rb_cg_system *b, struct rb_cg_result *r,
        rb_stream s)
 ABSENT(rb_cg_wait, struct rb_cg_plan *p, struct rb_cg_result *r, rb_stream s)
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -86,11 +86,14 @@ lint-python:
 lint-shell:
 	shellcheck $(shell_files)
 
+# Macros write the calls of a build without CUDA, whose parameters have no use and short names.
+$(BUILD)/tidy/%_absent.c.ok: tidy_flags = --checks=-readability-inconsistent-declaration-parameter-name
+
 # The object is rebuilt when one of the file's headers changes.
 $(BUILD)/tidy/%.c.ok: $(BUILD)/%.c.o .clang-tidy
 	$(call say,TIDY,$*.c)
 	mkdir -p $(@D)
-	clang-tidy --quiet $*.c -- -std=c11 -fopenmp $(header_flags) $(module_includes) $(CMOCKA_CFLAGS) \
+	clang-tidy --quiet $(tidy_flags) $*.c -- -std=c11 -fopenmp $(header_flags) $(module_includes) $(CMOCKA_CFLAGS) \
 		$$($(MPICC) -show | grep -o -- ' -I[^ ]*') >$@ 2>&1 || { cat $@; exit 1; }
 
 FUZZ_SECONDS ?= 600

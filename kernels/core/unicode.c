@@ -1,7 +1,6 @@
 #include "kernels/core/unicode.h"
 
-/* An MPI from conda puts the header of GNU libiconv first. The calls stay those of the C library.
- */
+/* An MPI from conda puts the header of GNU libiconv first. These keep the calls in libc. */
 #define libiconv_open iconv_open
 #define libiconv iconv
 #define libiconv_close iconv_close

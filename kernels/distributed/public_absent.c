@@ -3,7 +3,6 @@
 
 #include "kernels/core/absent.h"
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 /* clang-format off */
 ABSENT_CREATE(rb_comm_create, rb_comm, MPI_Comm r, const struct rb_comm_options *o)
 ABSENT_CREATE(rb_comm_create_f, rb_comm, MPI_Fint r, const struct rb_comm_options *o)
@@ -21,4 +20,3 @@ ABSENT(rb_dist_spmv_plan_info, const struct rb_dist_spmv_plan *p, struct rb_spmv
 ABSENT(rb_dist_spmv, struct rb_dist_spmv_plan *p, const void *x, void *y, rb_stream s)
 ABSENT_CREATE(rb_dist_cg_plan_create, rb_cg_plan, struct rb_dist_matrix *a,
               const struct rb_cg_options *o, rb_stream s)
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

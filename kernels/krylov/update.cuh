@@ -6,7 +6,6 @@
 #include "kernels/primitives/reduce/block.cuh"
 
 /* Several sums as one term, so that a strategy reduces them together. */
-
 template <int Count>
 struct Sums {
     double at[Count];

@@ -8,9 +8,8 @@
 #include "kernels/lib/param.h"
 #include "kernels/lib/process_gpu.h"
 
-/* The element of an array that comes closest to its error bound, or passes it furthest. */
-
-/* Zeroed, it stands for an empty array. */
+/* The element of an array that comes closest to its error bound, or passes it furthest.
+ * Zeroed, it stands for an empty array. */
 struct deviation {
     double error, bound;
     int64_t index;

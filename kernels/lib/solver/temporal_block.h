@@ -9,10 +9,9 @@
 #include "kernels/core/scope.h"
 #include "kernels/distributed/comm.h"
 
-/* When a solve stops, for the host and the kernels alike. */
-
 BEGIN_C
 
+/* When a solve stops, for the host and the kernels alike. */
 struct stop_criterion {
     enum comm_op norm; /* a sum of squared changes, or the largest change */
     double scale;      /* that such a sum is divided by */

@@ -9,7 +9,6 @@
 #include "kernels/core/scope.h"
 
 /* zlib's state after a read, as an error. */
-
 static inline int gzip_status(gzFile file, struct error *error)
 {
     int code = Z_OK;

@@ -6,9 +6,8 @@
 
 #include "kernels/matrices/files/stored_rows.h"
 
-/* Faulting in small pages would take a third of the time of reading a large file. */
-
-/* Asks for huge pages under an allocation, which may be NULL, and returns it. */
+/* Asks for huge pages under an allocation, which may be NULL, and returns it. Faulting in small
+ * pages would take a third of the time of reading a large file. */
 static inline void *pages_prefer_huge(void *memory, size_t bytes)
 {
     const size_t worthwhile = 4 << 20, lead = (uintptr_t)memory % (size_t)getpagesize();
