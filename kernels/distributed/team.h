@@ -46,11 +46,17 @@ static inline bool team_has_all_parts(const struct team *team)
     return team->parts == team->size;
 }
 
+/* In a prediction, one rank stands for the part with the most work or the largest halo. */
+static inline bool team_takes_heaviest_part(const struct team *team, int rank)
+{
+    return rank == 0 && !team_has_all_parts(team);
+}
+
 /* The rank's own number, where the team has all parts. Otherwise they are spread evenly, but for
  * the first: in an even split, part 1 is among the longest and has two neighbours. */
 static inline int team_part_of(const struct team *team, int rank)
 {
-    if (rank == 0 && !team_has_all_parts(team))
+    if (team_takes_heaviest_part(team, rank))
         return 1;
     return (int)((2 * (int64_t)rank + 1) * team->parts / (2 * (int64_t)team->size));
 }

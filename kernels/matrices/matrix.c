@@ -98,7 +98,7 @@ int partition_rows(struct matrix *matrix, struct scope *scope, const struct team
     }
     bounds[team->parts] = (struct row_bound){shape.rows, shape.entries};
 
-    const bool takes_heaviest = team->rank == 0 && !team_has_all_parts(team);
+    const bool takes_heaviest = team_takes_heaviest_part(team, team->rank);
     matrix->bounds = bounds;
     const int own = takes_heaviest ? heaviest_part(bounds, team->parts) : team_part(team);
     for (int part = 0; part <= team->parts; part++)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "kernels/distributed/split.h"
 #include "kernels/matrices/estimate.h"
@@ -140,13 +140,6 @@ static bool is_same_graph(const struct known_partition *a, const struct known_pa
            (a->file || (a->spec.generator == b->spec.generator && a->spec.size == b->spec.size));
 }
 
-static double now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
-}
-
 static void partition_graph(struct partition *partition, const struct matrix_spec *spec, int parts,
                             struct scope *scope)
 {
@@ -163,13 +156,13 @@ static void partition_graph(struct partition *partition, const struct matrix_spe
     const struct stored_rows *whole = open_whole(spec, scope);
     struct known_partition *made =
         whole ? malloc(sizeof *made + (size_t)whole->shape.rows * sizeof(int32_t)) : NULL;
-    const double start = now_us();
+    const double start = omp_get_wtime();
     if (!made || metis_partition(whole, parts, spec->seed, made->owners, scope->error)) {
         error_set(scope->error, "out of host memory");
         free(made);
         return;
     }
-    partition->time_us = round(now_us() - start);
+    partition->time_us = round(1e6 * (omp_get_wtime() - start));
     partition->owners = made->owners;
     measure_halos(partition, whole, parts, scope->error);
     *made = wanted;
@@ -307,7 +300,7 @@ int partition_open(struct partition *partition, struct layout *layout, struct sc
 
     const bool is_cut = partition->kind == PARTITION_BLOCKS;
     const int part =
-        team->rank == 0 && !team_has_all_parts(team) ? partition->halo.part : team_part(team);
+        team_takes_heaviest_part(team, team->rank) ? partition->halo.part : team_part(team);
     const int64_t count = list_part(partition, part, NULL);
     int64_t *list = count <= RB_CSR_MAX ? scope_alloc(scope, HOST, count, sizeof *list) : NULL;
     *layout =

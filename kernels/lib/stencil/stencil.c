@@ -73,9 +73,9 @@ int stencil_setup(struct trial *trial, const struct stencil_model *model, struct
     stencil->solver.options.random_start = setting_is(trial->settings, "init", "random");
     stencil->split = mesh_split_of(trial->settings, &shape, trial->team->parts, tuned_depth);
     stencil->solver.depth = stencil->split.depth;
-    if (stencil->split.grid.parts[0] > 1 && trial->team->rank == 0 &&
-        !team_has_all_parts(trial->team))
-        trial->part = grid_halo(&stencil->split.grid, 1, false).part; /* the heaviest */
+    if (stencil->split.grid.parts[0] > 1 &&
+        team_takes_heaviest_part(trial->team, trial->team->rank))
+        trial->part = grid_halo(&stencil->split.grid, 1, false).part;
     stencil->model = model;
 
     struct mesh *mesh = &stencil->mesh;
