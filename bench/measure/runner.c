@@ -327,11 +327,10 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
     /* A prediction's share sends nothing, and MPI is the transport that needs no start. */
     const enum rb_transport transport =
         runner->share ? RB_TRANSPORT_MPI : (enum rb_transport)setting_word(settings, "comm");
-    struct rb_comm *comm =
-        comm_open(runner->job->network, team, gpu, transport, transport, &runner->error);
+    const struct rb_comm_options options = {transport, transport, .trusts_arguments = true};
+    struct rb_comm *comm = comm_open(runner->job->network, team, gpu, &options, &runner->error);
     if (!comm)
         return;
-    comm->trusts_arguments = true;
 
     struct scope scope = {.error = &runner->error};
     struct trial trial = {

@@ -53,6 +53,7 @@ enum {
     RB_ERROR_TRANSPORT,
     RB_ERROR_BUFFER,
     RB_ERROR_BUSY,
+    RB_ERROR_TIMEOUT,
     RB_ERROR_CUDA = 1000 /* and above: this plus a cudaError_t */
 };
 

@@ -21,7 +21,17 @@ enum rb_transport {
     RB_TRANSPORT_MPI,     /* through pinned host memory; any MPI will do */
     RB_TRANSPORT_MPI_GPU, /* a CUDA-aware MPI */
     RB_TRANSPORT_NCCL,
-    RB_TRANSPORT_NVSHMEM /* for one comm in the life of a process */
+    RB_TRANSPORT_NVSHMEM, /* for one comm in the life of a process */
+    RB_TRANSPORT_IPC      /* kernels write into the other ranks' memory; on one node */
+};
+
+enum rb_allreduce_algorithm {
+    RB_ALLREDUCE_AUTO,
+    RB_ALLREDUCE_NATIVE,   /* the transport's own */
+    RB_ALLREDUCE_ONE_SHOT, /* every rank gets all terms, and adds them */
+    RB_ALLREDUCE_TWO_SHOT, /* each rank adds one part, and the ranks then share the sums */
+    RB_ALLREDUCE_RING,     /* NCCL only */
+    RB_ALLREDUCE_TREE      /* NCCL only */
 };
 
 struct rb_comm_options {
@@ -35,7 +45,13 @@ struct rb_comm_options {
     char *message;
     size_t message_size;
 
-    uint64_t reserved[8];
+    enum rb_allreduce_algorithm algorithm;
+
+    /* The longest that a kernel waits for another rank, under IPC and NVSHMEM. 0 stands for 600.
+     * The comm's calls then return RB_ERROR_TIMEOUT, and their results mean nothing. */
+    float timeout_seconds;
+
+    uint64_t reserved[7];
 };
 
 /* It serves one call at a time, with all its matrices and plans. Threads need one each. */

@@ -19,6 +19,10 @@ module rankbench
     integer(c_int), parameter :: RB_CG_NOT_FINITE = 3, RB_CG_BREAKDOWN = 4
     integer(c_int), parameter :: RB_TRANSPORT_MPI = 0, RB_TRANSPORT_MPI_GPU = 1
     integer(c_int), parameter :: RB_TRANSPORT_NCCL = 2, RB_TRANSPORT_NVSHMEM = 3
+    integer(c_int), parameter :: RB_TRANSPORT_IPC = 4
+    integer(c_int), parameter :: RB_ALLREDUCE_AUTO = 0, RB_ALLREDUCE_NATIVE = 1
+    integer(c_int), parameter :: RB_ALLREDUCE_ONE_SHOT = 2, RB_ALLREDUCE_TWO_SHOT = 3
+    integer(c_int), parameter :: RB_ALLREDUCE_RING = 4, RB_ALLREDUCE_TREE = 5
 
     ! Its offsets and indices count from 0.
     type, bind(c) :: rb_csr
@@ -59,7 +63,9 @@ module rankbench
         logical(c_bool) :: trusts_arguments = .false.
         type(c_ptr) :: message = c_null_ptr
         integer(c_size_t) :: message_size = 0
-        integer(c_int64_t) :: reserved(8) = 0
+        integer(c_int) :: algorithm = 0
+        real(c_float) :: timeout_seconds = 0
+        integer(c_int64_t) :: reserved(7) = 0
     end type
 
     ! With an index_base of 1, its offsets and indices count from 1.

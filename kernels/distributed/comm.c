@@ -21,7 +21,8 @@ struct rb_comm comm_alone(struct gpu *gpu, struct error *error)
 {
     static const struct halo_method no_halo = {NULL};
     static const struct allreduce_method copy = {copy_alone, read_alone, copy_alone};
-    return (struct rb_comm){&no_halo, &copy, alloc_alone, .gpu = gpu, .error = error, .ranks = 1};
+    return (struct rb_comm){&no_halo,       &copy,      alloc_alone,        .gpu = gpu,
+                            .error = error, .ranks = 1, .can_capture = true};
 }
 
 int comm_agree(struct rb_comm *comm, double *largest, int count)

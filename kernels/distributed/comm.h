@@ -86,6 +86,7 @@ struct rb_comm {
     struct gpu *gpu; /* or HOST */
     struct error *error;
     int ranks;
+    bool can_capture; /* no call makes the host wait, so a CUDA graph can hold them */
     bool is_divided;  /* the problem has several parts; so also for the one rank of a prediction */
     bool is_reducing; /* between the begin and the end of an allreduce */
     bool trusts_arguments, clears_error; /* in public calls */

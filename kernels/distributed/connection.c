@@ -136,7 +136,7 @@ static void connect_gpus(struct connection *connection, enum rb_transport halo_i
 }
 
 struct rb_comm *comm_open(struct network *network, const struct team *team, struct gpu *gpu,
-                          enum rb_transport halo, enum rb_transport allreduce, struct error *error)
+                          const struct rb_comm_options *options, struct error *error)
 {
     const int ranks = (int)team_count(&network->job, team != NULL);
     struct connection *connection = malloc(sizeof *connection);
@@ -150,15 +150,18 @@ struct rb_comm *comm_open(struct network *network, const struct team *team, stru
                                       network,
                                       team,
                                       .scope.error = error,
+                                      .algorithm = options->algorithm,
                                       .reduction_request = MPI_REQUEST_NULL,
                                       .staging_scope.error = error};
     network->scope.error = error;
     struct rb_comm *comm = &connection->comm;
     comm->ranks = ranks;
+    comm->can_capture = ranks == 1;
     comm->is_divided = team && team->parts > 1;
     comm->alloc = alloc;
+    comm->trusts_arguments = options->trusts_arguments;
     if (ranks > 1 && gpu) {
-        connect_gpus(connection, halo, allreduce);
+        connect_gpus(connection, options->halo, options->allreduce);
     } else if (ranks > 1) {
         comm->halo = &host_transport.halo;
         comm->allreduce = &allreduce_on_host;

@@ -9,10 +9,20 @@
 /* clang-format off */
 #define EACH_TRANSPORT(X)                                                                          \
     X(RB_TRANSPORT_MPI, "mpi") X(RB_TRANSPORT_MPI_GPU, "mpi-gpu") X(RB_TRANSPORT_NCCL, "nccl")     \
-    X(RB_TRANSPORT_NVSHMEM, "nvshmem")
+    X(RB_TRANSPORT_NVSHMEM, "nvshmem") X(RB_TRANSPORT_IPC, "ipc")
+#define EACH_ALGORITHM(X)                                                                          \
+    X(RB_ALLREDUCE_AUTO, "auto") X(RB_ALLREDUCE_NATIVE, "native")                                  \
+    X(RB_ALLREDUCE_ONE_SHOT, "one-shot") X(RB_ALLREDUCE_TWO_SHOT, "two-shot")                      \
+    X(RB_ALLREDUCE_RING, "ring") X(RB_ALLREDUCE_TREE, "tree")
 /* clang-format on */
 #define TRANSPORT_WORDS WORDS_OF(EACH_TRANSPORT)
-enum { TRANSPORTS = RB_TRANSPORT_NVSHMEM + 1 };
+#define ALGORITHM_WORDS WORDS_OF(EACH_ALGORITHM)
+enum { TRANSPORTS = RB_TRANSPORT_IPC + 1, ALGORITHMS = RB_ALLREDUCE_TREE + 1 };
+
+static inline bool transport_has(enum rb_transport id, enum rb_allreduce_algorithm algorithm)
+{
+    return algorithm < RB_ALLREDUCE_RING || id == RB_TRANSPORT_NCCL;
+}
 
 /* What the transports keep for all comms of a job, since they take seconds to start. Closing the
  * scope shuts them down, and is collective. */
@@ -34,6 +44,7 @@ struct connection {
     const struct team *team; /* NULL on an idle rank */
     struct scope scope;
     const struct transport *reducer, *allocator;
+    enum rb_allreduce_algorithm algorithm;
     void *halo_module;
     void *states[TRANSPORTS];
 
@@ -90,7 +101,7 @@ int transport_check(struct network *network, enum rb_transport id, int ranks, st
 /* Collective over the job. `team` is NULL on the idle ranks, which sleep in comm_close. `gpu` is
  * the network's, or HOST. Errors go to `error`, and a comm that has one must still be closed. */
 struct rb_comm *comm_open(struct network *network, const struct team *team, struct gpu *gpu,
-                          enum rb_transport halo, enum rb_transport allreduce, struct error *error);
+                          const struct rb_comm_options *options, struct error *error);
 void comm_close(struct rb_comm *comm);
 
 /* Where the transport lets kernels reach other ranks, fills `view` and returns the launcher of that

@@ -47,7 +47,7 @@ static struct rb_comm *open_comm(struct own_network *own, const struct rb_comm_o
         (team->size > 1 && (transport_check(network, options->halo, team->size, error) ||
                             transport_check(network, options->allreduce, team->size, error))))
         return NULL;
-    return comm_open(network, team, &own->gpu, options->halo, options->allreduce, error);
+    return comm_open(network, team, &own->gpu, options, error);
 }
 
 static void close_network(struct own_network *own, struct rb_comm *comm)
@@ -84,7 +84,7 @@ static void create(struct rb_comm **made, MPI_Comm ranks, const struct rb_comm_o
         close_network(own, comm);
         return;
     }
-    comm->trusts_arguments = options->trusts_arguments;
+
     comm->clears_error = true;
     *made = comm;
 }

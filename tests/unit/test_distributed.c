@@ -64,8 +64,7 @@ static struct fixture *open_fixture(enum definite_kind kind, int64_t rows, uint6
         split_build(&f->split, &f->scope, team, &source, &(struct split_options){HOST, DTYPE_F64}),
         0);
 
-    struct rb_comm *comm =
-        comm_open(&network, team, HOST, RB_TRANSPORT_MPI, RB_TRANSPORT_MPI, &f->error);
+    struct rb_comm *comm = comm_open(&network, team, HOST, &(struct rb_comm_options){0}, &f->error);
     const struct halo *halo = &f->split.halo;
     f->matrix = (struct rb_dist_matrix){comm, &f->split, .move_on_host = indexed_move_on_cpu};
     f->matrix.exchange = exchange_create(comm, &f->scope, halo->messages, halo->message_count);
