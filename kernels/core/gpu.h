@@ -38,6 +38,7 @@ struct gpu {
     size_t freed_bytes;
     struct kernel_facts kernels[32];
     struct error first_error;
+    const volatile unsigned *has_timed_out; /* set by a kernel that waits for a rank; or NULL */
 };
 
 /* In place of a GPU, wherever a call takes one to say where memory lies or work runs. */
@@ -49,6 +50,9 @@ GPU_CODE void gpu_release(struct gpu *gpu);
 
 /* All of the info, which takes a millisecond. */
 GPU_CODE int gpu_describe(int index, struct gpu_info *info, struct error *error);
+
+/* Whether the kernels of other processes can run beside this one's, and not only in turns. */
+GPU_CODE bool gpu_has_mps(void);
 
 /* These keep a failure: of a library, of CUDA's runtime, and of a public call. */
 GPU_CODE void gpu_fail(struct gpu *gpu, const char *call, const char *cause);
@@ -80,6 +84,7 @@ GPU_CODE void gpu_stream_join(struct gpu *gpu, enum stream_id stream);
  * For a host that queues a solver's steps ahead, after each batch. It waits for the batch before
  * this one, and tells whether a kernel has set the pinned `stopped_at` to one of the first
  * `checked` steps. The earlier batches must have checked those, so every rank gets the same answer.
+ * After a timeout, the answer is yes.
  */
 GPU_CODE bool gpu_has_stopped(struct gpu *gpu, const volatile int64_t *stopped_at, int64_t checked);
 

@@ -55,6 +55,13 @@ __device__ inline int64_t thread_count()
     return int64_t(gridDim.x) * blockDim.x;
 }
 
+__device__ inline uint64_t now_ns()
+{
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
 template <class Body>
 __global__ void __launch_bounds__(MAX_THREADS) for_each_kernel(int64_t count, Body body)
 {
@@ -74,6 +81,34 @@ template <class Kernel>
 kernel_facts facts_of(gpu *gpu, Kernel kernel, int threads)
 {
     return gpu_kernel_facts(gpu, reinterpret_cast<const void *>(kernel), threads);
+}
+
+/*
+ * Programmatic dependent launch: a kernel starts while the one before still runs, and waits for it
+ * here, first of all. That hides a part of its launch. In a short kernel, `starts_next` lets the
+ * next one start at once too. It needs code for sm_90, and is a plain launch otherwise.
+ */
+__device__ inline void wait_for_last_kernel([[maybe_unused]] bool starts_next)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (starts_next)
+        asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* For a kernel that calls wait_for_last_kernel, and a grid that is not empty. */
+template <class Kernel, class... Arguments>
+void launch_dependent_on(gpu *gpu, stream_id stream, bool may_start_early, Kernel kernel, Grid grid,
+                         Arguments... arguments)
+{
+    const bool starts_early =
+        may_start_early && facts_of(gpu, kernel, int(grid.threads.x)).can_start_early;
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {grid.blocks,          grid.threads, grid.shared_bytes,
+                                       gpu->streams[stream], &early,       starts_early};
+    gpu_note(gpu, cudaLaunchKernelEx(&config, kernel, arguments...), "a kernel launch");
 }
 
 /* grid_within, for a kernel whose resident blocks are not known yet. */

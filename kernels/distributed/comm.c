@@ -54,6 +54,17 @@ void *comm_alloc(struct rb_comm *comm, struct scope *scope, int64_t count, size_
     return error_status(comm->error) ? NULL : buffer;
 }
 
+void *comm_alloc_zeroed(struct rb_comm *comm, struct scope *scope, int64_t count,
+                        size_t element_size)
+{
+    void *buffer = comm_alloc(comm, scope, count, element_size);
+    if (!buffer)
+        return NULL;
+    gpu_set(comm->gpu, buffer, 0, (size_t)count * element_size);
+    gpu_synchronize(comm->gpu, STREAM_COMPUTE);
+    return comm_agree(comm, NULL, 0) ? NULL : buffer;
+}
+
 int comm_alloc_reduction(struct rb_comm *comm, struct scope *scope, struct reduction *reduction)
 {
     const size_t size = dtype_size(reduction->dtype);
@@ -135,7 +146,8 @@ void exchange_end(struct exchange *exchange)
 
 void exchange_begin_by_kernel(struct exchange *exchange)
 {
-    exchange->comm->halo->begin_by_kernel(exchange);
+    if (exchange->comm->halo->begin_by_kernel)
+exchange->comm->halo->begin_by_kernel(exchange);
 }
 
 void comm_enter(struct rb_comm *comm, rb_stream stream)

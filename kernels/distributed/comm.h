@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/core/scope.h"
+#include "kernels/distributed/device.h"
 
 BEGIN_C
 
@@ -21,12 +22,6 @@ struct route {
     struct message message;
     size_t peer_send_offset, peer_receive_offset;
     int peer_index; /* of this route among the peer's */
-};
-
-/* What a kernel needs to reach its neighbours' memory itself. */
-struct peer_view {
-    int count;
-    struct route routes[2];
 };
 
 enum comm_op { COMM_SUM, COMM_MIN, COMM_MAX };
@@ -76,12 +71,24 @@ struct allreduce_method {
     int (*agree)(struct rb_comm *comm, double *largest, int count);
 };
 
+/* What kernels may do by themselves, where all ranks have each other's memory mapped. */
+struct direct_access {
+    bool has_halos, has_sums;
+    bool can_stay_resident; /* kernels of all ranks that wait for each other do run at once */
+    int max_waiting_blocks; /* of a kernel; alike on all ranks */
+    struct mailboxes boxes; /* without ranks while a wrapper sends nothing */
+
+    /* Where a place in a buffer of comm_alloc lies on a rank. NULL if it is not mapped. */
+    void *(*address_on)(struct rb_comm *comm, const void *place, int rank);
+};
+
 /* The two methods are chosen apart, and a wrapper may take their place for a while. */
 struct rb_comm {
     const struct halo_method *halo;
     const struct allreduce_method *allreduce;
     void *(*alloc)(struct rb_comm *comm, struct scope *scope, int64_t count, size_t element_size);
-    void *wrapper;
+    struct direct_access direct;
+void *wrapper;
 
     struct gpu *gpu; /* or HOST */
     struct error *error;
@@ -91,6 +98,12 @@ struct rb_comm {
     bool is_reducing; /* between the begin and the end of an allreduce */
     bool trusts_arguments, clears_error; /* in public calls */
 };
+
+/* Whether the addresses of `direct.address_on` may be used now. */
+static inline bool comm_sends_directly(const struct rb_comm *comm)
+{
+    return comm->direct.boxes.ranks > 0;
+}
 
 /* A comm of one rank. */
 struct rb_comm comm_alone(struct gpu *gpu, struct error *error);
@@ -103,6 +116,10 @@ int comm_require_alike(struct rb_comm *comm, const double *numbers, int count);
 
 /* A send or receive buffer on the comm's GPU. Ranks agree on a failure. */
 void *comm_alloc(struct rb_comm *comm, struct scope *scope, int64_t count, size_t element_size);
+
+/* The same on a GPU, with zeros that are there on all ranks before any returns. */
+void *comm_alloc_zeroed(struct rb_comm *comm, struct scope *scope, int64_t count,
+                        size_t element_size);
 
 /* Allocates a reduction's buffers. On one rank they are the same buffer. */
 int comm_alloc_reduction(struct rb_comm *comm, struct scope *scope, struct reduction *reduction);
@@ -139,8 +156,8 @@ struct exchange *exchange_create_pair(struct rb_comm *comm, struct scope *scope,
 void exchange_begin(struct exchange *exchange, const void *send, void *receive);
 void exchange_end(struct exchange *exchange);
 
-/* Stands for exchange_begin after a kernel that reaches other ranks itself, where the comm's method
- * has it. By the end, the kernels of this rank and its peers are complete, with their remote reads
+/* Stands for exchange_begin after a kernel that reaches other ranks itself, by direct access.
+ * By the end, the kernels of this rank and its peers are complete, with their remote reads
  * and writes. */
 void exchange_begin_by_kernel(struct exchange *exchange);
 

@@ -1,6 +1,6 @@
 #include "kernels/distributed/connection.h"
 
-#include <assert.h>
+
 #include <dlfcn.h>
 #include <libgen.h>
 #include <link.h>
@@ -54,6 +54,8 @@ const struct transport *transport_find(enum rb_transport id, struct error *error
     }
     if (id == RB_TRANSPORT_MPI_GPU)
         return &cuda_aware_transport;
+    if (id == RB_TRANSPORT_IPC)
+        return &ipc_transport;
     void *module = load(id, error);
     return module ? dlsym(module, "module_transport") : NULL;
 }
@@ -99,21 +101,26 @@ static void *alloc(struct rb_comm *comm, struct scope *scope, int64_t count, siz
     return buffer;
 }
 
+/* Of two transports, that one allocates which asks more of its buffers. */
+static int demand_of(const struct transport *transport)
+{
+    return !transport || !transport->alloc ? 0 : 1 + !!transport->address_on + !!transport->is_in_symmetric_heap;
+}
+
 static void start(struct connection *connection, const struct transport *transport)
 {
     if (transport->open)
         transport->open(connection);
-    if (transport->alloc && !(connection->allocator && connection->allocator->is_in_symmetric_heap))
+    if (demand_of(transport) > demand_of(connection->allocator))
         connection->allocator = transport;
 }
 
-static void connect_gpus(struct connection *connection, enum rb_transport halo_id,
-                         enum rb_transport allreduce_id)
+static void connect_gpus(struct connection *connection, const struct rb_comm_options *options)
 {
     struct rb_comm *comm = &connection->comm;
     struct network *network = connection->network;
-    const struct transport *halo = transport_find(halo_id, comm->error);
-    const struct transport *reducer = transport_find(allreduce_id, comm->error);
+    const struct transport *halo = transport_find(options->halo, comm->error);
+    const struct transport *reducer = transport_find(options->allreduce, comm->error);
     if (team_agree(&network->job, comm->error) || !halo || !reducer)
         return;
     start(connection, halo);
@@ -125,9 +132,14 @@ static void connect_gpus(struct connection *connection, enum rb_transport halo_i
     const bool is_native =
         reducer->allreduce && (!reducer->can_reduce || reducer->can_reduce(network));
     connection->reducer = reducer;
-    connection->halo_module = halo->halo.begin_by_kernel ? load(halo_id, comm->error) : NULL;
+    comm->can_capture = halo->queues_allreduce && reducer->queues_allreduce;
     comm->halo = &halo->halo;
     comm->allreduce = is_native ? &allreduce_native : &allreduce_through_host;
+    if (halo->address_on || reducer->address_on) {
+        const int sharers = peers_most_on_one_gpu(network, comm->ranks, NULL, comm->error);
+        if (connection->team)
+            direct_open(connection, options, sharers);
+    }
     if (connection->team && is_native)
         connection->scratch =
             comm_alloc(comm, &connection->scope, SCRATCH_SLOTS, SCRATCH_SLOT_BYTES);
@@ -161,7 +173,7 @@ struct rb_comm *comm_open(struct network *network, const struct team *team, stru
     comm->alloc = alloc;
     comm->trusts_arguments = options->trusts_arguments;
     if (ranks > 1 && gpu) {
-        connect_gpus(connection, options->halo, options->allreduce);
+        connect_gpus(connection, options);
     } else if (ranks > 1) {
         comm->halo = &host_transport.halo;
         comm->allreduce = &allreduce_on_host;
@@ -179,14 +191,3 @@ void comm_close(struct rb_comm *comm)
     free(connection);
 }
 
-any_launcher exchange_offer(const struct exchange *exchange, const char *launcher,
-                            struct peer_view *view)
-{
-    if (!exchange->comm->halo->begin_by_kernel)
-        return NULL;
-    assert(exchange->count <= (int)COUNT_OF(view->routes));
-    view->count = exchange->count;
-    for (int i = 0; i < exchange->count; i++)
-        view->routes[i] = exchange->routes[i];
-    return (any_launcher)dlsym(connection_of(exchange->comm)->halo_module, launcher);
-}

@@ -3,7 +3,7 @@
 
 #include <rankbench/distributed.h>
 
-#include "kernels/distributed/comm.h"
+#include "kernels/distributed/direct.h"
 #include "kernels/distributed/team.h"
 
 /* clang-format off */
@@ -45,7 +45,7 @@ struct connection {
     struct scope scope;
     const struct transport *reducer, *allocator;
     enum rb_allreduce_algorithm algorithm;
-    void *halo_module;
+    struct direct *direct; /* where a transport maps memory */
     void *states[TRANSPORTS];
 
     char *scratch; /* for short reductions */
@@ -78,6 +78,11 @@ struct transport {
     /* With a symmetric heap, `alloc` is collective over the job, with one size on all ranks. */
     bool (*is_in_symmetric_heap)(const void *memory);
 
+    /* For a transport that uses the kernels of direct.h: as in struct direct_access, and their form
+     * for ranks that are not all mapped. */
+    void *(*address_on)(struct connection *connection, const void *place, int rank);
+    const struct direct_launchers *across_nodes;
+
     /* Sums, and the maximum of i64, after the stream's work. Without it, or if `can_reduce` says
      * no, they go through the host. */
     void (*allreduce)(struct connection *connection, const struct reduction *reduction,
@@ -90,6 +95,25 @@ struct transport {
 /* MPI on host memory, on GPU memory through pinned buffers, and CUDA-aware. */
 extern const struct transport host_transport, staged_transport, cuda_aware_transport;
 extern const struct allreduce_method allreduce_on_host, allreduce_through_host, allreduce_native;
+
+GPU_CODE const struct transport ipc_transport;
+
+/* Collective over the comm. At most `sharers` of its ranks have one GPU. */
+void direct_open(struct connection *connection, const struct rb_comm_options *options, int sharers);
+bool direct_spans_nodes(const struct connection *connection);
+
+/* The first chooses the algorithm, within one node. The last takes any op, and any nodes. */
+void direct_allreduce(struct connection *connection, const struct reduction *reduction,
+                      enum stream_id stream);
+bool direct_wants_two_shot(const struct connection *connection, const struct reduction *reduction);
+void direct_one_shot(struct connection *connection, const struct reduction *reduction,
+                     enum stream_id stream);
+
+void direct_prepare(struct exchange *exchange, struct scope *scope);
+void direct_begin(struct exchange *exchange);
+void direct_end(struct exchange *exchange);
+void direct_begin_by_kernel(struct exchange *exchange);
+#define DIRECT_HALO {direct_prepare, direct_begin, direct_end, direct_begin_by_kernel}
 
 /* The others are modules beside the program or library. NULL after an error. Needs no MPI or GPU.
  */
@@ -104,12 +128,6 @@ struct rb_comm *comm_open(struct network *network, const struct team *team, stru
                           const struct rb_comm_options *options, struct error *error);
 void comm_close(struct rb_comm *comm);
 
-/* Where the transport lets kernels reach other ranks, fills `view` and returns the launcher of that
- * name from a *_nvshmem.cu file; otherwise NULL. For an exchange of at most two messages. */
-typedef void (*any_launcher)(void);
-any_launcher exchange_offer(const struct exchange *exchange, const char *launcher,
-                            struct peer_view *view);
-
 /* Makes the pinned buffer of reductions through the host at least this large. Collective. */
 void *connection_staging(struct connection *connection, size_t bytes);
 
@@ -118,10 +136,13 @@ MPI_Datatype dtype_in_mpi(enum dtype dtype);
 /* Whether the MPI library takes GPU memory in sends. Call it after MPI_Init. */
 bool mpi_sends_gpu_memory(void);
 
-/* Collective over the job: whether two of the ranks on one host hold one GPU. A `host_alias`
+/* Collective over the job: the most of the first `ranks` ranks that hold one GPU. A `host_alias`
  * stands for this rank's host name. */
-bool peers_share_gpu(const struct network *network, int ranks, const char *host_alias,
-                     struct error *error);
+int peers_most_on_one_gpu(const struct network *network, int ranks, const char *host_alias,
+                          struct error *error);
+
+/* Collective over the job, and of its first `ranks` ranks. */
+bool peers_are_on_one_host(const struct network *network, int ranks, struct error *error);
 
 /* Collective over the job: whether every host has the same number of ranks. */
 bool peers_are_even_across_hosts(const struct network *network, struct error *error);

@@ -41,16 +41,27 @@ static struct gpu_location *gather_locations(const struct network *network, cons
     return locations;
 }
 
-bool peers_share_gpu(const struct network *network, int ranks, const char *host_alias,
+int peers_most_on_one_gpu(const struct network *network, int ranks, const char *host_alias,
                      struct error *error)
 {
     struct scope scope = {.error = error};
     const struct gpu_location *locations = gather_locations(network, host_alias, &scope);
-    bool shared = false;
+    int sharers = 1;
     for (int other = network->job.rank + 1; locations && other < ranks; other++)
-        shared |= same_location(&locations[network->job.rank], &locations[other]);
+        sharers += same_location(&locations[network->job.rank], &locations[other]);
     scope_close(&scope);
-    return team_any(&network->job, shared);
+    return (int)team_max(&network->job, sharers);
+}
+
+bool peers_are_on_one_host(const struct network *network, int ranks, struct error *error)
+{
+    struct scope scope = {.error = error};
+    const struct gpu_location *locations = gather_locations(network, NULL, &scope);
+    bool are_together = true;
+    for (int rank = 1; locations && rank < ranks; rank++)
+        are_together &= strcmp(locations[rank].host, locations[0].host) == 0;
+    scope_close(&scope);
+    return are_together;
 }
 
 bool peers_are_even_across_hosts(const struct network *network, struct error *error)

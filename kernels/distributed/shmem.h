@@ -1,7 +1,7 @@
 /* The part of NVSHMEM's host API that the transport uses. Its own headers are C++ only. */
 #pragma once
 
-#include "kernels/distributed/comm.h"
+#include "kernels/distributed/direct.h"
 
 BEGIN_C
 
@@ -30,7 +30,10 @@ int shmem_team_create(int ranks, int *team);
 bool shmem_is_limited(void);
 
 bool shmem_has_started(void);
-bool shmem_holds(const void *memory); /* in its symmetric heap */
+/* Where a place in the symmetric heap lies on a rank. NULL for other memory, and for a rank whose
+ * heap is not mapped. */
+void *shmem_address_on(const void *place, int rank);
+bool shmem_holds(const void *memory);
 
 struct shmem_team {
     struct gpu *gpu;
@@ -46,26 +49,6 @@ void shmem_barrier(struct shmem_team team, enum stream_id stream);
 int64_t shmem_sum_two_shot(struct shmem_team team, const struct reduction *sum,
                            enum stream_id stream);
 
-enum { MAX_CHUNKS = 32 }; /* of one message */
-
-/* What a route's peer sets to the number of the round. */
-struct halo_signals {
-    uint64_t ready; /* its buffers may be written, and its earlier puts are complete */
-    uint64_t arrived[MAX_CHUNKS];
-};
-
-struct shmem_halo {
-    const struct route *routes; /* on the GPU */
-    int route_count, send_chunks;
-    struct halo_signals *signals; /* in the symmetric heap, one for each route */
-    uint64_t round;               /* counts from 1, alike on all ranks */
-};
-
-int shmem_halo_chunks(size_t message_bytes);
-
-/* Both run on the communication stream. The second follows a kernel that did its own puts. */
-void shmem_exchange_halo(struct gpu *gpu, const struct shmem_halo *halo, const void *send,
-                         void *receive);
-void shmem_signal_neighbours(struct gpu *gpu, const struct shmem_halo *halo);
+extern const struct direct_launchers shmem_across_nodes;
 
 END_C

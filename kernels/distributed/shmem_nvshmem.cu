@@ -58,6 +58,11 @@ bool shmem_has_started(void)
     return nvshmemx_init_status() != NVSHMEM_STATUS_NOT_INITIALIZED;
 }
 
+void *shmem_address_on(const void *place, int rank)
+{
+    return nvshmem_ptr(place, rank);
+}
+
 bool shmem_holds(const void *memory)
 {
     return nvshmem_ptr(memory, nvshmem_my_pe()) != nullptr;

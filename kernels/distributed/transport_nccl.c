@@ -33,7 +33,7 @@ static int check(struct network *network, int ranks, struct error *error)
     char loaded[40];
     version(loaded, sizeof loaded);
     if (team_any(&network->job, network->job.rank < ranks && !lets_ranks_share_gpu()) &&
-        peers_share_gpu(network, ranks, getenv("NCCL_HOSTID"), error))
+        peers_most_on_one_gpu(network, ranks, getenv("NCCL_HOSTID"), error) > 1)
         return error_set(error,
                          "NCCL %s refuses ranks that share a GPU; start at most one rank for each "
                          "GPU, use comm: mpi, or use NCCL 2.30 or later and give every rank "

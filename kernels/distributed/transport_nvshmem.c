@@ -1,6 +1,6 @@
 /*
- * NVSHMEM: buffers lie in the symmetric heap, and halos are put, by a kernel on the communication
- * stream or by the workload's own. A rank's PE number is its rank in the job.
+ * NVSHMEM: buffers lie in the symmetric heap. The kernels of direct.h reach those of this node by
+ * pointers, and those of other nodes by puts. A rank's PE number is its rank in the job.
  */
 #include <ctype.h>
 #include <math.h>
@@ -14,9 +14,7 @@
 /* A heap that grows does so in steps of this size, unless the user has changed it. */
 static const double HEAP_STEP_BYTES = 0x1p29;
 
-/* NVSHMEM's own sum runs in one thread block, and takes two barriers for each peer and each piece
- * of this size (gpu_rdxn_segment_threadgroup in its reduce.cuh). */
-enum { NATIVE_SUM_BYTES = 1 << 15, SPARE_BYTES = 1 << 20 };
+enum { SPARE_BYTES = 1 << 20 };
 
 /* What the network keeps. NVSHMEM spans the whole job, whatever a comm's rank count. */
 struct started {
@@ -98,11 +96,9 @@ static int check(struct network *network, int ranks, struct error *error)
     (void)ranks;
     if (!network->states[RB_TRANSPORT_NVSHMEM] && start(network, error))
         return -1;
-    if (team_any(&network->job, shmem_is_limited()))
-        return error_set(error, "NVSHMEM cannot reduce between ranks that share a GPU without MPS; "
-                                "start one rank for each GPU, or run nvidia-cuda-mps-control -d "
-                                "and set CUDA_MPS_ACTIVE_THREAD_PERCENTAGE to 100 over the ranks "
-                                "of a GPU");
+    if (team_any(&network->job, shmem_is_limited() && !gpu_has_mps()))
+        return error_set(error, "NVSHMEM cannot serve ranks that share a GPU without MPS; start "
+                                "one rank for each GPU, or run nvidia-cuda-mps-control -d");
     return 0;
 }
 
@@ -113,6 +109,12 @@ static void open_team(struct connection *connection)
     struct error *error = connection->comm.error;
     if (check(connection->network, ranks, error))
         return;
+    if (team_any(job, shmem_is_limited())) { /* our own kernels need no team */
+        if (connection->algorithm == RB_ALLREDUCE_NATIVE)
+            error_skip(error, "NVSHMEM's own sum needs CUDA_MPS_ACTIVE_THREAD_PERCENTAGE at most "
+                              "100 over the ranks of a GPU");
+        return;
+    }
     struct started *started = started_of(connection);
     if (!started->teams[ranks].exists && shmem_team_create(ranks, &started->teams[ranks].number))
         error_set(error, "NVSHMEM has no room for another team; raise NVSHMEM_MAX_TEAMS");
@@ -185,23 +187,23 @@ static void *alloc(struct connection *connection, struct scope *scope, size_t by
     return scope_defer(scope, release, buffer) ? buffer->memory : NULL;
 }
 
-static void reduce_apart(struct shmem_team team, const struct reduction *reduction,
-                         enum stream_id stream)
+static void reduce_apart(struct connection *connection, struct shmem_team team,
+                         const struct reduction *reduction, enum stream_id stream)
 {
-    const size_t size = dtype_size(reduction->dtype);
-    struct reduction rest = *reduction;
-    if (rest.op == COMM_SUM && (size_t)rest.count * size > NATIVE_SUM_BYTES) {
-        const int64_t done = shmem_sum_two_shot(team, &rest, stream);
-        rest.sendbuf = (char *)rest.sendbuf + (size_t)done * size;
-        rest.recvbuf = (char *)rest.recvbuf + (size_t)done * size;
-        rest.count -= done;
-        if (rest.count == 0)
-            return;
+    if (connection->algorithm == RB_ALLREDUCE_NATIVE) {
+        /* On NVSwitch, a sum of floats reads the peers' terms without waiting for them. */
+        if (reduction->dtype == DTYPE_F32)
+            shmem_barrier(team, stream);
+        shmem_allreduce(team, reduction, stream);
+        return;
     }
-    /* On NVSwitch, a sum of floats reads the peers' terms without waiting for them. */
-    if (rest.dtype == DTYPE_F32)
-        shmem_barrier(team, stream);
-    shmem_allreduce(team, &rest, stream);
+    const int64_t done = shmem_sum_two_shot(team, reduction, stream);
+    const size_t offset = (size_t)done * dtype_size(reduction->dtype);
+    direct_one_shot(connection,
+                    &(struct reduction){(char *)reduction->sendbuf + offset,
+                                        (char *)reduction->recvbuf + offset,
+                                        reduction->count - done, reduction->dtype, COMM_SUM},
+                    stream);
 }
 
 static void allreduce(struct connection *connection, const struct reduction *reduction,
@@ -211,11 +213,20 @@ static void allreduce(struct connection *connection, const struct reduction *red
     const struct started *started = started_of(connection);
     const struct shmem_team team = {comm->gpu, started->teams[comm->ranks].number,
                                     connection->team->rank, comm->ranks};
-    if (reduction->sendbuf != reduction->recvbuf) {
-        reduce_apart(team, reduction, stream);
+    if (connection->algorithm != RB_ALLREDUCE_NATIVE && !direct_spans_nodes(connection)) {
+        direct_allreduce(connection, reduction, stream);
         return;
     }
-    /* In place, NVSHMEM 3.4 gives wrong sums. */
+    if (connection->algorithm != RB_ALLREDUCE_NATIVE &&
+        !(direct_wants_two_shot(connection, reduction) && started->teams[comm->ranks].exists)) {
+        direct_one_shot(connection, reduction, stream);
+        return;
+    }
+    if (reduction->sendbuf != reduction->recvbuf) {
+        reduce_apart(connection, team, reduction, stream);
+        return;
+    }
+    /* In place, NVSHMEM 3.4 gives wrong sums, and shmem_sum_two_shot would too. */
     const size_t size = dtype_size(reduction->dtype);
     for (int64_t done = 0; done < reduction->count; done += SPARE_BYTES / (int64_t)size) {
         const struct reduction piece = {
@@ -224,84 +235,27 @@ static void allreduce(struct connection *connection, const struct reduction *red
             reduction->op};
         gpu_copy(comm->gpu, stream, piece.sendbuf, piece.recvbuf, reduction_bytes(&piece));
         shmem_barrier(team, stream); /* no rank writes a total before all have their copy */
-        reduce_apart(team, &piece, stream);
+        reduce_apart(connection, team, &piece, stream);
         shmem_barrier(team, stream); /* no rank reads this copy any more */
     }
 }
 
-/* A put addresses the peer's buffers and signals. `own` has room for each route. */
-static void learn_peer_offsets(const struct exchange *exchange, struct route *own,
-                               MPI_Request *requests)
+static void *address_on(struct connection *connection, const void *place, int rank)
 {
-    MPI_Comm comm = connection_of(exchange->comm)->team->comm;
-    for (int i = 0; i < exchange->count; i++) {
-        own[i] = (struct route){exchange->routes[i].message, .peer_index = i};
-        MPI_Isend(&own[i], sizeof *own, MPI_BYTE, own[i].message.peer, 0, comm, &requests[i]);
-    }
-    for (int i = 0; i < exchange->count; i++) {
-        struct route *route = &exchange->routes[i], of_peer;
-        MPI_Recv(&of_peer, sizeof of_peer, MPI_BYTE, route->message.peer, 0, comm,
-                 MPI_STATUS_IGNORE);
-        route->peer_send_offset = of_peer.message.send_offset;
-        route->peer_receive_offset = of_peer.message.receive_offset;
-        route->peer_index = of_peer.peer_index;
-    }
-    MPI_Waitall(exchange->count, requests, MPI_STATUSES_IGNORE);
-}
-
-static void prepare(struct exchange *exchange, struct scope *scope)
-{
-    struct rb_comm *comm = exchange->comm;
-    struct shmem_halo *halo = exchange->state = scope_new(scope, sizeof *halo);
-    MPI_Request *requests = scope_alloc(scope, HOST, exchange->count, sizeof(MPI_Request));
-    struct route *own = scope_alloc(scope, HOST, exchange->count, sizeof *own);
-    struct halo_signals *signals = comm->alloc(comm, scope, exchange->count, sizeof *signals);
-    if (error_status(comm->error))
-        return;
-    learn_peer_offsets(exchange, own, requests);
-    *halo = (struct shmem_halo){
-        scope_copy(scope, comm->gpu, exchange->routes, exchange->count, sizeof(struct route)),
-        exchange->count, .signals = signals};
-    for (int i = 0; i < exchange->count; i++)
-        halo->send_chunks += shmem_halo_chunks(exchange->routes[i].message.send_bytes);
-
-    /* The signals are zero before the ranks agree, and so before any is set. */
-    gpu_set(comm->gpu, signals, 0, (size_t)exchange->count * sizeof *signals);
-    gpu_synchronize(comm->gpu, STREAM_COMPUTE);
-}
-
-static const struct shmem_halo *next_round(struct exchange *exchange)
-{
-    struct shmem_halo *halo = exchange->state;
-    halo->round++;
-    gpu_stream_join(exchange->comm->gpu, STREAM_COMM);
-    return halo;
-}
-
-static void begin(struct exchange *exchange)
-{
-    shmem_exchange_halo(exchange->comm->gpu, next_round(exchange), exchange->send,
-                        exchange->receive);
-}
-
-static void begin_by_kernel(struct exchange *exchange)
-{
-    shmem_signal_neighbours(exchange->comm->gpu, next_round(exchange));
-}
-
-static void end(struct exchange *exchange)
-{
-    gpu_stream_join(exchange->comm->gpu, STREAM_COMPUTE);
+    (void)connection;
+    return shmem_address_on(place, rank);
 }
 
 const struct transport module_transport = {
-    .halo = {prepare, begin, end, begin_by_kernel},
+    .halo = DIRECT_HALO,
     .version = version,
     .check = check,
     .open = open_team,
     .alloc = alloc,
     .is_in_symmetric_heap = shmem_holds,
-    .allreduce = allreduce,
+    .address_on = address_on,
+.across_nodes = &shmem_across_nodes,
+.allreduce = allreduce,
     .queues_allreduce = true,
     .sums_differ_by_rank = true,
 };

@@ -45,20 +45,6 @@ __device__ inline double load_dot(const cg_task &task, int dot)
     return warp_reduce<Sum>(sums.x + sums.y);
 }
 
-/*
- * Programmatic dependent launch: a kernel starts while the one before still runs, and waits for it
- * here, first of all. That hides a part of its launch. In a short kernel, `starts_next` lets the
- * next one start at once too. It needs code for sm_90, and is a plain launch otherwise.
- */
-__device__ inline void wait_for_last_kernel([[maybe_unused]] bool starts_next)
-{
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-    if (starts_next)
-        asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 /* Whether a check would let the solve go on, without its division and its square root. */
 __device__ inline bool is_far_from_the_end(const cg_control &control, double rr)
 {

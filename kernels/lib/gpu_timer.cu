@@ -20,13 +20,6 @@ struct gpu_timer {
     int64_t flush_count;
 };
 
-__device__ static uint64_t now_ns()
-{
-    uint64_t now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
-
 /* Waits for the timer's next tick, which on some GPUs is a microsecond away. */
 __device__ static uint64_t tick_after(uint64_t ns)
 {

@@ -1,0 +1,86 @@
+/* The kernels of direct.h for ranks that are all on one node, and the two-shot sum. */
+#include "kernels/distributed/direct.cuh"
+
+struct OneNode {
+    static constexpr bool SPANS_NODES = false;
+};
+
+const direct_launchers within_node = {launch_exchange<OneNode>, launch_one_shot<OneNode>};
+
+constexpr int TWO_SHOT_THREADS = 1024;
+
+/* A barrier of the blocks that have this number on all ranks. False after a timeout. */
+__device__ static bool meet_ranks(const two_shot &call, uint64_t round)
+{
+    const auto signal = [&](int on_rank, int from_rank) {
+        return reinterpret_cast<uint64_t *>(call.signals_on.of_rank[on_rank]) +
+               blockIdx.x * MAX_NODE_RANKS + from_rank;
+    };
+    const int other = threadIdx.x;
+    __syncthreads();
+    if (other < call.ranks)
+        send_signal(signal(other, call.rank), round);
+    __syncwarp();
+    return __syncthreads_and(other >= call.ranks ||
+                             await_signal(signal(call.rank, other), round, call.limit));
+}
+
+/* Adds this rank's part of the packs in the order of the ranks, and gives every rank the sums. */
+template <class Pack>
+__device__ static void sum_own_part(const two_shot &call, span packs)
+{
+    constexpr int IN_FLIGHT = 4;
+    const span own = span_part(packs.count, call.ranks, call.rank);
+    for (int64_t i = packs.first + own.first + thread_index(); i < packs.first + span_end(own);
+         i += thread_count()) {
+        Pack sum = {};
+        for (int first = 0; first < call.ranks; first += IN_FLIGHT) {
+            Pack terms[IN_FLIGHT];
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; k++)
+                if (first + k < call.ranks)
+                    terms[k] = reinterpret_cast<const Pack *>(call.send_on.of_rank[first + k])[i];
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; k++)
+#pragma unroll
+                for (int j = 0; j < Pack::SIZE; j++)
+                    if (first + k < call.ranks)
+                        sum.at[j] = first + k ? sum.at[j] + terms[k].at[j] : terms[k].at[j];
+        }
+        for (int rank = 0; rank < call.ranks; rank++)
+            reinterpret_cast<Pack *>(call.receive_on.of_rank[rank])[i] = sum;
+    }
+}
+
+/* Each rank reads its part of all ranks' buffers, and writes that part of all. So it moves the
+ * fewest bytes, and works in place too. */
+template <class T>
+__global__ static void __launch_bounds__(TWO_SHOT_THREADS)
+    allreduce_two_shot(const __grid_constant__ two_shot call)
+{
+    wait_for_last_kernel(false);
+    const uint64_t round = call.rounds[blockIdx.x];
+    if (!meet_ranks(call, round + 1)) /* all terms are there, and no rank needs the old sums */
+        return;
+    const reduction &sum = call.reduction;
+    const bool is_aligned = (uintptr_t(sum.sendbuf) | uintptr_t(sum.recvbuf)) % sizeof(Pack<T>) == 0;
+    const int64_t packs = is_aligned ? sum.count / Pack<T>::SIZE : 0, packed = packs * Pack<T>::SIZE;
+    sum_own_part<Pack<T>>(call, {0, packs});
+    if (packed < sum.count)
+        sum_own_part<Pack<T, 1>>(call, {packed, sum.count - packed});
+    meet_ranks(call, round + 2); /* all sums are there, and no rank reads the terms any more */
+    if (threadIdx.x == 0)
+        call.rounds[blockIdx.x] = round + 2;
+}
+
+void two_shot_launch(gpu *gpu, stream_id stream, int max_blocks, const two_shot *call)
+{
+    const dtype type = call->reduction.dtype;
+    const auto kernel = type == DTYPE_F32   ? allreduce_two_shot<float>
+                        : type == DTYPE_F64 ? allreduce_two_shot<double>
+                                            : allreduce_two_shot<uint64_t>;
+    const int64_t blocks = divide_up(int64_t(reduction_bytes(&call->reduction)),
+                                     call->ranks * TWO_SHOT_THREADS * int64_t(sizeof(Pack<float>)));
+    launch_dependent_on(gpu, stream, stream == STREAM_COMPUTE, kernel,
+                        grid_within(blocks, max_blocks, TWO_SHOT_THREADS), *call);
+}
