@@ -1,4 +1,4 @@
-"""The unit tests of the partition, the split and the layouts, on more ranks than one."""
+"""The unit tests of the partition, the split, the layouts and the allreduce, on several ranks."""
 
 import subprocess
 
@@ -7,7 +7,7 @@ import pytest
 from harness import BUILD
 
 
-@pytest.mark.parametrize(("name", "ranks"), [("test_split", "5"), ("test_distributed", "4")])
+@pytest.mark.parametrize(("name", "ranks"), [("test_split", "5"), *(("test_distributed", ranks) for ranks in "2345")])
 def test_properties_hold_on_several_ranks(bench, name, ranks):
     program = BUILD / "tests/unit" / name
     if not program.exists():

@@ -4,6 +4,8 @@
  *   on the host        MPI, for a comm without a GPU
  *   through the host   MPI on a pinned copy
  *   native             the transport's own allreduce, on GPU memory
+ *
+ * In each of them, shots.c takes the library's place for the algorithms one-shot and two-shot.
  */
 #include "kernels/distributed/connection.h"
 #include "kernels/distributed/keys.h"
@@ -15,7 +17,7 @@ MPI_Datatype dtype_in_mpi(enum dtype dtype)
 }
 
 /* Without an error, one allreduce does it all. */
-static int agree(struct rb_comm *comm, double *largest, int count)
+int allreduce_agree(struct rb_comm *comm, double *largest, int count)
 {
     const struct team *team = connection_of(comm)->team;
     double all[1 + 2 * MAX_AGREED] = {comm->error->kind != ERROR_NONE};
@@ -27,19 +29,32 @@ static int agree(struct rb_comm *comm, double *largest, int count)
     return all[0] > 0 ? team_agree(team, comm->error) : 0;
 }
 
+/* Sums, and the maximum of i64. */
+static void combine_on_host(struct connection *connection, const struct reduction *reduction)
+{
+    (connection->shots ? shots_allreduce : host_transport.allreduce)(connection, reduction,
+                                                                     STREAM_COMPUTE);
+}
+
+static void combine_on_gpu(struct connection *connection, const struct reduction *reduction,
+                           enum stream_id stream)
+{
+    (connection->shots ? shots_allreduce : connection->reducer->allreduce)(connection, reduction,
+                                                                           stream);
+}
+
 static void *reduce_on_host(struct rb_comm *comm, const struct reduction *reduction)
 {
-    MPI_Comm ranks = connection_of(comm)->team->comm;
+    struct connection *connection = connection_of(comm);
     const int count = (int)reduction->count;
     if (reduction->op == COMM_SUM) {
-        MPI_Allreduce(reduction->sendbuf == reduction->recvbuf ? MPI_IN_PLACE : reduction->sendbuf,
-                      reduction->recvbuf, count, dtype_in_mpi(reduction->dtype), MPI_SUM, ranks);
+        combine_on_host(connection, reduction);
         return reduction->recvbuf;
     }
     int64_t keys[COMM_SHORT];
     for (int i = 0; i < count; i++)
         keys[i] = key_encode(reduction, i);
-    MPI_Allreduce(MPI_IN_PLACE, keys, count, MPI_INT64_T, MPI_MAX, ranks);
+    combine_on_host(connection, &(struct reduction){keys, keys, count, DTYPE_I64, COMM_MAX});
     for (int i = 0; i < count; i++)
         key_decode(reduction, i, keys[i]);
     return reduction->recvbuf;
@@ -54,18 +69,25 @@ static void read_and_reduce(struct rb_comm *comm, const struct reduction *reduct
     reduce_on_host(comm, &in_place);
 }
 
+/* The shots block, so they run at the end. */
 static void *begin_on_host(struct rb_comm *comm, const struct reduction *reduction)
 {
     struct connection *connection = connection_of(comm);
-    MPI_Iallreduce(reduction->sendbuf, reduction->recvbuf, (int)reduction->count,
-                   dtype_in_mpi(reduction->dtype), MPI_SUM, connection->team->comm,
-                   &connection->reduction_request);
+    connection->begun_reduction = *reduction;
+    if (!connection->shots)
+        MPI_Iallreduce(reduction->sendbuf, reduction->recvbuf, (int)reduction->count,
+                       dtype_in_mpi(reduction->dtype), MPI_SUM, connection->team->comm,
+                       &connection->reduction_request);
     return reduction->recvbuf;
 }
 
 static void end_on_host(struct rb_comm *comm)
 {
-    MPI_Wait(&connection_of(comm)->reduction_request, MPI_STATUS_IGNORE);
+    struct connection *connection = connection_of(comm);
+    if (connection->shots)
+        combine_on_host(connection, &connection->begun_reduction);
+    else
+        MPI_Wait(&connection->reduction_request, MPI_STATUS_IGNORE);
 }
 
 /* Open MPI starts each later round of the sum only from its progress engine: see NBC_Start and
@@ -79,8 +101,8 @@ static bool progress_on_host(struct rb_comm *comm)
     return !is_done;
 }
 
-const struct allreduce_method allreduce_on_host = {reduce_on_host, read_and_reduce,  begin_on_host,
-                                                   end_on_host,    progress_on_host, agree};
+const struct allreduce_method allreduce_on_host = {
+    reduce_on_host, read_and_reduce, begin_on_host, end_on_host, progress_on_host, allreduce_agree};
 
 void *connection_staging(struct connection *connection, size_t bytes)
 {
@@ -122,7 +144,7 @@ static void *begin_on_gpu(struct rb_comm *comm, const struct reduction *reductio
     connection->begun_reduction = *reduction;
     gpu_stream_join(comm->gpu, STREAM_COMM);
     if (connection->reducer->queues_allreduce)
-        connection->reducer->allreduce(connection, reduction, STREAM_COMM);
+        combine_on_gpu(connection, reduction, STREAM_COMM);
     return reduction->recvbuf;
 }
 
@@ -133,7 +155,7 @@ static void end_through_host(struct rb_comm *comm)
 }
 
 const struct allreduce_method allreduce_through_host = {
-    reduce_through_host, read_and_reduce, begin_on_gpu, end_through_host, .agree = agree};
+    reduce_through_host, read_and_reduce, begin_on_gpu, end_through_host, .agree = allreduce_agree};
 
 static void *next_slot(struct connection *connection)
 {
@@ -145,13 +167,13 @@ static void *reduce_natively(struct rb_comm *comm, const struct reduction *reduc
 {
     struct connection *connection = connection_of(comm);
     if (reduction->op == COMM_SUM) {
-        connection->reducer->allreduce(connection, reduction, STREAM_COMPUTE);
+        combine_on_gpu(connection, reduction, STREAM_COMPUTE);
         return reduction->recvbuf;
     }
     int64_t *sendbuf = next_slot(connection), *recvbuf = next_slot(connection);
     const struct reduction keys = {sendbuf, recvbuf, reduction->count, DTYPE_I64, COMM_MAX};
     keys_encode_gpu(comm->gpu, *reduction, sendbuf);
-    connection->reducer->allreduce(connection, &keys, STREAM_COMPUTE);
+    combine_on_gpu(connection, &keys, STREAM_COMPUTE);
     keys_decode_gpu(comm->gpu, *reduction, recvbuf);
     return reduction->recvbuf;
 }
@@ -180,9 +202,10 @@ static void end_natively(struct rb_comm *comm)
 {
     struct connection *connection = connection_of(comm);
     if (!connection->reducer->queues_allreduce)
-        connection->reducer->allreduce(connection, &connection->begun_reduction, STREAM_COMM);
+        combine_on_gpu(connection, &connection->begun_reduction, STREAM_COMM);
     gpu_stream_join(comm->gpu, STREAM_COMPUTE);
 }
 
 const struct allreduce_method allreduce_native = {reduce_natively, reduce_natively_and_read,
-                                                  begin_on_gpu, end_natively, .agree = agree};
+                                                  begin_on_gpu, end_natively,
+                                                  .agree = allreduce_agree};

@@ -166,6 +166,7 @@ struct rb_comm *comm_open(struct network *network, const struct team *team, stru
         comm->halo = &host_transport.halo;
         comm->allreduce = &allreduce_on_host;
     }
+    shots_open(connection);
     return comm;
 }
 

@@ -4,6 +4,7 @@
 #include <rankbench/distributed.h>
 
 #include "kernels/distributed/comm.h"
+#include "kernels/distributed/shots.h"
 #include "kernels/distributed/team.h"
 
 /* clang-format off */
@@ -51,6 +52,7 @@ struct connection {
     char *scratch; /* for short reductions */
     unsigned scratch_uses;
     struct reduction begun_reduction;
+    struct shots *shots; /* NULL unless shots.c does the reductions */
     MPI_Request reduction_request;
     struct scope staging_scope;
     void *staging; /* pinned, for reductions through the host */
@@ -82,6 +84,7 @@ struct transport {
      * no, they go through the host. */
     void (*allreduce)(struct connection *connection, const struct reduction *reduction,
                       enum stream_id stream);
+    shot_mover *move_shot; /* without it, `allreduce` must do one-shot and two-shot itself */
     bool (*can_reduce)(struct network *network);
     bool queues_allreduce;    /* on the stream, and the host does not wait */
     bool sums_differ_by_rank; /* each adds the terms in its own order */
@@ -90,6 +93,7 @@ struct transport {
 /* MPI on host memory, on GPU memory through pinned buffers, and CUDA-aware. */
 extern const struct transport host_transport, staged_transport, cuda_aware_transport;
 extern const struct allreduce_method allreduce_on_host, allreduce_through_host, allreduce_native;
+int allreduce_agree(struct rb_comm *comm, double *largest, int count);
 
 /* The others are modules beside the program or library. NULL after an error. Needs no MPI or GPU.
  */

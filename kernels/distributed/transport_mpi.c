@@ -71,7 +71,40 @@ static void complete(struct exchange *exchange)
     MPI_Waitall(2 * exchange->count, plan->requests, MPI_STATUSES_IGNORE);
 }
 
-const struct transport host_transport = {{prepare, post, complete}};
+static void allreduce(struct connection *connection, const struct reduction *reduction,
+                      enum stream_id stream)
+{
+    (void)stream;
+    MPI_Allreduce(reduction->sendbuf == reduction->recvbuf ? MPI_IN_PLACE : reduction->sendbuf,
+                  reduction->recvbuf, (int)reduction->count, dtype_in_mpi(reduction->dtype),
+                  reduction->op == COMM_SUM ? MPI_SUM : MPI_MAX, connection->team->comm);
+}
+
+/* MPI libraries tune the collectives with one size best, so even parts use those. */
+static void move_shot(struct connection *connection, const struct shot *shot, enum stream_id stream)
+{
+    (void)stream;
+    MPI_Comm ranks = connection->team->comm;
+    const struct parts *out = &shot->sent, *in = &shot->received;
+    const bool is_in_place =
+        shot->is_gather && shot->send == shot->receive + in->offsets[connection->team->rank];
+    const void *send = is_in_place ? MPI_IN_PLACE : shot->send;
+    if (shot->is_even)
+        (shot->is_gather ? MPI_Allgather : MPI_Alltoall)(send, *out->bytes, MPI_BYTE, shot->receive,
+                                                         *in->bytes, MPI_BYTE, ranks);
+    else if (shot->is_gather)
+        MPI_Allgatherv(send, *out->bytes, MPI_BYTE, shot->receive, in->bytes, in->offsets, MPI_BYTE,
+                       ranks);
+    else
+        MPI_Alltoallv(send, out->bytes, out->offsets, MPI_BYTE, shot->receive, in->bytes,
+                      in->offsets, MPI_BYTE, ranks);
+}
+
+const struct transport host_transport = {
+    {prepare, post, complete},
+    .allreduce = allreduce,
+    .move_shot = move_shot,
+};
 
 /*
  * MPI knows no streams, so the host waits for the data before it posts. It does so in `end`, when
@@ -180,14 +213,20 @@ static void allreduce_cuda_aware(struct connection *connection, const struct red
                                  enum stream_id stream)
 {
     gpu_synchronize(connection->comm.gpu, stream);
-    MPI_Allreduce(reduction->sendbuf == reduction->recvbuf ? MPI_IN_PLACE : reduction->sendbuf,
-                  reduction->recvbuf, (int)reduction->count, dtype_in_mpi(reduction->dtype),
-                  reduction->op == COMM_SUM ? MPI_SUM : MPI_MAX, connection->team->comm);
+    allreduce(connection, reduction, stream);
+}
+
+static void move_shot_cuda_aware(struct connection *connection, const struct shot *shot,
+                                 enum stream_id stream)
+{
+    gpu_synchronize(connection->comm.gpu, stream);
+    move_shot(connection, shot, stream);
 }
 
 const struct transport cuda_aware_transport = {
     {prepare, mark_ready, send_when_ready},
     .check = check_cuda_aware,
     .allreduce = allreduce_cuda_aware,
+    .move_shot = move_shot_cuda_aware,
     .can_reduce = can_reduce,
 };

@@ -12,6 +12,11 @@ static void check_result(struct gpu *gpu, ncclResult_t result, const char *call)
 }
 #define NCCL_TRY(gpu, call) check_result(gpu, call, #call)
 
+static ncclComm_t nccl_of(const struct connection *connection)
+{
+    return connection->states[RB_TRANSPORT_NCCL];
+}
+
 static void version(char *text, size_t size)
 {
     int code = 0;
@@ -134,25 +139,53 @@ static void allreduce(struct connection *connection, const struct reduction *red
     NCCL_TRY(gpu,
              ncclAllReduce(reduction->sendbuf, reduction->recvbuf, (size_t)reduction->count,
                            types[reduction->dtype], reduction->op == COMM_SUM ? ncclSum : ncclMax,
-                           connection->states[RB_TRANSPORT_NCCL], gpu->streams[stream]));
+                           nccl_of(connection), gpu->streams[stream]));
+}
+
+/* Within a group. */
+static void post(struct connection *connection, const struct message *message, const char *send,
+                 char *receive, enum stream_id stream)
+{
+    struct gpu *gpu = connection->comm.gpu;
+    if (message->send_bytes)
+        NCCL_TRY(gpu, ncclSend(send + message->send_offset, message->send_bytes, ncclInt8,
+                               message->peer, nccl_of(connection), gpu->streams[stream]));
+    if (message->receive_bytes)
+        NCCL_TRY(gpu, ncclRecv(receive + message->receive_offset, message->receive_bytes, ncclInt8,
+                               message->peer, nccl_of(connection), gpu->streams[stream]));
+}
+
+/* NCCL has no allgather of uneven parts, and its all-to-all is a group of sends and receives. */
+static void move_shot(struct connection *connection, const struct shot *shot, enum stream_id stream)
+{
+    struct gpu *gpu = connection->comm.gpu;
+    const struct parts *out = &shot->sent, *in = &shot->received;
+    if (shot->is_gather && shot->is_even) {
+        NCCL_TRY(gpu, ncclAllGather(shot->send, shot->receive, (size_t)*out->bytes, ncclInt8,
+                                    nccl_of(connection), gpu->streams[stream]));
+        return;
+    }
+    NCCL_TRY(gpu, ncclGroupStart());
+    for (int peer = 0; peer < connection->comm.ranks; peer++) {
+        const struct message message = {peer, (size_t)out->offsets[peer], (size_t)out->bytes[peer],
+                                        (size_t)in->offsets[peer], (size_t)in->bytes[peer]};
+        const bool is_in_place =
+            peer == connection->team->rank &&
+            shot->send + message.send_offset == shot->receive + message.receive_offset;
+        if (!is_in_place)
+            post(connection, &message, shot->send, shot->receive, stream);
+    }
+    NCCL_TRY(gpu, ncclGroupEnd());
 }
 
 static void begin(struct exchange *exchange)
 {
     struct gpu *gpu = exchange->comm->gpu;
-    ncclComm_t nccl = connection_of(exchange->comm)->states[RB_TRANSPORT_NCCL];
     gpu_stream_join(gpu, STREAM_COMM);
     NCCL_TRY(gpu, ncclGroupStart());
-    for (int i = 0; i < exchange->count; i++) {
-        const struct message *message = &exchange->routes[i].message;
-        if (message->send_bytes)
-            NCCL_TRY(gpu, ncclSend(exchange->send + message->send_offset, message->send_bytes,
-                                   ncclInt8, message->peer, nccl, gpu->streams[STREAM_COMM]));
-        if (message->receive_bytes)
-            NCCL_TRY(gpu,
-                     ncclRecv(exchange->receive + message->receive_offset, message->receive_bytes,
-                              ncclInt8, message->peer, nccl, gpu->streams[STREAM_COMM]));
-    }
+    for (int i = 0; i < exchange->count; i++)
+        post(connection_of(exchange->comm), &exchange->routes[i].message, exchange->send,
+             exchange->receive, STREAM_COMM);
     NCCL_TRY(gpu, ncclGroupEnd());
 }
 
@@ -170,5 +203,6 @@ const struct transport module_transport = {
     .alloc = alloc,
 #endif
     .allreduce = allreduce,
+    .move_shot = move_shot,
     .queues_allreduce = true,
 };

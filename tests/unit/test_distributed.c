@@ -1,8 +1,10 @@
 /*
- * Layouts that are not consecutive, with the SpMV and CG over them, in host memory.
+ * Layouts that are not consecutive, with the SpMV and CG over them, and the algorithms of the
+ * allreduce, in host memory.
  * test_matrix_split.py runs this under mpirun.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/workloads/cg/cg.h"
 #include "tests/unit/definite.h"
@@ -162,12 +164,101 @@ static void refuses_lists_that_are_no_permutation(void **state)
     }
 }
 
+/* The magnitudes differ so much that another order of the ranks gives other bits. */
+static void store_term(enum dtype dtype, void *terms, int64_t index, int rank)
+{
+    const uint64_t bits = (uint64_t)(index * 31 + rank + 1) * 0x9e3779b97f4a7c15U;
+    if (dtype == DTYPE_I64)
+        ((int64_t *)terms)[index] = (int64_t)bits / 64;
+    else
+        dtype_store(dtype, terms, index,
+                    (int32_t)(bits >> 32) / (dtype == DTYPE_I32 ? 64 : 3.0 + (double)(bits % 997)));
+}
+
+static void *sums_in_rank_order(struct scope *scope, enum dtype dtype, int64_t count)
+{
+    void *sums = scope_alloc_zeroed(scope, HOST, count, dtype_size(dtype));
+    void *terms = scope_alloc(scope, HOST, count, dtype_size(dtype));
+    for (int rank = 0; rank < network.job.size; rank++)
+        for (int64_t i = 0; i < count; i++) {
+            store_term(dtype, terms, i, rank);
+            if (dtype == DTYPE_I64)
+                ((int64_t *)sums)[i] += ((int64_t *)terms)[i];
+            else /* rounding a sum of two floats twice is the same as rounding it once */
+                dtype_store(dtype, sums, i,
+                            dtype_load(dtype, sums, i) + dtype_load(dtype, terms, i));
+        }
+    return sums;
+}
+
+enum call { AT_ONCE, IN_PLACE, BEGUN, TO_HOST, CALLS };
+
+static void check_sums(struct rb_comm *comm, enum dtype dtype, int64_t count)
+{
+    struct scope scope = {.error = comm->error};
+    const size_t bytes = (size_t)count * dtype_size(dtype);
+    const void *expected = sums_in_rank_order(&scope, dtype, count);
+    char *send = comm_alloc(comm, &scope, 1, bytes + 1);
+    char *other = comm_alloc(comm, &scope, 1, bytes + 1);
+    for (int call = 0; call < (count > COMM_SHORT ? TO_HOST : CALLS); call++) {
+        char *receive = call == IN_PLACE ? send : other;
+        const struct reduction sum = {send, receive, count, dtype, COMM_SUM};
+        memory_set(HOST, receive, 'x', bytes + 1);
+        for (int64_t i = 0; i < count; i++)
+            store_term(dtype, send, i, network.job.rank);
+        if (call == BEGUN) {
+            comm_allreduce_begin(comm, &sum);
+            comm_allreduce_progress(comm);
+            comm_allreduce_end(comm);
+        } else if (call == TO_HOST) {
+            comm_allreduce_to_host(comm, &sum, HOST);
+        } else {
+            comm_allreduce(comm, &sum);
+        }
+        assert_int_equal(memcmp(receive, expected, bytes), 0);
+        assert_int_equal(receive[bytes], 'x');
+    }
+    scope_close(&scope);
+}
+
+static void check_extremes(struct rb_comm *comm)
+{
+    const int rank = network.job.rank, last = network.job.size - 1;
+    for (int op = COMM_MIN; op <= COMM_MAX; op++) {
+        double values[] = {rank - 0.5, -rank, rank == last ? NAN : 1};
+        comm_allreduce(comm, &(struct reduction){values, values, COUNT_OF(values), DTYPE_F64, op});
+        assert_true(values[0] == (op == COMM_MIN ? 0 : last) - 0.5);
+        assert_true(values[1] == (op == COMM_MIN ? -last : 0));
+        assert_true(isnan(values[2]));
+    }
+}
+
+static void shots_add_in_rank_order(void **state)
+{
+    (void)state;
+    /* The last takes several pieces under both algorithms, with an uneven end. */
+    const int64_t counts[] = {0, 1, 2, 3, 4, 6, 7, 30, COMM_SHORT, 6000, 6001, (1 << 20) + 7};
+    for (int algorithm = RB_ALLREDUCE_ONE_SHOT; algorithm <= RB_ALLREDUCE_TWO_SHOT; algorithm++) {
+        struct error error = {0};
+        struct rb_comm *comm = comm_open(&network, &network.job, HOST,
+                                         &(struct rb_comm_options){.algorithm = algorithm}, &error);
+        assert_true(comm->ranks == 1 || connection_of(comm)->shots);
+        for (int dtype = DTYPE_F32; dtype <= DTYPE_I64; dtype++)
+            for (size_t i = 0; i < COUNT_OF(counts); i++)
+                check_sums(comm, dtype, counts[i]);
+        check_extremes(comm);
+        assert_int_equal(error_status(&error), 0);
+        comm_close(comm);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(multiplies_under_any_layout),
         cmocka_unit_test(a_callers_preconditioner_acts_like_the_built_in_one),
         cmocka_unit_test(refuses_lists_that_are_no_permutation),
+        cmocka_unit_test(shots_add_in_rank_order),
     };
     /* Without a launcher, MPI needs no daemon and no network. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
