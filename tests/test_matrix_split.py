@@ -7,7 +7,9 @@ import pytest
 from harness import BUILD
 
 
-@pytest.mark.parametrize(("name", "ranks"), [("test_split", "5"), *(("test_distributed", ranks) for ranks in "2345")])
+@pytest.mark.parametrize(
+    ("name", "ranks"), [("test_split", "5"), *(("test_distributed", ranks) for ranks in "2345")]
+)
 def test_properties_hold_on_several_ranks(bench, name, ranks):
     program = BUILD / "tests/unit" / name
     if not program.exists():

@@ -97,12 +97,14 @@ def test_a_large_nvshmem_sum_takes_a_fixed_number_of_barriers(bench):
 
 
 @pytest.mark.gpu
-def test_nccl_is_given_registered_buffers(bench):
+@pytest.mark.parametrize("windows", ["0", "1"])
+def test_nccl_is_given_registered_buffers(bench, windows):
     env = options_for("nccl", 2)["env"] | {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "REG"}
+    env["NCCL_WIN_ENABLE"] = windows
     benchmark = over("nccl", "collective", size="2^20", op="allreduce", dtype="f64")
     run = run_over(bench, "nccl", 2, benchmark, env=env)
     run.ok_rows()
-    # The line is that of ncclRegister, in NCCL's src/register/register.cc.
+    # The line is that of ncclRegister, in NCCL's src/register/register.cc. Windows pass it too.
     sizes = re.findall(r"register comm \S+ buffer \S+ size (\d+)", run.process.stdout)
     assert sizes.count(str(2**23)) >= 4, run.process.stdout[-2000:]  # two buffers on two ranks
 

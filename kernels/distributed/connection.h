@@ -52,7 +52,8 @@ struct connection {
     char *scratch; /* for short reductions */
     unsigned scratch_uses;
     struct reduction begun_reduction;
-    struct shots *shots; /* NULL unless shots.c does the reductions */
+    struct shots *shots;        /* NULL unless shots.c does the reductions */
+    bool allocates_for_any_use; /* nobody will check where ranks place their sums in the buffer */
     MPI_Request reduction_request;
     struct scope staging_scope;
     void *staging; /* pinned, for reductions through the host */
@@ -79,6 +80,9 @@ struct transport {
     void *(*alloc)(struct connection *connection, struct scope *scope, size_t bytes);
     /* With a symmetric heap, `alloc` is collective over the job, with one size on all ranks. */
     bool (*is_in_symmetric_heap)(const void *memory);
+    /* comm_allreduce for buffers that ranks may have at different places. It waits for all ranks.
+     */
+    void (*sum_anywhere)(struct connection *connection, const struct reduction *reduction);
 
     /* Sums, and the maximum of i64, after the stream's work. Without it, or if `can_reduce` says
      * no, they go through the host. */

@@ -129,7 +129,10 @@ rb_status rb_comm_alloc(struct rb_comm *comm, void **buffer, size_t bytes)
                                    : bytes > INT64_MAX / 16 ? RB_ERROR_SIZE
                                                             : RB_SUCCESS);
     if (!comm_agree(comm, NULL, 0) && buffer) {
-        void *made = comm_alloc(comm, &connection_of(comm)->scope, 1, bytes ? bytes : 1);
+        struct connection *connection = connection_of(comm);
+        connection->allocates_for_any_use = comm->trusts_arguments;
+        void *made = comm_alloc(comm, &connection->scope, 1, bytes ? bytes : 1);
+        connection->allocates_for_any_use = false;
         *buffer = comm_agree(comm, NULL, 0) ? NULL : made;
     }
     return comm_leave(comm);
@@ -169,12 +172,17 @@ rb_status rb_comm_allreduce(struct rb_comm *comm, const void *send, void *receiv
                     COUNT_OF(alike)))
         return comm_leave(comm);
     const enum comm_op combine = op == RB_OP_SUM ? COMM_SUM : op == RB_OP_MIN ? COMM_MIN : COMM_MAX;
-    const int64_t piece = combine == COMM_SUM ? count : COMM_SHORT;
-    for (int64_t done = 0; done < count; done += piece) {
-        const size_t offset = (size_t)done * type_size(type);
-        comm_allreduce(comm, &(struct reduction){(char *)send + offset, (char *)receive + offset,
-                                                 min_i64(piece, count - done), dtype_of_type(type),
-                                                 combine});
+    const struct reduction whole = {(void *)send, receive, count, dtype_of_type(type), combine};
+    const struct transport *reducer = connection_of(comm)->reducer;
+    const bool checks_places =
+        combine == COMM_SUM && !comm->trusts_arguments && reducer && reducer->sum_anywhere;
+    const int64_t longest = combine == COMM_SUM ? count : COMM_SHORT;
+    for (int64_t done = 0; done < count; done += longest) {
+        const struct reduction piece = reduction_piece(&whole, done, longest);
+        if (checks_places)
+            reducer->sum_anywhere(connection_of(comm), &piece);
+        else
+            comm_allreduce(comm, &piece);
     }
     return comm_leave(comm);
 }

@@ -1,21 +1,13 @@
-/* NCCL: everything is queued on the GPU, and the host never waits. */
-#include <nccl.h>
+/*
+ * NCCL: everything is queued on the GPU, and the host never waits, so a CUDA graph can hold every
+ * halo and allreduce. NCCL's support for mixing graphs with other calls costs some latency, but
+ * stays on: without it, no call may be queued while a graph is still running.
+ */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "kernels/distributed/connection.h"
-
-static void check_result(struct gpu *gpu, ncclResult_t result, const char *call)
-{
-    if (result != ncclSuccess)
-        gpu_fail(gpu, call, ncclGetErrorString(result));
-}
-#define NCCL_TRY(gpu, call) check_result(gpu, call, #call)
-
-static ncclComm_t nccl_of(const struct connection *connection)
-{
-    return connection->states[RB_TRANSPORT_NCCL];
-}
+#include "kernels/distributed/communicator_nccl.h"
 
 static void version(char *text, size_t size)
 {
@@ -52,6 +44,44 @@ static void destroy_comm(void *nccl)
     ncclCommDestroy(nccl);
 }
 
+/* NCCL adds the settings of nccl.conf to the environment once, where they are not set already. Any
+ * call that reads a setting makes it do so. */
+static void load_settings(void)
+{
+#ifdef REGISTERS_BUFFERS
+    void *memory = NULL;
+    if (ncclMemAlloc(&memory, 1) == ncclSuccess)
+        ncclMemFree(memory);
+#endif
+}
+
+static const char ALGORITHM_VARIABLE[] = "NCCL_ALGO";
+
+static void unset_variable(void *name)
+{
+    unsetenv(name);
+}
+
+static void restore_algorithm(void *users_value)
+{
+    setenv(ALGORITHM_VARIABLE, users_value, 1);
+}
+
+/* Until the scope closes. NCCL reads the variable anew for each communicator that it makes: see
+ * ncclTopoTuneModel, or ncclTuningCostModelInit in later versions. */
+static void force_algorithm(struct scope *scope, enum rb_allreduce_algorithm algorithm)
+{
+    load_settings();
+    const char *own = getenv(ALGORITHM_VARIABLE);
+    char *saved = own ? scope_copy(scope, HOST, own, (int64_t)strlen(own) + 1, 1) : NULL;
+    if (own && !saved)
+        return;
+    if (scope_defer(scope, own ? restore_algorithm : unset_variable,
+                    own ? saved : (char *)ALGORITHM_VARIABLE) &&
+        setenv(ALGORITHM_VARIABLE, ALGORITHM_WORDS[algorithm], 1) != 0)
+        error_from_status(scope->error, RB_ERROR_OUT_OF_MEMORY);
+}
+
 static ncclComm_t create_comm(struct connection *connection)
 {
     const struct team *team = connection->team;
@@ -73,63 +103,31 @@ static ncclComm_t create_comm(struct connection *connection)
     return NULL;
 }
 
-/* The network keeps a communicator for each rank count. */
 static void open_comm(struct connection *connection)
 {
+    typedef struct communicator of_one_rank_count[ALGORITHMS];
     struct network *network = connection->network;
     void **state = &network->states[RB_TRANSPORT_NCCL];
     if (!*state)
-        *state =
-            scope_alloc_zeroed(&network->scope, HOST, network->job.size + 1, sizeof(ncclComm_t));
+        *state = scope_alloc_zeroed(&network->scope, HOST, network->job.size + 1,
+                                    sizeof(of_one_rank_count));
     if (team_agree(&network->job, connection->comm.error) || !connection->team)
         return;
-    ncclComm_t *kept = (ncclComm_t *)*state + connection->comm.ranks;
-    if (!*kept)
-        *kept = create_comm(connection);
-    connection->states[RB_TRANSPORT_NCCL] = *kept;
+    const enum rb_allreduce_algorithm algorithm = connection->algorithm;
+    const bool is_forced = algorithm == RB_ALLREDUCE_RING || algorithm == RB_ALLREDUCE_TREE;
+    struct communicator *kept =
+        &((of_one_rank_count *)*state)[connection->comm.ranks]
+                                      [is_forced ? algorithm : RB_ALLREDUCE_AUTO];
+    connection->states[RB_TRANSPORT_NCCL] = kept;
+    if (kept->nccl)
+        return;
+    struct scope environment = {.error = connection->comm.error};
+    if (is_forced)
+        force_algorithm(&environment, algorithm);
+    /* In windows, some versions of NCCL run their symmetric kernels whatever the variable says. */
+    *kept = (struct communicator){create_comm(connection), .avoids_windows = is_forced};
+    scope_close(&environment);
 }
-
-#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
-#define REGISTERS_BUFFERS
-
-struct registered_buffer {
-    struct gpu *gpu;
-    ncclComm_t nccl;
-    void *memory, *registration;
-    size_t bytes;
-};
-
-static void release(void *object)
-{
-    const struct registered_buffer *buffer = object;
-    struct gpu *gpu = buffer->gpu;
-    /* Unlike cudaFree, ncclMemFree does not wait for the GPU. */
-    gpu_synchronize(gpu, STREAM_COMM);
-    gpu_synchronize(gpu, STREAM_COMPUTE);
-    if (buffer->registration)
-        NCCL_TRY(gpu, ncclCommDeregister(buffer->nccl, buffer->registration));
-    NCCL_TRY(gpu, ncclMemFree(buffer->memory));
-    gpu->freed_bytes += buffer->bytes;
-}
-
-/* NCCL moves registered buffers without a copy through its own, if its allocator made them. */
-static void *alloc(struct connection *connection, struct scope *scope, size_t bytes)
-{
-    struct gpu *gpu = connection->comm.gpu;
-    struct registered_buffer *buffer = scope_new(scope, sizeof *buffer);
-    if (!buffer)
-        return NULL;
-    *buffer =
-        (struct registered_buffer){gpu, connection->states[RB_TRANSPORT_NCCL], .bytes = bytes};
-    if (ncclMemAlloc(&buffer->memory, bytes) != ncclSuccess) {
-        error_set(error_with(scope->error, RB_ERROR_OUT_OF_MEMORY),
-                  "out of GPU memory: NCCL could not allocate %.4g GB more", (double)bytes / 1e9);
-        return NULL;
-    }
-    NCCL_TRY(gpu, ncclCommRegister(buffer->nccl, buffer->memory, bytes, &buffer->registration));
-    return scope_defer(scope, release, buffer) ? buffer->memory : NULL;
-}
-#endif
 
 static void allreduce(struct connection *connection, const struct reduction *reduction,
                       enum stream_id stream)
@@ -200,7 +198,8 @@ const struct transport module_transport = {
     .check = check,
     .open = open_comm,
 #ifdef REGISTERS_BUFFERS
-    .alloc = alloc,
+    .alloc = nccl_alloc,
+    .sum_anywhere = nccl_sum_anywhere,
 #endif
     .allreduce = allreduce,
     .move_shot = move_shot,

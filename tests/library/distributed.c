@@ -212,6 +212,31 @@ static void reduces_every_type_and_op(void **state)
     }
 }
 
+/* NCCL's symmetric kernels, which take floats, would use one rank's place on all ranks. */
+static void sums_buffers_at_other_places_on_each_rank(void **state)
+{
+    (void)state;
+    enum { COUNT = 1 << 20 };
+    if (transports.allreduce == RB_TRANSPORT_NVSHMEM)
+        return;
+    static float values[COUNT];
+    void *common = NULL, *own = NULL;
+    OK(rb_comm_alloc(world, &common, sizeof values + (size_t)ranks * sizeof *values));
+    OK(cudaMalloc(&own, sizeof values));
+    void *const places[] = {(float *)common + rank, rank == 0 ? own : common};
+    for (size_t round = 0; round < COUNT_OF(places); round++) {
+        for (int i = 0; i < COUNT; i++)
+            values[i] = (float)(i % 1000);
+        OK(cudaMemcpy(places[round], values, sizeof values, cudaMemcpyDefault));
+        OK(cudaDeviceSynchronize());
+        OK(rb_comm_allreduce(world, places[round], places[round], COUNT, RB_F32, RB_OP_SUM, NULL));
+        OK(cudaMemcpy(values, places[round], sizeof values, cudaMemcpyDefault));
+        for (int i = 0; i < COUNT; i++)
+            assert_true(values[i] == (float)(i % 1000 * ranks));
+    }
+    OK(cudaFree(own));
+}
+
 /* Only the last rank is at fault, and every rank asserts the status. */
 static void a_bad_argument_gives_all_ranks_one_status(void **state)
 {
@@ -364,6 +389,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(solves_like_one_gpu),
         cmocka_unit_test(a_preconditioner_may_call_the_library),
         cmocka_unit_test(reduces_every_type_and_op),
+        cmocka_unit_test(sums_buffers_at_other_places_on_each_rank),
         cmocka_unit_test(a_bad_argument_gives_all_ranks_one_status),
         cmocka_unit_test(two_plans_on_two_communicators_work_at_once),
     };
