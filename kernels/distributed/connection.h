@@ -80,8 +80,7 @@ struct transport {
     void *(*alloc)(struct connection *connection, struct scope *scope, size_t bytes);
     /* With a symmetric heap, `alloc` is collective over the job, with one size on all ranks. */
     bool (*is_in_symmetric_heap)(const void *memory);
-    /* comm_allreduce for buffers that ranks may have at different places. It waits for all ranks.
-     */
+    /* comm_allreduce for buffers at different places on each rank. It waits for all ranks. */
     void (*sum_anywhere)(struct connection *connection, const struct reduction *reduction);
 
     /* Sums, and the maximum of i64, after the stream's work. Without it, or if `can_reduce` says
