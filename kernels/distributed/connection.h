@@ -4,6 +4,7 @@
 #include <rankbench/distributed.h>
 
 #include "kernels/distributed/direct.h"
+#include "kernels/distributed/shots.h"
 #include "kernels/distributed/team.h"
 
 /* clang-format off */
@@ -51,6 +52,8 @@ struct connection {
     char *scratch; /* for short reductions */
     unsigned scratch_uses;
     struct reduction begun_reduction;
+    struct shots *shots;        /* NULL unless shots.c does the reductions */
+    bool allocates_for_any_use; /* nobody will check where ranks place their sums in the buffer */
     MPI_Request reduction_request;
     struct scope staging_scope;
     void *staging; /* pinned, for reductions through the host */
@@ -77,6 +80,8 @@ struct transport {
     void *(*alloc)(struct connection *connection, struct scope *scope, size_t bytes);
     /* With a symmetric heap, `alloc` is collective over the job, with one size on all ranks. */
     bool (*is_in_symmetric_heap)(const void *memory);
+    /* comm_allreduce for buffers at different places on each rank. It waits for all ranks. */
+    void (*sum_anywhere)(struct connection *connection, const struct reduction *reduction);
 
     /* For a transport that uses the kernels of direct.h: as in struct direct_access, and their form
      * for ranks that are not all mapped. */
@@ -87,6 +92,7 @@ struct transport {
      * no, they go through the host. */
     void (*allreduce)(struct connection *connection, const struct reduction *reduction,
                       enum stream_id stream);
+    shot_mover *move_shot; /* without it, `allreduce` must do one-shot and two-shot itself */
     bool (*can_reduce)(struct network *network);
     bool queues_allreduce;    /* on the stream, and the host does not wait */
     bool sums_differ_by_rank; /* each adds the terms in its own order */
@@ -95,6 +101,7 @@ struct transport {
 /* MPI on host memory, on GPU memory through pinned buffers, and CUDA-aware. */
 extern const struct transport host_transport, staged_transport, cuda_aware_transport;
 extern const struct allreduce_method allreduce_on_host, allreduce_through_host, allreduce_native;
+int allreduce_agree(struct rb_comm *comm, double *largest, int count);
 
 GPU_CODE const struct transport ipc_transport;
 
