@@ -1,6 +1,6 @@
 # The harness with faults planted, for the tests that checks can fail. The product holds none of it.
 
-wrapped := job_start runner_run runner_run_share timer_run trial_run exchange_begin exchange_end exchange_offer \
+wrapped := job_start runner_run runner_run_share timer_run trial_run exchange_begin exchange_end comm_open \
 	comm_allreduce comm_allreduce_begin comm_allreduce_to_host metis_is_built comm_alloc comm_alloc_reduction \
 	vector_draft_publish MPI_Iallreduce MPI_Test
 

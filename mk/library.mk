@@ -8,8 +8,8 @@ library := $(BUILD)/$(soname)
 mpi_library := $(BUILD)/$(mpi_soname)
 
 ifneq ($(NVCC),)
-library_sources := $(filter kernels/primitives/% kernels/krylov/% kernels/distributed/spmv.c kernels/distributed/kernels.cu \
-	kernels/distributed/comm.c kernels/core/scope.c kernels/core/error.c kernels/core/%_cuda.c,$(sources))
+library_sources := $(filter kernels/primitives/% kernels/krylov/% $(addprefix kernels/distributed/, \
+	comm.c spmv.c kernels.cu resident.cu) kernels/core/scope.c kernels/core/error.c kernels/core/%_cuda.c,$(sources))
 mpi_library_objects := $(call objects_of,$(filter-out $(library_sources), \
 	$(filter kernels/distributed/%,$(sources))),$(units))
 library_objects := $(call objects_of,$(library_sources),$(units))

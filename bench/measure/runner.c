@@ -327,7 +327,13 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
     /* A prediction's share sends nothing, and MPI is the transport that needs no start. */
     const enum rb_transport transport =
         runner->share ? RB_TRANSPORT_MPI : (enum rb_transport)setting_word(settings, "comm");
-    const struct rb_comm_options options = {transport, transport, .trusts_arguments = true};
+    const struct rb_comm_options options = {
+        transport, transport, .trusts_arguments = true,
+        .algorithm = getenv("ALG") ? atoi(getenv("ALG")) : 0,
+        /* Half, so that the case fails before the watchdog must end the job. */
+        .timeout_seconds = setting_real(settings, "case_timeout") > 0
+                               ? (float)setting_real(settings, "case_timeout") / 2
+                               : INFINITY};
     struct rb_comm *comm = comm_open(runner->job->network, team, gpu, &options, &runner->error);
     if (!comm)
         return;

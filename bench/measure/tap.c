@@ -165,6 +165,9 @@ void tap_attach(struct tap *tap, struct trial *trial, struct call_log *log)
     comm->halo = &halo;
     comm->allreduce = &allreduce;
     comm->alloc = alloc_zeroed;
+    comm->direct.boxes.ranks = 0;
+    if (log) /* it would not see what kernels and graphs do */
+        comm->direct.has_halos = comm->direct.has_sums = comm->can_capture = false;
     comm->wrapper = tap;
     trial->is_muted = true;
 }

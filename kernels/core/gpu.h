@@ -41,6 +41,11 @@ struct gpu {
     const volatile unsigned *has_timed_out; /* set by a kernel that waits for a rank; or NULL */
 };
 
+static inline bool gpu_has_timed_out(const struct gpu *gpu)
+{
+    return gpu->has_timed_out && *gpu->has_timed_out;
+}
+
 /* In place of a GPU, wherever a call takes one to say where memory lies or work runs. */
 #define HOST ((struct gpu *)0)
 

@@ -49,7 +49,8 @@ int gpu_init(struct gpu *gpu, struct error *error)
     int l2_bytes = 0, lowest = 0, highest = 0;
     RB_TRY(gpu, get_attribute(cudaDevAttrMultiProcessorCount, &gpu->info.sm_count));
     RB_TRY(gpu, get_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, &gpu->info.threads_per_sm));
-    RB_TRY(gpu, get_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &gpu->info.max_shared_bytes));
+    RB_TRY(gpu,
+           get_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &gpu->info.max_shared_bytes));
     RB_TRY(gpu, get_attribute(cudaDevAttrL2CacheSize, &l2_bytes));
     gpu->info.l2_bytes = l2_bytes;
 
@@ -81,12 +82,8 @@ void gpu_release(struct gpu *gpu)
 bool gpu_has_mps(void)
 {
     int is_enabled = 0;
-    return get_attribute((enum cudaDeviceAttr)ATTRIBUTE_MPS_ENABLED, &is_enabled) == RB_SUCCESS && is_enabled;
-}
-
-static bool has_timed_out(const struct gpu *gpu)
-{
-    return gpu->has_timed_out && *gpu->has_timed_out;
+    return get_attribute((enum cudaDeviceAttr)ATTRIBUTE_MPS_ENABLED, &is_enabled) == RB_SUCCESS &&
+           is_enabled;
 }
 
 void gpu_fail(struct gpu *gpu, const char *call, const char *cause)
@@ -113,7 +110,7 @@ int gpu_take_error(struct gpu *gpu, struct error *error)
         error_set(error_with(error, gpu->first_error.status), "%s", gpu->first_error.text);
         gpu->first_error = (struct error){0};
     }
-    if (has_timed_out(gpu))
+    if (gpu_has_timed_out(gpu))
         error_from_status(error, RB_ERROR_TIMEOUT);
     return error_status(error);
 }
@@ -170,7 +167,7 @@ bool gpu_has_stopped(struct gpu *gpu, const volatile int64_t *stopped_at, int64_
     GPU_TRY(gpu, cudaEventRecord(gpu->throttle_events[newest], gpu->streams[STREAM_COMPUTE]));
     GPU_TRY(gpu, cudaEventSynchronize(gpu->throttle_events[!newest]));
     const int64_t last = *stopped_at;
-    return (last > 0 && last <= checked) || has_timed_out(gpu);
+    return (last > 0 && last <= checked) || gpu_has_timed_out(gpu);
 }
 
 struct kernel_facts gpu_kernel_facts(struct gpu *gpu, const void *kernel, int threads)

@@ -163,10 +163,16 @@ static void *next_slot(struct connection *connection)
     return connection->scratch + slot * SCRATCH_SLOT_BYTES;
 }
 
+/* The kernels of direct.h take any op, and give every rank the same bits. */
+static bool is_direct(const struct connection *connection)
+{
+    return transport_sums_directly(connection->reducer, connection->algorithm);
+}
+
 static void *reduce_natively(struct rb_comm *comm, const struct reduction *reduction)
 {
     struct connection *connection = connection_of(comm);
-    if (reduction->op == COMM_SUM) {
+    if (reduction->op == COMM_SUM || is_direct(connection)) {
         combine_on_gpu(connection, reduction, STREAM_COMPUTE);
         return reduction->recvbuf;
     }
@@ -191,8 +197,8 @@ static void reduce_natively_and_read(struct rb_comm *comm, const struct reductio
     reduce_natively(comm, &moved);
 
     /* Ranks decide on this sum, and a float's last bit is large enough to split them. */
-    if (connection->reducer->sums_differ_by_rank && moved.dtype == DTYPE_F32 &&
-        moved.op == COMM_SUM)
+    if (connection->reducer->sums_differ_by_rank && !is_direct(connection) &&
+        moved.dtype == DTYPE_F32 && moved.op == COMM_SUM)
         reduce_natively(comm, &(struct reduction){moved.recvbuf, moved.recvbuf, moved.count,
                                                   DTYPE_F32, COMM_MAX});
     memory_read(comm->gpu, reduction->recvbuf, moved.recvbuf, bytes);

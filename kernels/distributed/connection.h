@@ -95,8 +95,15 @@ struct transport {
     shot_mover *move_shot; /* without it, `allreduce` must do one-shot and two-shot itself */
     bool (*can_reduce)(struct network *network);
     bool queues_allreduce;    /* on the stream, and the host does not wait */
-    bool sums_differ_by_rank; /* each adds the terms in its own order */
+    bool sums_differ_by_rank; /* in its native sum, each adds the terms in its own order */
 };
+
+static inline bool transport_sums_directly(const struct transport *transport,
+                                           enum rb_allreduce_algorithm algorithm)
+{
+    return transport->address_on &&
+           !(algorithm == RB_ALLREDUCE_NATIVE && transport->sums_differ_by_rank);
+}
 
 /* MPI on host memory, on GPU memory through pinned buffers, and CUDA-aware. */
 extern const struct transport host_transport, staged_transport, cuda_aware_transport;
@@ -120,7 +127,10 @@ void direct_prepare(struct exchange *exchange, struct scope *scope);
 void direct_begin(struct exchange *exchange);
 void direct_end(struct exchange *exchange);
 void direct_begin_by_kernel(struct exchange *exchange);
-#define DIRECT_HALO {direct_prepare, direct_begin, direct_end, direct_begin_by_kernel}
+#define DIRECT_HALO                                                                                \
+    {                                                                                              \
+        direct_prepare, direct_begin, direct_end, direct_begin_by_kernel                           \
+    }
 
 /* The others are modules beside the program or library. NULL after an error. Needs no MPI or GPU.
  */

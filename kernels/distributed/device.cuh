@@ -277,16 +277,11 @@ struct Ghosts {
     /* Where nothing is sent, any round will do. */
     __device__ Awaited<T> expect(int ghost) const
     {
-        Awaited<T> awaited(halo.inbox + inbox_offset<T>(halo, round) + int64_t(ghost) * Flagged<T>::WORDS,
-                           round);
+        Awaited<T> awaited(
+            halo.inbox + inbox_offset<T>(halo, round) + int64_t(ghost) * Flagged<T>::WORDS, round);
         if (!halo.rounds)
             awaited.found = Flagged<T>::of(awaited.found.value(), round);
         return awaited;
-    }
-
-    __device__ T operator[](int ghost) const
-    {
-        return expect(ghost).get(halo.limit);
     }
 
     /* Every thread of the kernel that reads them calls it. */

@@ -99,8 +99,7 @@ static int find_nodes(struct connection *connection, const void *place)
                 direct->members[direct->node_ranks++] = rank;
         }
         direct->doubling = doubling_for(leaders, direct->nodes, node);
-        direct->launchers =
-            direct->nodes > 1 ? connection->allocator->across_nodes : &within_node;
+        direct->launchers = direct->nodes > 1 ? connection->allocator->across_nodes : &within_node;
     }
     scope_close(&scratch);
     return error_status(scratch.error);
@@ -135,8 +134,8 @@ static void open_mailboxes(struct connection *connection, struct wait_limit limi
     const struct direct *direct = connection->direct;
     const int sources = (int)team_max(connection->team, direct->node_ranks) +
                         (direct->nodes > 1 ? SOURCE_OF_FIRST_STEP + direct->doubling.steps : 0);
-    uint64_t *own = comm_alloc_zeroed(comm, scope, (int64_t)SUM_CHANNELS * 2 * sources * CHANNEL_SLOTS,
-                                      2 * sizeof(uint64_t));
+    uint64_t *own = comm_alloc_zeroed(
+        comm, scope, (int64_t)SUM_CHANNELS * 2 * sources * CHANNEL_SLOTS, 2 * sizeof(uint64_t));
     if (!own)
         return;
     const struct mapping mapping = mapping_of(connection, own);
@@ -155,7 +154,8 @@ void direct_open(struct connection *connection, const struct rb_comm_options *op
     struct rb_comm *comm = &connection->comm;
     const struct team *team = connection->team;
     struct scope *scope = &connection->scope;
-    /* A waiting block takes at most one SM. So a rank's share stays free, whatever the others do. */
+    /* A waiting block takes at most one SM. So a rank's share stays free, whatever the others do.
+     */
     const int blocks =
         -(int)team_max(team, (double)-max_i64(1, comm->gpu->info.sm_count / sharers));
     const struct wait_limit limit = make_limit(connection, options->timeout_seconds);
@@ -170,12 +170,13 @@ void direct_open(struct connection *connection, const struct rb_comm_options *op
                           .signals_on = mapping_of(connection, signals), rounds, limit};
 
     const enum rb_allreduce_algorithm algorithm = options->algorithm;
-    const bool is_foreign = algorithm == RB_ALLREDUCE_NATIVE && connection->reducer->across_nodes;
+    const bool sums_differ =
+        algorithm == RB_ALLREDUCE_NATIVE && connection->reducer->sums_differ_by_rank;
     const bool is_one_node = direct->nodes == 1;
     comm->direct = (struct direct_access){
         /* A solve stops on all ranks at once only if their sums have the same bits. */
-        .has_halos = is_one_node && comm->halo->begin_by_kernel && !is_foreign,
-        .has_sums = is_one_node && connection->reducer->address_on && !is_foreign &&
+        .has_halos = is_one_node && comm->halo->begin_by_kernel && !sums_differ,
+        .has_sums = is_one_node && transport_sums_directly(connection->reducer, algorithm) &&
                     algorithm != RB_ALLREDUCE_TWO_SHOT,
         .can_stay_resident = sharers == 1 || !team_any(team, !gpu_has_mps()),
         .max_waiting_blocks = blocks,
@@ -208,9 +209,10 @@ bool direct_wants_two_shot(const struct connection *connection, const struct red
     if (reduction->op != COMM_SUM || algorithm == RB_ALLREDUCE_ONE_SHOT)
         return false;
     /* Between nodes, each word of a one-shot sum is a message of its own. */
-    const bool is_long = direct_spans_nodes(connection)
-                             ? reduction->count > CHANNEL_SLOTS
-                             : reduction->count * (connection->comm.ranks - 1) > ONE_SHOT_SENT_TERMS;
+    const bool is_long =
+        direct_spans_nodes(connection)
+            ? reduction->count > CHANNEL_SLOTS
+            : reduction->count * (connection->comm.ranks - 1) > ONE_SHOT_SENT_TERMS;
     return is_long || algorithm == RB_ALLREDUCE_TWO_SHOT;
 }
 
@@ -270,8 +272,8 @@ void direct_prepare(struct exchange *exchange, struct scope *scope)
     struct direct_exchange *plan = exchange->state = scope_new(scope, sizeof *plan);
     MPI_Request *requests = scope_alloc(scope, HOST, count, sizeof(MPI_Request));
     struct direct_route *routes = scope_alloc(scope, HOST, count, sizeof *routes);
-    struct route_signals *signals = comm_alloc_zeroed(
-        comm, scope, (int64_t)team_max(connection->team, count), sizeof *signals);
+    struct route_signals *signals =
+        comm_alloc_zeroed(comm, scope, (int64_t)team_max(connection->team, count), sizeof *signals);
     if (!signals)
         return;
     learn_peer_offsets(exchange, routes, requests);

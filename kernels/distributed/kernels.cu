@@ -1,5 +1,5 @@
 /* The kernels of the allreduce and of the distributed SpMV, and its use of rb_spmv. */
-#include "kernels/core/launch.cuh"
+#include "kernels/distributed/boundary.cuh"
 #include "kernels/distributed/keys.h"
 #include "kernels/distributed/spmv.h"
 #include "kernels/primitives/spmv/csr.cuh"
@@ -19,6 +19,43 @@ void keys_decode_gpu(gpu *gpu, reduction reduction, const int64_t *keys)
 void indexed_move_gpu(gpu *gpu, indexed list)
 {
     for_each(gpu, list.count, [=] __device__(int64_t i) { indexed_move_one(&list, i); });
+}
+
+template <class T>
+__global__ static void put_elements(const flagged_halo halo, const T *x)
+{
+    put_halo(halo, x);
+}
+
+void boundary_put_gpu(gpu *gpu, const boundary *boundary, const void *x)
+{
+    with_real(boundary->remote.dtype, [&](auto real) {
+        using T = decltype(real);
+        launch(gpu, put_elements<T>, grid_over(boundary->flagged.put_count), boundary->flagged,
+               static_cast<const T *>(x));
+    });
+}
+
+template <class T>
+__global__ static void __launch_bounds__(MAX_THREADS)
+    add_boundary(const boundary boundary, const T *source, T sign, T *target)
+{
+    wait_for_last_kernel(false);
+    for_each_boundary_row<T>(boundary,
+                             [&](int row, T sum) { target[row] = source[row] + sign * sum; });
+}
+
+void boundary_add_gpu(const rb_comm *comm, const boundary *boundary, const void *source, int sign,
+                      void *target)
+{
+    if (!boundary_has_work(boundary))
+        return;
+    with_real(boundary->remote.dtype, [&](auto real) {
+        using T = decltype(real);
+        launch_dependent_on(comm->gpu, STREAM_COMPUTE, boundary->flagged.inbox, add_boundary<T>,
+                            boundary_grid(comm, *boundary), *boundary,
+                            static_cast<const T *>(source), T(sign), static_cast<T *>(target));
+    });
 }
 
 template <class T, int Lanes>
@@ -119,11 +156,16 @@ int dist_spmv_use_tuned(rb_dist_spmv_plan *plan, rb_dist_matrix *matrix, scope *
                         rb_spmv_options options, bool is_ordered)
 {
     gpu *gpu = matrix->comm->gpu;
-    *plan = {matrix, {&matrix->split->local, gpu}, {&matrix->split->remote, gpu}, is_ordered};
+    *plan = {matrix,
+             {&matrix->split->local, gpu},
+             {&matrix->split->remote, gpu},
+             is_ordered,
+             !is_ordered && matrix->boundary_lanes > 0};
     options.deterministic |= is_ordered;
     if (use_tuned(&plan->local, scope, options, is_ordered))
         return -1;
     options.deterministic |= options.format != RB_SPMV_AUTO && options.format != RB_SPMV_SORTED;
     options.format = RB_SPMV_AUTO;
-    return is_ordered ? 0 : use_tuned(&plan->remote, scope, options, false);
+    return is_ordered || plan->sums_boundary_last ? 0
+                                                  : use_tuned(&plan->remote, scope, options, false);
 }

@@ -26,9 +26,14 @@ static rb_status check_communicator(MPI_Comm ranks)
 /* Ranks with other transports would wait for each other in different calls. */
 static rb_status check_options(const struct team *team, const struct rb_comm_options *options)
 {
-    const unsigned halo = options->halo, allreduce = options->allreduce;
-    const unsigned choice = (halo * TRANSPORTS + allreduce) * 2 + options->trusts_arguments;
-    const bool is_unknown = team_any(team, halo >= TRANSPORTS || allreduce >= TRANSPORTS);
+    const unsigned halo = options->halo, allreduce = options->allreduce,
+                   algorithm = options->algorithm;
+    const unsigned choice =
+        ((halo * TRANSPORTS + allreduce) * ALGORITHMS + algorithm) * 2 + options->trusts_arguments;
+    const bool is_unknown =
+        team_any(team, halo >= TRANSPORTS || allreduce >= TRANSPORTS || algorithm >= ALGORITHMS ||
+                           !transport_has(options->allreduce, options->algorithm) ||
+                           !(options->timeout_seconds >= 0));
     if (is_unknown || team_any(team, choice < team_max(team, choice)))
         return is_unknown ? RB_ERROR_OPTION : RB_ERROR_RANKS_DIFFER;
     return check_reserved(options->reserved, COUNT_OF(options->reserved));
@@ -158,7 +163,7 @@ static rb_status check_allreduce(struct rb_comm *comm, const void *send, const v
     if (count > 0 && reducer && reducer->is_in_symmetric_heap &&
         !(reducer->is_in_symmetric_heap(send) && reducer->is_in_symmetric_heap(receive)))
         return RB_ERROR_BUFFER;
-    return comm->ranks > 1 ? check_not_capturing(comm->gpu->streams[STREAM_COMPUTE]) : RB_SUCCESS;
+    return comm->can_capture ? RB_SUCCESS : check_not_capturing(comm->gpu->streams[STREAM_COMPUTE]);
 }
 
 rb_status rb_comm_allreduce(struct rb_comm *comm, const void *send, void *receive, int64_t count,

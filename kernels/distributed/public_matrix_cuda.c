@@ -168,7 +168,7 @@ static void build(struct own_matrix *own, struct rb_comm *comm, const struct rb_
     matrix->remote_sums = scope_alloc(scope, comm->gpu, own->split.remote.rows, halo->element_size);
     matrix->packed = comm_alloc(comm, scope, halo->send_count, halo->element_size);
     matrix->ghosts = comm_alloc(comm, scope, halo->ghost_count, halo->element_size);
-    matrix->exchange = exchange_create(comm, scope, halo->messages, halo->message_count);
+    dist_matrix_connect(matrix, scope);
 }
 
 static rb_status check_rows(const struct rb_dist_csr *csr, rb_stream stream)
@@ -275,7 +275,7 @@ static rb_status check_vectors(const struct rb_dist_matrix *matrix, const void *
         RETURN_IF_FAILED(check_gpu_can_reach(x));
         RETURN_IF_FAILED(check_gpu_can_reach(y));
     }
-    return matrix->comm->ranks > 1 ? check_not_capturing(stream) : RB_SUCCESS;
+    return matrix->comm->can_capture ? RB_SUCCESS : check_not_capturing(stream);
 }
 
 rb_status rb_dist_spmv(struct rb_dist_spmv_plan *plan, const void *x, void *y, rb_stream stream)

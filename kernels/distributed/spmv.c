@@ -26,10 +26,36 @@ static void move(const struct rb_dist_matrix *matrix, struct indexed list)
         matrix->move_on_host(list);
 }
 
+struct flagged_halo dist_matrix_flagged(const struct rb_dist_matrix *matrix)
+{
+    const struct flagged_halo *flagged = &matrix->flagged;
+    if (!matrix->comm->direct.has_halos)
+        return (struct flagged_halo){0};
+    return comm_sends_directly(matrix->comm)
+               ? *flagged
+               : (struct flagged_halo){.capacity = flagged->capacity, .inbox = flagged->inbox};
+}
+
+struct boundary dist_spmv_boundary(const struct rb_dist_spmv_plan *plan)
+{
+    const struct rb_dist_matrix *matrix = plan->matrix;
+    const struct split_matrix *split = matrix->split;
+    if (!plan->sums_boundary_last)
+        return (struct boundary){
+            .remote = split->remote, split->boundary_rows, 1, .sums = matrix->remote_sums};
+    return (struct boundary){dist_matrix_flagged(matrix), split->remote, split->boundary_rows,
+                             matrix->boundary_lanes, matrix->ghosts};
+}
+
 void dist_spmv_begin_remote(const struct rb_dist_spmv_plan *plan, const void *x)
 {
     const struct rb_dist_matrix *matrix = plan->matrix;
     const struct halo *halo = &matrix->split->halo;
+    const struct boundary boundary = dist_spmv_boundary(plan);
+    if (boundary.flagged.inbox) {
+        boundary_put_gpu(matrix->comm->gpu, &boundary, x);
+        return;
+    }
     move(matrix, (struct indexed){matrix->split->local.dtype, halo->send_index, halo->send_count,
                                   matrix->packed, x});
     exchange_begin(matrix->exchange, matrix->packed, matrix->ghosts);
@@ -37,17 +63,22 @@ void dist_spmv_begin_remote(const struct rb_dist_spmv_plan *plan, const void *x)
 
 void dist_spmv_end_remote(const struct rb_dist_spmv_plan *plan)
 {
-    exchange_end(plan->matrix->exchange);
-    spmv_run(&plan->remote, plan->matrix->ghosts, plan->matrix->remote_sums);
+    if (!dist_spmv_boundary(plan).flagged.inbox)
+        exchange_end(plan->matrix->exchange);
+    if (!plan->sums_boundary_last)
+        spmv_run(&plan->remote, plan->matrix->ghosts, plan->matrix->remote_sums);
 }
 
 void dist_spmv_add_remote(const struct rb_dist_spmv_plan *plan, const void *source, int sign,
                           void *target)
 {
-    const struct split_matrix *split = plan->matrix->split;
-    move(plan->matrix,
-         (struct indexed){split->local.dtype, split->boundary_rows, split->remote.rows,
-                          plan->matrix->remote_sums, source, sign, target});
+    const struct rb_dist_matrix *matrix = plan->matrix;
+    const struct boundary boundary = dist_spmv_boundary(plan);
+    if (plan->sums_boundary_last)
+        boundary_add_gpu(matrix->comm, &boundary, source, sign, target);
+    else
+        move(matrix, (struct indexed){boundary.remote.dtype, boundary.rows, boundary.remote.rows,
+                                      matrix->remote_sums, source, sign, target});
 }
 
 void dist_spmv_run(const struct rb_dist_spmv_plan *plan, const void *x, void *y)

@@ -87,7 +87,32 @@ struct rb_dist_matrix {
     void *packed, *ghosts;
     void *remote_sums;                         /* for each boundary row */
     void (*move_on_host)(struct indexed list); /* for a comm without a GPU */
+
+    int boundary_lanes; /* that share a row of `remote`; 0 if that part needs an SpMV of its own */
+    struct flagged_halo flagged; /* without an inbox, the halo travels only by the exchange */
 };
+
+/* Collective, for a matrix that has its buffers: makes its exchange, and its flagged halo. */
+int dist_matrix_connect(struct rb_dist_matrix *matrix, struct scope *scope);
+
+/* The flagged halo for the next kernels. It has no inbox where they cannot use it. */
+struct flagged_halo dist_matrix_flagged(const struct rb_dist_matrix *matrix);
+
+/* The boundary rows, as the kernel that finishes an SpMV takes them: see boundary.cuh. */
+struct boundary {
+    struct flagged_halo flagged; /* stands for `ghosts`, if it has an inbox */
+    struct csr remote;
+    const int32_t *rows;
+    int lanes;
+    const void *ghosts;
+    const void *sums; /* of `remote`, if an SpMV has made them; or NULL */
+};
+
+/* Whether there is anything for that kernel to do. */
+static inline bool boundary_has_work(const struct boundary *boundary)
+{
+    return boundary->remote.rows > 0 || boundary->flagged.put_count > 0;
+}
 
 /* y = A x for one part of a split matrix, by any method. */
 struct spmv {
@@ -111,7 +136,10 @@ struct rb_dist_spmv_plan {
     /* Each row is summed in the order of its entries, so y has the same bits under every layout,
      * but for the sign of a zero. */
     bool is_ordered;
+    bool sums_boundary_last; /* the kernel that finishes the SpMV stands for `remote` */
 };
+
+struct boundary dist_spmv_boundary(const struct rb_dist_spmv_plan *plan);
 
 /* Multiplies both parts by rb_spmv. Not collective. */
 GPU_CODE int dist_spmv_use_tuned(struct rb_dist_spmv_plan *plan, struct rb_dist_matrix *matrix,
@@ -127,12 +155,16 @@ struct rb_spmv_info dist_spmv_info(const struct rb_dist_spmv_plan *plan, const s
 void dist_spmv_run(const struct rb_dist_spmv_plan *plan, const void *x, void *y);
 
 /* Its steps, for those that put other work between them. Work queued between the first two overlaps
- * the exchange, and the second leaves the `remote_sums`. */
+ * the exchange. One kernel must then take the boundary, such as that of the third. */
 void dist_spmv_begin_remote(const struct rb_dist_spmv_plan *plan, const void *x);
 void dist_spmv_end_remote(const struct rb_dist_spmv_plan *plan);
-/* On the boundary rows: target = source + sign * remote_sums, where the sign is 1 or -1. */
+/* On the boundary rows: target = source + sign * the remote sum, where the sign is 1 or -1. */
 void dist_spmv_add_remote(const struct rb_dist_spmv_plan *plan, const void *source, int sign,
                           void *target);
+
+GPU_CODE void boundary_put_gpu(struct gpu *gpu, const struct boundary *boundary, const void *x);
+GPU_CODE void boundary_add_gpu(const struct rb_comm *comm, const struct boundary *boundary,
+                               const void *source, int sign, void *target);
 
 /* Methods of `struct spmv` that need no plan: a thread for each row, or a part of a warp that is as
  * wide as the mean row is long. */

@@ -78,8 +78,9 @@ static int try_mapping(struct network *network, int ranks, struct error *error)
 static int check(struct network *network, int ranks, struct error *error)
 {
     if (!peers_are_on_one_host(network, ranks, error))
-        return error_set(error, "CUDA IPC works within one node, and these %d ranks are on several; " REMEDY,
-                         ranks);
+        return error_set(
+            error, "CUDA IPC works within one node, and these %d ranks are on several; " REMEDY,
+            ranks);
     if (ranks > MAX_NODE_RANKS)
         return error_set(error, "CUDA IPC serves at most %d ranks; " REMEDY, MAX_NODE_RANKS);
     if (peers_require_access(network, ranks, error))
@@ -102,28 +103,61 @@ static void *alloc(struct connection *connection, struct scope *scope, size_t by
     struct mapped_buffer *buffer = scope_new(scope, sizeof *buffer);
     if (team_agree(connection->team, connection->comm.error) || !buffer)
         return NULL;
-    *buffer = (struct mapped_buffer){*newest, newest, *connection->team, connection->comm.gpu, bytes};
+    *buffer =
+        (struct mapped_buffer){*newest, newest, *connection->team, connection->comm.gpu, bytes};
     *newest = buffer;
     map(buffer, connection->comm.error);
     return scope_defer(scope, release, buffer) ? buffer->mapping.of_rank[buffer->team.rank] : NULL;
 }
 
+/* NULL for other memory. */
+static const struct mapped_buffer *buffer_of(const struct connection *connection, const void *place,
+                                             size_t *offset)
+{
+    const struct mapped_buffer *buffer = connection->states[RB_TRANSPORT_IPC];
+    for (; buffer; buffer = buffer->older) {
+        *offset = (uintptr_t)place - (uintptr_t)buffer->mapping.of_rank[buffer->team.rank];
+        if (*offset < buffer->bytes)
+            break;
+    }
+    return buffer;
+}
+
 static void *address_on(struct connection *connection, const void *place, int rank)
 {
-    for (const struct mapped_buffer *buffer = connection->states[RB_TRANSPORT_IPC]; buffer;
-         buffer = buffer->older) {
-        const uintptr_t offset =
-            (uintptr_t)place - (uintptr_t)buffer->mapping.of_rank[buffer->team.rank];
-        if (offset < buffer->bytes)
-            return buffer->mapping.of_rank[rank] + offset;
-    }
-    return NULL;
+    size_t offset = 0;
+    const struct mapped_buffer *buffer = buffer_of(connection, place, &offset);
+    return buffer ? buffer->mapping.of_rank[rank] + offset : NULL;
+}
+
+/* Collective: whether it is one place of one buffer on all ranks. */
+static bool is_symmetric(const struct connection *connection, const void *place)
+{
+    size_t offset = 0;
+    double age = 0;
+    for (const struct mapped_buffer *buffer = buffer_of(connection, place, &offset); buffer;
+         buffer = buffer->older)
+        age++;
+    double most[] = {age, -age, (double)offset, -(double)offset};
+    MPI_Allreduce(MPI_IN_PLACE, most, COUNT_OF(most), MPI_DOUBLE, MPI_MAX, connection->team->comm);
+    return most[0] > 0 && most[0] == -most[1] && most[2] == -most[3];
+}
+
+static void sum_anywhere(struct connection *connection, const struct reduction *reduction)
+{
+    if (direct_wants_two_shot(connection, reduction) &&
+        is_symmetric(connection, reduction->sendbuf) &&
+        is_symmetric(connection, reduction->recvbuf))
+        direct_allreduce(connection, reduction, STREAM_COMPUTE);
+    else
+        direct_one_shot(connection, reduction, STREAM_COMPUTE);
 }
 
 const struct transport ipc_transport = {
     .halo = DIRECT_HALO,
     .check = check,
     .alloc = alloc,
+    .sum_anywhere = sum_anywhere,
     .address_on = address_on,
     .allreduce = direct_allreduce,
     .queues_allreduce = true,

@@ -11,9 +11,8 @@
  */
 #include "kernels/krylov/cg.h"
 
-static void pass(struct rb_cg_plan *cg, enum cg_pass which)
+static void run_pass(struct rb_cg_plan *cg, struct cg_task task, enum cg_pass which)
 {
-    struct cg_task task = cg_task_of(cg);
     if (!task.control) {
         struct cg_scalars *last = &cg->report->control.scalars[0];
         task.scalars = cg_scalars_for(which, *last, task.totals);
@@ -24,23 +23,43 @@ static void pass(struct rb_cg_plan *cg, enum cg_pass which)
     cg->task.set = cg_set_after(which, task.set);
 }
 
+static void pass(struct rb_cg_plan *cg, enum cg_pass which)
+{
+    run_pass(cg, cg_task_of(cg), which);
+}
+
+/* The pass, and then the totals over all ranks of a range of the dot products. */
+static void pass_and_reduce(struct rb_cg_plan *cg, enum cg_pass which, struct dot_range range)
+{
+    struct cg_task task = cg_task_of(cg);
+    const bool is_in_kernel = dots_reduce_in_kernel(&cg->dots, range, &task);
+    run_pass(cg, task, which);
+    if (!is_in_kernel)
+        dots_reduce(&cg->dots, range);
+}
+
 static void multiply(struct rb_cg_plan *cg, const void *x, void *y)
 {
     dist_spmv_run(&cg->spmv, x, y);
 }
 
-/* y = A x, and the dot product of the two, which the pass `dot` would make. */
-static void multiply_and_dot(struct rb_cg_plan *cg, const void *x, void *y, enum cg_pass dot)
+/* y = A x, the dot product of the two, which the pass `dot` would make, and a range of totals. */
+static void multiply_and_reduce(struct rb_cg_plan *cg, const void *x, void *y, enum cg_pass dot,
+                                struct dot_range range)
 {
     if (!cg->product.is_fused) {
         multiply(cg, x, y);
-        pass(cg, dot);
+        pass_and_reduce(cg, dot, range);
         return;
     }
-    const struct cg_task task = cg_task_of(cg);
+    struct cg_task task = cg_task_of(cg);
+    const bool is_in_kernel = dots_reduce_in_kernel(&cg->dots, range, &task);
     cg->product.x = x;
     cg->product.y = y;
+    cg->product.boundary = dist_spmv_boundary(&cg->spmv);
     cg_product_run(&task, &cg->spmv, &cg->product);
+    if (!is_in_kernel)
+        dots_reduce(&cg->dots, range);
 }
 
 static bool has_custom_preconditioner(const struct rb_cg_plan *cg)
@@ -79,6 +98,16 @@ static struct dot_range from_residual(const struct rb_cg_plan *cg, enum cg_dot l
     return (struct dot_range){cg->options.preconditioner ? DOT_GAMMA : DOT_RR, last};
 }
 
+static void update_and_reduce_residual(struct rb_cg_plan *cg, enum cg_pass which)
+{
+    if (has_custom_preconditioner(cg)) {
+        pass(cg, which);
+        precondition(cg, cg->task.vectors.r, cg->task.vectors.u);
+        which = PASS_DOT_R;
+    }
+    pass_and_reduce(cg, which, from_residual(cg, DOT_RR));
+}
+
 static void iterate_classic(struct rb_cg_plan *cg)
 {
     const struct cg_vectors *v = &cg->task.vectors;
@@ -89,19 +118,17 @@ static void iterate_classic(struct rb_cg_plan *cg)
         pass(cg, PASS_DIRECTION);
 
     /* s = A p;  delta = (p, s) */
-    multiply_and_dot(cg, v->p, v->s, PASS_DOT_P);
-    dots_reduce(&cg->dots, (struct dot_range){DOT_DELTA, DOT_DELTA});
+    multiply_and_reduce(cg, v->p, v->s, PASS_DOT_P, (struct dot_range){DOT_DELTA, DOT_DELTA});
 
     /* alpha = gamma / delta;  x += alpha p;  r -= alpha s;  u = M^-1 r;  gamma = (r, u) */
-    update_residual(cg, forms_direction ? PASS_DIRECTION_AND_STEP : PASS_STEP);
-    dots_reduce(&cg->dots, from_residual(cg, DOT_RR));
+    update_and_reduce_residual(cg, forms_direction ? PASS_DIRECTION_AND_STEP : PASS_STEP);
 }
 
 static void multiply_u_and_reduce(struct rb_cg_plan *cg)
 {
     /* w = A u;  delta = (u, w) */
-    multiply_and_dot(cg, cg->task.vectors.u, cg->task.vectors.w, PASS_DOT_U);
-    dots_reduce(&cg->dots, from_residual(cg, DOT_DELTA));
+    multiply_and_reduce(cg, cg->task.vectors.u, cg->task.vectors.w, PASS_DOT_U,
+                        from_residual(cg, DOT_DELTA));
 }
 
 static void iterate_single_reduction(struct rb_cg_plan *cg)
@@ -177,23 +204,24 @@ void cg_iterate(struct rb_cg_plan *cg, bool recomputes)
 
 void cg_measure_b(struct rb_cg_plan *cg)
 {
-    pass(cg, PASS_DOT_B);
-    dots_reduce(&cg->dots, (struct dot_range){DOT_DELTA, DOT_DELTA});
+    pass_and_reduce(cg, PASS_DOT_B, (struct dot_range){DOT_DELTA, DOT_DELTA});
 }
 
 void cg_start(struct rb_cg_plan *cg)
 {
     const struct cg_vectors *v = &cg->task.vectors;
+    cg->task.set = cg->dots.set = 0; /* as when the graphs were captured */
     if (v->q)
         memory_set(cg->comm->gpu, v->q, 0, cg->vector_bytes);
 
     /* r = b - A x;  u = M^-1 r;  gamma = (r, u) */
     multiply(cg, v->x, v->s);
-    update_residual(cg, PASS_START);
-
     if (cg->options.algorithm == RB_CG_CLASSIC) {
-        dots_reduce(&cg->dots, from_residual(cg, DOT_RR));
-    } else if (cg->options.algorithm == RB_CG_SINGLE_REDUCTION) {
+        update_and_reduce_residual(cg, PASS_START);
+        return;
+    }
+    update_residual(cg, PASS_START);
+    if (cg->options.algorithm == RB_CG_SINGLE_REDUCTION) {
         multiply_u_and_reduce(cg);
     } else {
         compute_w(cg);

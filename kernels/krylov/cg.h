@@ -4,6 +4,7 @@
  *   cg.c            the three algorithms
  *   dots.c          the dot products, from a rank's sums to the totals
  *   solve.c         a plan's memory, and the loop of a solve
+ *   resident.cu     the three algorithms once more, for a system that fits in shared memory
  *   public_cuda.c   the calls of rankbench/cg.h
  */
 #pragma once
@@ -32,11 +33,6 @@ struct cg_dots {
     void *arriving;        /* between the begin and the end of an allreduce */
 };
 
-/* From `first` to `last`. */
-struct dot_range {
-    enum cg_dot first, last;
-};
-
 /* All are collective. The last two sum during the work queued between them. */
 int dots_init(struct cg_dots *dots, struct rb_comm *comm, struct scope *scope,
               enum dot_route route);
@@ -44,11 +40,16 @@ void dots_reduce(struct cg_dots *dots, struct dot_range range);
 void dots_reduce_begin(struct cg_dots *dots, struct dot_range range);
 void dots_reduce_end(struct cg_dots *dots, struct dot_range range);
 
+/* Stands for dots_reduce, where a task's last kernel can do that itself. Call it before the kernel
+ * is queued. False if it cannot. */
+bool dots_reduce_in_kernel(struct cg_dots *dots, struct dot_range range, struct cg_task *task);
+
 /* How the passes are run. */
 struct cg_kernels {
     void (*pass)(const struct cg_task *task, enum cg_pass pass);
     enum dot_route route;
     bool fuses_product; /* for an SpMV by rb_spmv's plan */
+    bool may_stay_resident;
     const void *pass_data;
 };
 
@@ -70,6 +71,9 @@ struct rb_cg_plan {
     struct cg_dots dots;
     struct cg_product product;
     struct cg_batch batches[2]; /* of a solve that makes all its iterations, and of any other */
+    struct scope graphs;
+    const struct allreduce_method *captured_with; /* a wrapper needs other graphs */
+    struct resident_matrix resident;
     bool has_solved, preconditioner_has_failed; /* the second in the last solve */
     struct cg_report *report;
 };
@@ -94,5 +98,7 @@ static inline struct cg_task cg_task_of(const struct rb_cg_plan *cg)
 {
     struct cg_task task = cg->task;
     task.totals = cg->dots.totals;
+    task.follows_kernels =
+        task.partial_sums || (cg->comm->direct.has_halos && cg->comm->direct.has_sums);
     return task;
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "kernels/distributed/device.cuh"
 #include "kernels/krylov/update.cuh"
 #include "kernels/primitives/reduce/single_pass.cuh"
 
@@ -28,6 +29,15 @@ __device__ inline void leave_dot(const cg_task &task, int set, int dot, double s
     sum = block_reduce<Sum>(sum);
     if (threadIdx.x == 0)
         of_block[blockIdx.x] = sum;
+}
+
+/* Every thread of the grid calls it, after the kernel's last leave_dot. Only the block that has
+ * collected the sums waits for the other ranks. */
+__device__ inline void reduce_dots(const cg_task &task)
+{
+    if (task.reduces && blockIdx.x == gridDim.x - 1 && threadIdx.x < WARP)
+        warp_allreduce<Sum>(task.boxes, task.sums + task.reduced.first,
+                            task.reduced.last - task.reduced.first + 1);
 }
 
 /* The total of a dot product since the last step. Every lane of a warp calls it. */
@@ -55,12 +65,12 @@ __device__ inline bool is_far_from_the_end(const cg_control &control, double rr)
 /* A block may see the status before or after the first has written it: its answer is the same. The
  * host reads only that of a solve's last check. */
 __device__ inline bool check_last_iteration(const cg_task &task, const cg_control &control,
-                                            double rr, bool ends_solve)
+                                            int64_t iteration, double rr, bool ends_solve)
 {
     if (control.check_every == 1 && !ends_solve && !control.history &&
         is_far_from_the_end(control, rr))
         return true;
-    const int64_t iteration = control.scalars[task.set].iteration;
+
     if (!cg_is_checked(&control, iteration))
         return true;
     const cg_status status = cg_check(&control, iteration, rr);
@@ -109,8 +119,10 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
     __syncthreads();
     /* Before PASS_DIRECTION_AND_STEP, the SpMV has checked. */
     constexpr bool CHECKS = Updates & CG_DIRECTION && Updates != PASS_DIRECTION_AND_STEP;
-    const bool goes_on = !control.status.stop &&
-                         (!CHECKS || check_last_iteration(task, control, dots[DOT_RR], ends_solve));
+    const bool goes_on =
+        !control.status.stop &&
+        (!CHECKS || check_last_iteration(task, control, control.scalars[task.set].iteration,
+                                         dots[DOT_RR], ends_solve));
     const cg_scalars scalars = cg_scalars_for(Updates, control.scalars[task.set], dots);
     if (Updates & CG_STEP && goes_on && thread_index() == 0)
         task.control->scalars[cg_set_after(Updates, task.set)] = scalars;
@@ -123,19 +135,12 @@ __host__ __device__ inline bool is_small(const cg_task &task)
     return task.partial_sums && task.vectors.count <= CG_MAX_BLOCKS * DEFAULT_THREADS;
 }
 
-/* For a kernel that calls wait_for_last_kernel, and a grid that is not empty. A single rank's
- * kernels follow each other directly, so they start early. */
+/* For a kernel that calls wait_for_last_kernel, and a grid that is not empty. */
 template <auto Kernel, class... Arguments>
 void launch_dependent(bool follows_kernel, Grid grid, const cg_task &task, Arguments... arguments)
 {
-    const bool starts_early = follows_kernel && task.partial_sums &&
-                              facts_of(task.gpu, Kernel, DEFAULT_THREADS).can_start_early;
-    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config = {
-        grid.blocks, grid.threads, grid.shared_bytes, task.gpu->streams[STREAM_COMPUTE],
-        &early,      starts_early};
-    gpu_note(task.gpu, cudaLaunchKernelEx(&config, Kernel, task, arguments...), "a kernel launch");
+    launch_dependent_on(task.gpu, STREAM_COMPUTE, follows_kernel && task.follows_kernels, Kernel,
+                        grid, task, arguments...);
 }
 
 /* For a kernel that strides over `blocks` blocks' worth of work. */

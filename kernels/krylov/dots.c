@@ -76,6 +76,17 @@ void dots_reduce(struct cg_dots *dots, struct dot_range range)
                            dots->route == DOTS_FROM_BLAS ? HOST : dots->comm->gpu);
 }
 
+bool dots_reduce_in_kernel(struct cg_dots *dots, struct dot_range range, struct cg_task *task)
+{
+    if (dots->route < DOTS_ON_GPU || !dots->comm->direct.has_sums)
+        return false;
+    task->reduces = true;
+    task->reduced = range;
+    task->boxes = dots->comm->direct.boxes;
+    dots->totals = dots->sums;
+    return true;
+}
+
 /* An allreduce with a begin and an end takes its sums on the GPU. One rank saves that detour. */
 static bool has_totals_already(const struct cg_dots *dots)
 {

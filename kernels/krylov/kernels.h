@@ -3,7 +3,7 @@
 
 #include <rankbench/reduce.h>
 
-#include "kernels/distributed/spmv.h"
+#include "kernels/distributed/resident.h"
 #include "kernels/krylov/recurrences.h"
 #include "kernels/primitives/reduce/shape.h"
 
@@ -105,6 +105,11 @@ struct cg_workspace {
     struct cg_control control __attribute__((aligned(256))); /* in two cache lines */
 };
 
+/* From `first` to `last`. */
+struct dot_range {
+    enum cg_dot first, last;
+};
+
 /* What a small kernel reads comes first: each further line of its arguments is a cache miss. */
 struct cg_task {
     enum dtype dtype;
@@ -118,6 +123,10 @@ struct cg_task {
     /* With the scalars on the GPU: */
     const double *totals; /* the sums of all ranks */
     struct cg_workspace *workspace;
+    bool reduces; /* the kernel that finishes the dot products turns these sums into totals */
+    struct dot_range reduced;
+    struct mailboxes boxes;
+    bool follows_kernels; /* no transport's work stands between the kernels of a solve */
 
     /* For the host: */
     struct cg_scalars scalars; /* of this pass, if they are on the host */
@@ -146,15 +155,21 @@ struct cg_product {
     double *block_sums; /* all zeros; or NULL, where the SpMV's kernel finishes delta itself */
     int64_t blocks;
 
-    /* The rows that need other ranks: */
-    const int32_t *boundary_rows;
-    const void *remote_sums;
-    int64_t boundary_count;
+    struct boundary boundary;
 };
 
 /* The number of `block_sums` that a product needs. */
-GPU_CODE int64_t cg_product_block_sums(const struct spmv *local, const struct cg_product *product);
+GPU_CODE int64_t cg_product_block_sums(const struct spmv *local, const struct cg_product *product,
+                                       bool has_neighbours);
 GPU_CODE void cg_product_run(const struct cg_task *task, struct rb_dist_spmv_plan *spmv,
                              const struct cg_product *product);
+
+/* Iterations as one kernel, which takes a struct cg_resident_run. None of them recomputes. */
+struct cg_resident_run {
+    struct cg_task task;
+    int iterations;
+};
+GPU_CODE const void *cg_resident_kernel(enum dtype dtype, enum rb_cg_algorithm algorithm);
+GPU_CODE struct resident_vectors cg_resident_vectors(const struct rb_cg_options *options);
 
 END_C

@@ -128,12 +128,29 @@ struct RoundedDots {
             __syncthreads();
             leave_dot(task, cg_set_after(Updates, task.set), dot, sums.at[dot]);
         });
+        if (Updates & CG_ANY_DOT)
+            reduce_dots(task);
     }
 };
 
 void cg_pass_fused(const cg_task *task, cg_pass pass)
 {
     launch_pass<RoundedDots>(*task, pass);
+}
+
+/* By the first warp of the last block: from the rank's superaccumulators to the rounded totals. */
+__device__ __noinline__ static void reduce_and_round(const mailboxes boxes, dot_range range,
+                                                     int64_t *superaccumulators, double *totals)
+{
+    static_assert(CG_DOTS * WORDS <= CHANNEL_SLOTS);
+    __shared__ int64_t words[WORDS];
+    warp_allreduce<Sum>(boxes, superaccumulators + range.first * WORDS,
+                        (range.last - range.first + 1) * WORDS);
+    for (int dot = range.first; dot <= range.last; dot++) {
+        __syncwarp();
+        move_words(words, superaccumulators + dot * WORDS);
+        round_words(words, RB_F64, totals + dot);
+    }
 }
 
 /* As in rb_reduce_exact. The terms are the rounded products, so no sum depends on the grid or on
@@ -184,6 +201,8 @@ struct ExactDots {
             if (!task.exact_sums)
                 round_words(sums[dot].words, RB_F64, task.sums + dot);
         });
+        if (task.reduces)
+            reduce_and_round(task.boxes, task.reduced, task.exact_sums, task.sums);
     }
 };
 

@@ -5,8 +5,10 @@
  * step's kernel stores it. An iteration is then two kernels, which move ten vectors.
  *
  * With a large grid, boundary rows or the format `sorted`, each block leaves its sum. A second
- * kernel adds these and the other ranks' parts of the boundary rows.
+ * kernel adds these and the other ranks' parts of the boundary rows. With direct access, the first
+ * puts the halo as it starts, and the second waits for it.
  */
+#include "kernels/distributed/boundary.cuh"
 #include "kernels/distributed/epilogue.cuh"
 #include "kernels/krylov/control.cuh"
 
@@ -37,7 +39,10 @@ struct DotEpilogue {
     /* A kernel that forms the direction has asked already. */
     __device__ bool begin() const
     {
-        return !std::is_pointer_v<Vector> || !task.control->status.stop;
+        if (std::is_pointer_v<Vector> && task.control->status.stop)
+            return false;
+        put_halo(product.boundary.flagged, x);
+        return true;
     }
 
     __device__ void row(int row, T row_sum)
@@ -49,8 +54,10 @@ struct DotEpilogue {
     /* A format may have two kernels, and both add to a block's sum. */
     __device__ void end() const
     {
-        if (!product.block_sums)
-            return leave_dot(task, task.set, DOT_DELTA, sum);
+        if (!product.block_sums) {
+            leave_dot(task, task.set, DOT_DELTA, sum);
+            return reduce_dots(task);
+        }
         const double of_block = block_reduce<Sum>(sum);
         if (threadIdx.x == 0)
             atomicAdd(product.block_sums + blockIdx.x, of_block);
@@ -62,7 +69,7 @@ __global__ static void __launch_bounds__(DIAGONAL_THREADS, BLOCKS_PER_SM)
     multiply_direction(const cg_task task, const diagonals matrix, const cg_product product)
 {
     static_assert(DIAGONAL_THREADS == DEFAULT_THREADS);
-    wait_for_last_kernel(is_small(task));
+    wait_for_last_kernel(is_small(task) || product.boundary.flagged.inbox);
     const auto [goes_on, scalars] = start_pass<CG_DIRECTION>(task);
     if (!goes_on)
         return;
@@ -71,9 +78,10 @@ __global__ static void __launch_bounds__(DIAGONAL_THREADS, BLOCKS_PER_SM)
 }
 
 template <class T>
-__global__ static void __launch_bounds__(DEFAULT_THREADS)
+__global__ static void __launch_bounds__(MAX_THREADS)
     finish_product(const cg_task task, const cg_product product)
 {
+    wait_for_last_kernel(false);
     const auto [goes_on, scalars] =
         product.forms_direction ? start_pass<CG_DIRECTION>(task) : start_pass<0>(task);
     if (!goes_on)
@@ -84,24 +92,23 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
         sum += product.block_sums[i];
         product.block_sums[i] = 0;
     }
-    for (int64_t i = thread_index(); i < product.boundary_count; i += thread_count()) {
-        const int row = product.boundary_rows[i];
-        const T remote = static_cast<const T *>(product.remote_sums)[i];
+    for_each_boundary_row<T>(product.boundary, [&](int row, T remote) {
         sum += double(product.forms_direction ? direction[row]
                                               : static_cast<const T *>(product.x)[row]) *
                remote;
         static_cast<T *>(product.y)[row] += remote;
-    }
+    });
     leave_dot(task, task.set, DOT_DELTA, sum);
+    reduce_dots(task);
 }
 
-int64_t cg_product_block_sums(const spmv *local, const cg_product *product)
+int64_t cg_product_block_sums(const spmv *local, const cg_product *product, bool has_neighbours)
 {
     const rb_spmv_plan &plan = *static_cast<const rb_spmv_plan *>(local->plan);
     const int64_t most = spmv_max_blocks(plan, local->gpu->info.threads_per_sm);
     const int64_t blocks = product->forms_direction ? min_i64(most, CG_MAX_BLOCKS) : most;
     const bool collects =
-        product->boundary_count == 0 && plan.format != RB_SPMV_SORTED && blocks <= CG_MAX_BLOCKS;
+        !has_neighbours && plan.format != RB_SPMV_SORTED && blocks <= CG_MAX_BLOCKS;
     return collects ? 0 : blocks;
 }
 
@@ -117,29 +124,32 @@ __global__ static void pack_direction(const cg_task task, const int32_t *rows, i
 template <class T>
 static void multiply(const cg_task &task, rb_dist_spmv_plan *spmv, const cg_product &product)
 {
+    const bool puts_halo = product.boundary.flagged.inbox;
     if (product.forms_direction) {
         const rb_dist_matrix *matrix = spmv->matrix;
         const halo &halo = matrix->split->halo;
         const diagonals &local = static_cast<const rb_spmv_plan *>(spmv->local.plan)->diagonals;
-        launch(task.gpu, pack_direction<T>, grid_over(halo.send_count), task, halo.send_index,
-               halo.send_count, static_cast<T *>(matrix->packed));
-        exchange_begin(matrix->exchange, matrix->packed, matrix->ghosts);
+        if (!puts_halo) {
+            launch(task.gpu, pack_direction<T>, grid_over(halo.send_count), task, halo.send_index,
+                   halo.send_count, static_cast<T *>(matrix->packed));
+            exchange_begin(matrix->exchange, matrix->packed, matrix->ghosts);
+        }
         constexpr auto kernel = multiply_direction<T>;
         launch_dependent<kernel>(
             true, grid_in_solve<kernel>(task, divide_up(local.rows, DIAGONAL_THREADS)), task, local,
             product);
     } else {
         const T *x = static_cast<const T *>(product.x);
-        dist_spmv_begin_remote(spmv, x);
+        if (!puts_halo)
+            dist_spmv_begin_remote(spmv, x);
         spmv_with_epilogue(&spmv->local, x, DotEpilogue<T, const T *>{task, product, x});
     }
     dist_spmv_end_remote(spmv);
 
-    const int64_t items = max_i64(product.blocks, product.boundary_count);
     if (product.block_sums)
-        launch(task.gpu, finish_product<T>,
-               grid_within(divide_up(items, DEFAULT_THREADS), DEFAULT_THREADS, DEFAULT_THREADS),
-               task, product);
+        launch_dependent<finish_product<T>>(
+            true, boundary_grid(spmv->matrix->comm, product.boundary, product.blocks), task,
+            product);
 }
 
 void cg_product_run(const cg_task *task, rb_dist_spmv_plan *spmv, const cg_product *product)

@@ -72,7 +72,8 @@ static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_s
     if (comm_require_alike(comm, alike, COUNT_OF(alike)) || !own)
         return comm_leave(comm);
 
-    const struct cg_kernels fused = {cg_pass_fused, DOTS_ON_GPU, .fuses_product = true};
+    const struct cg_kernels fused = {cg_pass_fused, DOTS_ON_GPU, .fuses_product = true,
+                                     .may_stay_resident = options->format == RB_SPMV_AUTO};
     const struct cg_kernels exact = {cg_pass_exact, DOTS_EXACT};
     own->scope.error = comm->error;
     dist_spmv_use_tuned(&own->cg.spmv, matrix, &own->scope,
@@ -179,7 +180,7 @@ rb_status rb_cg_solve(struct rb_cg_plan *plan, const struct rb_cg_system *system
     struct rb_comm *comm = plan->comm;
     const struct rb_cg_system given = system ? *system : (struct rb_cg_system){0};
     comm_enter(comm, stream);
-    rb_status refusal = result || comm->ranks > 1 ? check_not_capturing(stream) : RB_SUCCESS;
+    rb_status refusal = result || !comm->can_capture ? check_not_capturing(stream) : RB_SUCCESS;
     if (refusal == RB_SUCCESS)
         refusal = system ? check_system(plan, system) : RB_ERROR_NULL_POINTER;
     const double alike[] = {given.tolerance, (double)given.max_iterations,

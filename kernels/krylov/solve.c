@@ -68,11 +68,9 @@ static void fuse_product(struct rb_cg_plan *cg, struct scope *scope)
         .is_fused = true,
         .forms_direction =
             cg->options.algorithm == RB_CG_CLASSIC && cg->spmv.local.info.format == RB_SPMV_DIA,
-        .boundary_rows = matrix->split->boundary_rows,
-        .remote_sums = matrix->remote_sums,
-        .boundary_count = matrix->split->remote.rows,
     };
-    product->blocks = cg_product_block_sums(&cg->spmv.local, product);
+    product->blocks =
+        cg_product_block_sums(&cg->spmv.local, product, matrix->split->halo.message_count > 0);
     if (product->blocks > 0)
         product->block_sums =
             scope_alloc_zeroed(scope, cg->comm->gpu, product->blocks, sizeof(double));
@@ -93,7 +91,7 @@ static int64_t batch_length(const struct rb_cg_plan *cg, bool can_stop_early)
 }
 
 /* On the GPU's own stream, since the legacy default stream cannot be captured. */
-static void *capture(struct rb_cg_plan *cg, struct scope *scope, int64_t length)
+static void *capture(struct rb_cg_plan *cg, int64_t length)
 {
     struct gpu *gpu = cg->comm->gpu;
     rb_stream callers = gpu->streams[STREAM_COMPUTE];
@@ -103,24 +101,35 @@ static void *capture(struct rb_cg_plan *cg, struct scope *scope, int64_t length)
         cg_iterate(cg, false);
     void *graph = gpu_capture_end(gpu);
     gpu->streams[STREAM_COMPUTE] = callers;
-    return graph ? scope_defer(scope, gpu_graph_destroy, graph) : NULL;
+    return graph ? scope_defer(&cg->graphs, gpu_graph_destroy, graph) : NULL;
 }
 
-/* Several ranks use no graph: MPI needs the host, and so do the round numbers of NVSHMEM's halo. A
- * caller's preconditioner may need it too. */
-static void plan_batches(struct rb_cg_plan *cg, struct scope *scope)
+static void drop_graphs(void *cg)
 {
-    const bool has_graphs = !cg->comm->is_divided && cg->options.preconditioner != RB_CG_CUSTOM;
-    /* A library may set itself up in its first call, which a capture can forbid. */
-    if (has_graphs)
-        dist_spmv_run(&cg->spmv, cg->task.vectors.x, cg->task.vectors.s);
+    scope_close(&((struct rb_cg_plan *)cg)->graphs);
+}
+
+/* Collective. A caller's preconditioner may need the host, so it allows no graph. */
+static void plan_batches(struct rb_cg_plan *cg)
+{
+    const bool has_graphs =
+        cg->comm->can_capture && !cg->resident.blocks && cg->options.preconditioner != RB_CG_CUSTOM;
+    drop_graphs(cg);
+    cg->captured_with = has_graphs ? cg->comm->allreduce : NULL;
+    /* The start of a solve leaves the totals where an iteration expects them. It also lets a
+     * library set itself up in its first call, which a capture can forbid. */
+    if (has_graphs) {
+        gpu_set(cg->comm->gpu, cg->task.control, 0, sizeof *cg->task.control);
+        cg->task.vectors.b = cg->task.vectors.x;
+        cg_start(cg);
+    }
     for (int can_stop_early = 0; can_stop_early < 2; can_stop_early++) {
         struct cg_batch *batch = &cg->batches[can_stop_early];
-        batch->length = batch_length(cg, can_stop_early);
+        *batch = (struct cg_batch){batch_length(cg, can_stop_early)};
         if (can_stop_early && batch->length == cg->batches[0].length)
             batch->graph = cg->batches[0].graph;
         else if (has_graphs && batch->length % CG_SETS == 0)
-            batch->graph = capture(cg, scope, batch->length);
+            batch->graph = capture(cg, batch->length);
     }
 }
 
@@ -152,12 +161,20 @@ int cg_init(struct rb_cg_plan *cg, struct scope *scope, struct cg_kernels kernel
     struct cg_workspace *workspace = cg->task.workspace;
     if (workspace) {
         cg->task.control = &workspace->control;
-        if (kernels.route == DOTS_ON_GPU && !comm->is_divided && matrix->rows > 0)
+        if (kernels.may_stay_resident && options->preconditioner != RB_CG_CUSTOM &&
+            resident_plan(&cg->resident, cg->spmv.matrix, scope,
+                          cg_resident_kernel(matrix->dtype, options->algorithm),
+                          cg_resident_vectors(options)))
+            return -1;
+        if (kernels.route == DOTS_ON_GPU && !comm->is_divided && matrix->rows > 0 &&
+            !cg->resident.blocks)
             cg->task.partial_sums = workspace->partial_sums;
         if (kernels.fuses_product && matrix->rows > 0)
             fuse_product(cg, scope);
-        if (!error_status(scope->error))
-            plan_batches(cg, scope);
+        cg->graphs.error = scope->error;
+        scope_defer(scope, drop_graphs, cg);
+        if (comm_agree(comm, NULL, 0) == 0)
+            plan_batches(cg);
     }
     if (comm->gpu) /* the first solve may come on another stream */
         gpu_synchronize(comm->gpu, STREAM_COMPUTE);
@@ -195,16 +212,35 @@ static int64_t queue_batch(struct rb_cg_plan *cg, struct cg_batch batch, int64_t
     return last;
 }
 
+/* The same, by the resident kernel. An iteration that recomputes takes the other kernels. */
+static int64_t queue_resident(struct rb_cg_plan *cg, int64_t done, int64_t last)
+{
+    const int64_t recomputation = next_recomputation(cg, done);
+    last = min_i64(min_i64(last, recomputation), done + MAX_RESIDENT_ITERATIONS);
+    const struct cg_resident_run run = {cg_task_of(cg),
+                                        (int)(last - done - (last == recomputation))};
+    if (run.iterations > 0)
+        resident_launch(&cg->resident, cg->spmv.matrix,
+                        cg_resident_kernel(cg->task.dtype, cg->options.algorithm), &run);
+    if (last == recomputation)
+        cg_iterate(cg, true);
+    return last;
+}
+
 static void iterate_on_gpu(struct rb_cg_plan *cg, int64_t max_iterations, bool can_stop_early,
                            bool may_wait)
 {
     struct cg_batch batch = cg->batches[can_stop_early];
-    if (!may_wait) /* the stream may be captured, and a capture takes no launch of a graph */
+    /* Without a wait the stream may be captured, and a capture takes no launch of a graph. */
+    if (!may_wait || !cg->comm->can_capture)
         batch.graph = NULL;
     for (int64_t done = 0; done < max_iterations && !error_status(&cg->comm->gpu->first_error);) {
         const int64_t checked = done - 1; /* an iteration checks the one before */
-        done = queue_batch(cg, batch, done, max_iterations);
-        if (may_wait && gpu_has_stopped(cg->comm->gpu, &cg->report->stopped_at, checked))
+        done = resident_can_run(&cg->resident, cg->comm)
+                   ? queue_resident(cg, done, max_iterations)
+                   : queue_batch(cg, batch, done, max_iterations);
+        if (may_wait && done < max_iterations &&
+            gpu_has_stopped(cg->comm->gpu, &cg->report->stopped_at, checked))
             break;
     }
 }
@@ -233,6 +269,8 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     struct gpu *gpu = cg->comm->gpu;
     const struct cg_control control = first_control(cg, system);
     void *x = cg->task.vectors.x; /* the graphs hold its address, so it is the plan's own */
+    if (cg->captured_with && cg->captured_with != cg->comm->allreduce && cg->comm->can_capture)
+        plan_batches(cg);
     cg->task.vectors.b = system->b;
     cg->task.set = 0;
     cg->has_solved = true;

@@ -153,9 +153,7 @@ int case_spmv_setup(struct case_spmv *spmv, struct case_matrix *input, struct tr
     matrix->ghosts = watch_alloc_comm(
         trial,
         (struct watched){WATCH_RECEIVED, .bytes = (size_t)halo->ghost_count * size, .name = "x"});
-    matrix->exchange =
-        exchange_create(trial->comm, trial->scope, halo->messages, halo->message_count);
-    return error_status(trial->error);
+    return dist_matrix_connect(matrix, trial->scope);
 }
 
 enum rb_spmv_format settings_format(const struct settings *settings)
@@ -220,6 +218,8 @@ void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *
     for (size_t word = 1; word < COUNT_OF(FORMATS); word++) /* `auto` is no detail */
         if (FORMATS[word] == spmv->format)
             outcome->detail = STORAGE_WORDS[word];
+    if (spmv->is_resident)
+        outcome->detail = "resident";
     if (spmv->block_side)
         outcome->detail = BLOCK_SIZES[spmv->block_side];
 }

@@ -64,6 +64,7 @@ struct case_spmv {
     struct rb_dist_spmv_plan plan;
     enum rb_spmv_format format; /* of a tuned plan */
     int block_side;             /* of BSR */
+    bool is_resident;           /* a solver keeps the matrix in shared memory */
 };
 
 /* For `setup`: splits the matrix if need be, and gives it watched buffers for its halo. */

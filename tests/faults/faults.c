@@ -7,6 +7,8 @@
  * each message that rank 2 receives, and `corrupt-message@2,0` in those from rank 0.
  *
  * `stale-message@2,0` leaves rank 2 with the old bytes in place of each message from rank 0.
+ * `missing-signal@2` loses what the kernels of rank 2 put to rank 0, and `stale-slot@2` lets the
+ * others add the terms that rank 2 gave to the sum before.
  * `no-metis` makes the build seem to lack METIS, whatever the seed.
  *
  * `telemetry` and `energy` give any variant that setting, and rank N a GPU on bus N, for the
@@ -222,8 +224,8 @@ static void plant_before_solve(struct solver *solver)
     if (planted("no-last-norm") && solver->sweep != sweep_without_last_norm) {
         real_sweep = solver->sweep;
         solver->sweep = sweep_without_last_norm;
-        if ((real_run_loop = solver->run_loop))
-            solver->run_loop = run_loop_without_last_norm;
+        if ((real_run_loop = solver->run_resident))
+            solver->run_resident = run_loop_without_last_norm;
     }
 }
 
@@ -432,10 +434,41 @@ WRAP(void, exchange_end, struct exchange *exchange)
         plant_after_message(exchange, &exchange->routes[i].message);
 }
 
-WRAP(any_launcher, exchange_offer, const struct exchange *exchange, const char *launcher,
-     struct peer_view *view)
+static void *nowhere; /* as large as any buffer that is put to */
+
+static void *address_but_for_rank_0(struct rb_comm *comm, const void *place, int rank)
 {
-    return planted_anywhere("stale-halo") ? NULL : __real_exchange_offer(exchange, launcher, view);
+    struct connection *connection = connection_of(comm);
+    return rank == 0 ? nowhere : connection->allocator->address_on(connection, place, rank);
+}
+
+WRAP(struct rb_comm *, comm_open, struct network *network, const struct team *team, struct gpu *gpu,
+     const struct rb_comm_options *options, struct error *error)
+{
+    struct rb_comm *comm = __real_comm_open(network, team, gpu, options, error);
+    if (!comm || !comm_sends_directly(comm))
+        return comm;
+    /* These faults are planted in calls that kernels with direct access do not make. */
+    if (planted_anywhere("stale-halo") || planted_anywhere("nan"))
+        comm->direct.has_halos = comm->direct.has_sums = false;
+    if (planted("missing-signal")) {
+        nowhere = scope_alloc(&connection_of(comm)->scope, gpu, 1, 64 << 20);
+        memory_write(gpu, (void *)comm->direct.boxes.of_rank, &nowhere, sizeof nowhere);
+        comm->direct.address_on = address_but_for_rank_0;
+    }
+    return comm;
+}
+
+/* Every sum takes the same round, and one rank comes late: the others take its last terms. */
+static void plant_stale_slot(struct rb_comm *comm)
+{
+    if (!planted_anywhere("stale-slot") || !comm_sends_directly(comm))
+        return;
+    memory_set(comm->gpu, comm->direct.boxes.rounds, 0, SUM_CHANNELS * sizeof(unsigned));
+    gpu_synchronize(comm->gpu, STREAM_COMPUTE);
+    MPI_Barrier(connection_of(comm)->team->comm);
+    if (planted("stale-slot"))
+        usleep(SLOW_EXCHANGE_US);
 }
 
 static void plant_nan(const struct reduction *reduction, struct gpu *gpu)
@@ -450,6 +483,7 @@ static void plant_nan(const struct reduction *reduction, struct gpu *gpu)
 WRAP(void *, comm_allreduce, struct rb_comm *comm, const struct reduction *reduction)
 {
     plant_nan(reduction, comm->gpu);
+    plant_stale_slot(comm);
     void *totals = __real_comm_allreduce(comm, reduction);
     if (planted("lost-total"))
         memory_set(comm->gpu, reduction->recvbuf, 0, reduction_bytes(reduction));

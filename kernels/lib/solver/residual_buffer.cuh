@@ -13,24 +13,25 @@
 /* Every thread calls it. False if the solve has ended. */
 __device__ inline bool lagged_check_run(const lagged_check &check)
 {
-    if (!check.status)
+    if (!check.progress)
         return true;
     const int lane = threadIdx.x % WARP;
-    const convergence_status earlier = *check.status_before;
-    const bool is_checked = check.before.checked >> lane & 1;
-    const convergence_status of_lane = convergence_check(
-        &check.criterion, check.before.done + lane + 1, is_checked ? check.norms_before[lane] : 0);
+    const solve_progress earlier = *check.progress_before;
+    const bool is_checked = check.checked_before >> lane & 1;
+    const convergence_status of_lane = convergence_check(&check.criterion, earlier.done + lane + 1,
+                                                         is_checked ? check.norms_before[lane] : 0);
     const unsigned ending = __ballot_sync(ALL_LANES, is_checked && of_lane.state != SOLVE_RUNNING);
-    const bool had_ended = earlier.state != SOLVE_RUNNING;
+    const bool had_ended = earlier.status.state != SOLVE_RUNNING;
 
     if (threadIdx.x < MAX_DEPTH && blockIdx.x + blockIdx.y + blockIdx.z == 0) {
+        const int64_t done = earlier.done + check.sweeps_before;
         check.norms_after[lane] = 0;
-        if (had_ended || !check.before.checked) {
+        if (had_ended || !check.checked_before) {
             if (lane == 0)
-                *check.status = earlier;
+                *check.progress = {earlier.status, done};
         } else if (lane ==
-                   (ending ? __ffs(int(ending)) - 1 : 31 - __clz(int(check.before.checked)))) {
-            *check.status = of_lane;
+                   (ending ? __ffs(int(ending)) - 1 : 31 - __clz(int(check.checked_before)))) {
+            *check.progress = {of_lane, done};
             if (ending)
                 *check.stopped_at = of_lane.sweep;
         }

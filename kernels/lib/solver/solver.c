@@ -1,16 +1,8 @@
-/* The iteration loop. */
+/* A solve, and its loop where the host checks the residuals. gpu_loop.c has the other loops. */
 #include "kernels/lib/solver/solver.h"
 
 #include "kernels/lib/process_gpu.h"
 #include "kernels/lib/solver/temporal_block.h"
-
-enum { QUEUE_AHEAD = 8 }; /* temporal blocks that the host queues between looks at the status */
-enum { MAX_LOOP_SWEEPS = 4096 }; /* a GPU with a display ends a kernel that runs for seconds */
-
-struct residual_buffer {
-    double norms[RESIDUAL_SLOTS][MAX_DEPTH];
-    struct convergence_status statuses[RESIDUAL_SLOTS];
-};
 
 int solver_resolve(struct settings *settings, struct error *error)
 {
@@ -35,8 +27,8 @@ int solver_setup(struct trial *trial, const struct solver_ops *ops, struct stop_
         .iterations = trial->share_iterations,
         .residuals = comm_alloc(trial->comm, trial->scope, 1, sizeof(struct residual_buffer)),
     };
-    solver->global_norms =
-        comm_alloc(trial->comm, trial->scope, RESIDUAL_SLOTS, sizeof solver->residuals->norms[0]);
+    solver->global_norms = comm_alloc(trial->comm, trial->scope, GLOBAL_NORM_PLACES,
+                                      sizeof solver->residuals->norms[0]);
     if (trial->gpu)
         solver->stopped_at = scope_alloc_pinned(trial->scope, 1, sizeof(int64_t));
     return trial_agree(trial);
@@ -61,7 +53,7 @@ int solver_use_strategy(struct trial *trial,
                             trial->dtype, points, 1, trial->scope);
 }
 
-static struct iteration_range range_after(const struct solve_options *options, int64_t done,
+struct iteration_range solver_range_after(const struct solve_options *options, int64_t done,
                                           int depth)
 {
     struct iteration_range range = {done, (int)min_i64(depth, options->max_sweeps - done)};
@@ -70,7 +62,7 @@ static struct iteration_range range_after(const struct solve_options *options, i
     return range;
 }
 
-static void check_on_host(struct solver *solver, const struct solve_options *options,
+void solver_check_on_host(struct solver *solver, const struct solve_options *options,
                           struct iteration_range range, const void *norms)
 {
     for (int i = 0; i < range.sweeps && solver->convergence.state == SOLVE_RUNNING; i++) {
@@ -94,7 +86,7 @@ static void iterate_on_host(struct trial *trial, const struct solve_options *opt
     struct temporal_block temporal_block = {.from = 0};
     for (int64_t done = 0; done < options->max_sweeps && solver->convergence.state == SOLVE_RUNNING;
          done += solver->depth, temporal_block.from ^= 1) {
-        temporal_block.range = range_after(options, done, solver->depth);
+        temporal_block.range = solver_range_after(options, done, solver->depth);
         temporal_block.norms = temporal_block.range.checked ? sendbuf : NULL;
         if (temporal_block.norms && solver->norm_place == NORM_IN_RESIDUAL_BUFFER)
             gpu_set(gpu_current(), sendbuf, 0, sizeof solver->residuals->norms[0]);
@@ -105,76 +97,7 @@ static void iterate_on_host(struct trial *trial, const struct solve_options *opt
                                &(struct reduction){sendbuf, recvbuf, temporal_block.range.sweeps,
                                                    solver->norm_type, options->criterion.norm},
                                on_host ? HOST : trial->gpu);
-        check_on_host(solver, options, temporal_block.range, recvbuf);
-    }
-}
-
-/* Sums a slot's norms over all ranks, and returns where. A one-sided transport may deliver a sum to
- * a rank that still reads the one before, so consecutive sums take different places. */
-static double *reduce_norms(const struct trial *trial, double *norms, int count, enum comm_op op)
-{
-    struct solver *solver = trial->state;
-    if (trial->team->size == 1)
-        return norms;
-    double *global = solver->global_norms + solver->reductions++ % RESIDUAL_SLOTS * MAX_DEPTH;
-    return comm_allreduce(trial->comm, &(struct reduction){norms, global, count, DTYPE_F64, op});
-}
-
-static void iterate_on_gpu(struct trial *trial, const struct solve_options *options)
-{
-    struct solver *solver = trial->state;
-    struct residual_buffer *residuals = solver->residuals;
-    gpu_set(gpu_current(), residuals, 0, sizeof *residuals);
-    *solver->stopped_at = 0;
-
-    struct iteration_range last = {0};
-    double *last_norms = residuals->norms[0]; /* over all ranks, if `last` has any */
-    int64_t queued = 0, slot = 0;
-    while (last.done + last.sweeps < options->max_sweeps) {
-        const int64_t before = slot;
-        slot = (slot + 1) % RESIDUAL_SLOTS;
-        struct temporal_block temporal_block = {
-            .from = (int)(queued % 2),
-            .range = range_after(options, queued * solver->depth, solver->depth),
-            .check = {options->criterion, last, last_norms, &residuals->statuses[before],
-                      &residuals->statuses[slot], residuals->norms[(slot + 1) % RESIDUAL_SLOTS],
-                      solver->stopped_at},
-        };
-        last = temporal_block.range;
-        temporal_block.norms = last.checked ? residuals->norms[slot] : NULL;
-        solver->sweep(trial, &temporal_block);
-        if (temporal_block.norms)
-            last_norms =
-                reduce_norms(trial, temporal_block.norms, last.sweeps, options->criterion.norm);
-        if (++queued % QUEUE_AHEAD == 0 &&
-            gpu_has_stopped(trial->gpu, solver->stopped_at,
-                            (queued - QUEUE_AHEAD - 1) * solver->depth))
-            break;
-    }
-
-    double norms[MAX_DEPTH];
-    memory_read(gpu_current(), &solver->convergence, &residuals->statuses[slot],
-                sizeof solver->convergence);
-    if (solver->convergence.state == SOLVE_RUNNING && last.checked) {
-        memory_read(gpu_current(), norms, last_norms, (size_t)last.sweeps * sizeof *norms);
-        check_on_host(solver, options, last, norms);
-    }
-}
-
-static void iterate_in_loops(struct trial *trial, const struct solve_options *options)
-{
-    struct solver *solver = trial->state;
-    struct residual_buffer *residuals = solver->residuals;
-    struct sweep_loop loop = {options->criterion, .check_every = options->check_every,
-                              .norms = residuals->norms, .status = residuals->statuses};
-    *solver->stopped_at = 0;
-    while (loop.last < options->max_sweeps && solver->convergence.state == SOLVE_RUNNING) {
-        gpu_set(gpu_current(), residuals, 0,
-                loop.last ? sizeof residuals->norms : sizeof *residuals);
-        loop.done = loop.last;
-        loop.last = min_i64(loop.done + MAX_LOOP_SWEEPS, options->max_sweeps);
-        solver->run_loop(trial, &loop);
-        memory_read(gpu_current(), &solver->convergence, loop.status, sizeof solver->convergence);
+        solver_check_on_host(solver, options, temporal_block.range, recvbuf);
     }
 }
 
@@ -207,12 +130,12 @@ void solver_run(struct trial *trial)
         return;
     }
     solver->ops->restart(trial);
-    if (solver->run_loop && !solver->history)
-        iterate_in_loops(trial, &options);
+    if (resident_can_run(&solver->resident, trial->comm) && !solver->history)
+        solver_iterate_resident(trial, &options);
     else if (solver->norm_place != NORM_IN_RESIDUAL_BUFFER || solver->history)
         iterate_on_host(trial, &options);
     else
-        iterate_on_gpu(trial, &options);
+        solver_iterate_on_gpu(trial, &options);
     solver->iterations =
         solver->convergence.state == SOLVE_RUNNING ? options.max_sweeps : solver->convergence.sweep;
     undo_overshoot(trial, &options);

@@ -1,6 +1,7 @@
 /* What the iterative solvers share: one loop, one stop criterion, one way to verify and report. */
 #pragma once
 
+#include "kernels/distributed/resident.h"
 #include "kernels/lib/reduction/strategy.h"
 #include "kernels/lib/solver/temporal_block.h"
 #include "kernels/lib/trial.h"
@@ -59,6 +60,19 @@ enum norm_place {
     NORM_IN_RESIDUAL_BUFFER, /* added into doubles on the GPU, which also checks them */
 };
 
+struct residual_buffer {
+    double norms[RESIDUAL_SLOTS][MAX_DEPTH];
+    struct solve_progress progress[RESIDUAL_SLOTS];
+};
+enum { GLOBAL_NORM_PLACES = RESIDUAL_SLOTS + 2 };
+
+/* Temporal blocks as a CUDA graph. A wrapper of the comm needs another, and so do other options. */
+struct sweep_graph {
+    void *graph;
+    const struct allreduce_method *captured_with;
+    struct solve_options options;
+};
+
 /* The first member of a solver's state. */
 struct solver {
     const struct solver_ops *ops;
@@ -68,8 +82,10 @@ struct solver {
      * `convergence` and any `history`; or sweeps. */
     void (*solve)(struct trial *trial, const struct solve_options *options);
     void (*sweep)(struct trial *trial, const struct temporal_block *temporal_block);
+    bool sweep_reduces; /* its norms over the ranks, where kernels can do that */
     /* Optional, for a depth of 1. It stands for `sweep`, unless a history is being recorded. */
-    void (*run_loop)(struct trial *trial, const struct sweep_loop *loop);
+    struct resident_matrix resident;
+    void (*run_resident)(struct trial *trial, const struct sweep_loop *loop);
     int depth; /* sweeps in a temporal block */
     enum norm_place norm_place;
     enum dtype norm_type;
@@ -86,7 +102,8 @@ struct solver {
 
     struct residual_buffer *residuals;
     double *global_norms; /* the residual buffer's norms over all ranks */
-    int64_t reductions;   /* of those norms, in all runs */
+    int64_t solves;       /* that have summed any */
+    struct sweep_graph graph;
     int64_t *stopped_at;
     struct residual_point *history; /* while it is being recorded */
     int64_t history_count;
@@ -118,6 +135,14 @@ int solver_use_strategy(struct trial *trial,
 void solver_run(struct trial *trial);
 void solver_judge(struct trial *trial, struct outcome *outcome);
 int solver_verify(struct trial *trial, struct outcome *outcome);
+
+/* The parts of solver_run. */
+struct iteration_range solver_range_after(const struct solve_options *options, int64_t done,
+                                          int depth);
+void solver_check_on_host(struct solver *solver, const struct solve_options *options,
+                          struct iteration_range range, const void *norms);
+void solver_iterate_on_gpu(struct trial *trial, const struct solve_options *options);
+void solver_iterate_resident(struct trial *trial, const struct solve_options *options);
 
 /* For solver_ops.verify: solves again, to one sweep before the end, and sees that the criterion was
  * not met there by more than `slack`. */

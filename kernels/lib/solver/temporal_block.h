@@ -52,15 +52,22 @@ struct iteration_range {
     unsigned checked;
 };
 
+/* As a temporal block begins. The count is on the GPU, so that a graph can be replayed. */
+struct solve_progress {
+    struct convergence_status status;
+    int64_t done;
+};
+
 /* What a tuned kernel needs to check the temporal block before its own: see residual_buffer.cuh. */
 struct lagged_check {
     struct stop_criterion criterion;
-    struct iteration_range before;
+    int sweeps_before;
+    unsigned checked_before;
     const double *norms_before;
-    const struct convergence_status *status_before;
-    struct convergence_status *status; /* NULL where the kernel is not to check */
-    double *norms_after;               /* cleared here, for the next temporal block */
-    volatile int64_t *stopped_at;      /* pinned: tells the host the last sweep */
+    const struct solve_progress *progress_before;
+    struct solve_progress *progress; /* NULL where the kernel is not to check */
+    double *norms_after;             /* cleared here, for the next temporal block */
+    volatile int64_t *stopped_at;    /* pinned: tells the host the last sweep */
 };
 
 struct temporal_block {
@@ -72,12 +79,12 @@ struct temporal_block {
 
 enum { RESIDUAL_SLOTS = 3 }; /* one is being read, one added to, and one cleared */
 
-/* For a persistent kernel, which makes the sweeps after the first `done` and checks them
+/* For a resident kernel, which makes the sweeps after the first `done` and checks them
  * itself. It stops after `last`, or at the first that meets the criterion. */
 struct sweep_loop {
     struct stop_criterion criterion;
     int64_t done, last, check_every;
-    double (*norms)[MAX_DEPTH];        /* RESIDUAL_SLOTS of them, all 0 */
+
     struct convergence_status *status; /* written if a sweep was checked */
 };
 

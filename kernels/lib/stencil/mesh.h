@@ -113,15 +113,29 @@ struct packing {
 
 GPU_CODE void mesh_pack_gpu(struct mesh mesh, struct packing packing, void *field);
 
+/* A rank whose slab borders this one's, and whose fields a kernel can reach. */
+struct mapped_neighbour {
+    struct span sent; /* the elements of this rank's field that it needs */
+    void *halo[2];    /* where they go, for each iterate */
+    void *edge[2];    /* the first element that this rank needs of it */
+};
+
+/* With a count of 0, the transport moves the halos between kernels. */
+struct mapped_neighbours {
+    int count;
+    struct mapped_neighbour at[2];
+};
+
 /* The arguments of one temporal block, for any variant. */
 struct stencil_launch {
     struct mesh mesh;
     struct temporal_block temporal_block;
     struct patch parts[2]; /* of the box, for a tuned kernel; the first has no fewer tiles */
-    struct peer_view peers;
+    struct mapped_neighbours neighbours;
     const struct strategy *strategy;
     const struct block_norms *block_norms;
     struct gpu *gpu;
+    bool overlaps_exchange; /* whose kernel needs room on the GPU */
 };
 typedef void (*stencil_launcher)(const struct stencil_launch *launch);
 

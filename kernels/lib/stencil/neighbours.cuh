@@ -1,28 +1,34 @@
-/*
- * How a stencil kernel reaches other ranks. With HostInitiated it does not: the transport moves the
- * halos between kernels. neighbours_nvshmem.cuh has KernelInitiated.
- */
+/* A stencil kernel's fields, and how it reaches those of other ranks by direct access. */
 #pragma once
 
 #include "kernels/core/launch.cuh"
 #include "kernels/lib/stencil/mesh.h"
 
-struct HostInitiated {
-    static constexpr bool IS_KERNEL_INITIATED = false;
-
-    /* The point just before or after the slab. */
-    template <class T>
-    __device__ static T get_halo(const stencil_launch &, const T *field, int64_t index)
-    {
+/* The point just before or after the slab. */
+template <class T>
+__device__ inline T get_halo(const stencil_launch &launch, const T *field, int64_t index)
+{
+    const mapped_neighbours &neighbours = launch.neighbours;
+    if (neighbours.count == 0)
         return field[index];
-    }
+    return *static_cast<const T *>(
+        neighbours.at[index < 0 ? 0 : neighbours.count - 1].edge[launch.temporal_block.from]);
+}
 
-    /* Called by a whole warp, which has just written these elements of the field. */
-    template <class T>
-    __device__ static void put_halo(const stencil_launch &, T *, span)
-    {
+/* Called by a whole warp, which has just written these elements of the field. The signal follows
+ * the kernel: see exchange_begin_by_kernel. */
+template <class T>
+__device__ inline void put_rows(const stencil_launch &launch, const T *field, span written)
+{
+    __syncwarp();
+    for (int i = 0; i < launch.neighbours.count; i++) {
+        const mapped_neighbour &neighbour = launch.neighbours.at[i];
+        T *halo = static_cast<T *>(neighbour.halo[!launch.temporal_block.from]);
+        const span common = span_overlap(neighbour.sent, written);
+        for (int64_t at = common.first + threadIdx.x % WARP; at < span_end(common); at += WARP)
+            halo[at - neighbour.sent.first] = field[at];
     }
-};
+}
 
 /* The field that a temporal block reads, and the one that it writes. */
 template <class T>

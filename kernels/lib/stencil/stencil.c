@@ -28,8 +28,7 @@ static void fill(const struct trial *trial, enum start start, int iterate)
 
 static bool is_kernel_initiated(const struct trial *trial)
 {
-    return ((const struct stencil *)trial->state)->remote_launcher &&
-           trial->comm->halo->begin_by_kernel;
+    return ((const struct stencil *)trial->state)->is_mapped && comm_sends_directly(trial->comm);
 }
 
 /* The start is known everywhere, so it fills the halos too. */
@@ -103,8 +102,8 @@ static struct stencil_launch launch_for(const struct trial *trial,
 {
     const struct stencil *stencil = trial->state;
     return (struct stencil_launch){
-        stencil->mesh,  *temporal_block,           {first, second},
-        stencil->peers, &stencil->solver.strategy, &stencil->solver.block_norms,
+        stencil->mesh, *temporal_block,           {first, second},
+        {0},           &stencil->solver.strategy, &stencil->solver.block_norms,
         trial->gpu};
 }
 
@@ -121,8 +120,9 @@ static void sweep_and_send(const struct trial *trial, const struct temporal_bloc
 {
     const struct stencil *stencil = trial->state;
     if (is_kernel_initiated(trial)) {
-        const struct stencil_launch launch = launch_for(trial, temporal_block, first, second);
-        stencil->remote_launcher(&launch);
+        struct stencil_launch launch = launch_for(trial, temporal_block, first, second);
+        launch.neighbours = stencil->neighbours;
+        stencil->launcher(&launch);
         exchange_begin_by_kernel(stencil->halo.exchange);
         return;
     }
@@ -152,7 +152,7 @@ static void sweep_edges_first(struct trial *trial, const struct temporal_block *
                   side = stencil->mesh.halo_columns ? SIDE_COLUMNS : 0;
     if (height == 0)
         temporal_block_without_points(temporal_block);
-    if (trial->team->size == 1 || height <= 2 * edge || width <= 3 * side) {
+    if (!trial->comm->is_divided || height <= 2 * edge || width <= 3 * side) {
         sweep_whole(trial, temporal_block);
         return;
     }
@@ -163,19 +163,44 @@ static void sweep_edges_first(struct trial *trial, const struct temporal_block *
               (struct patch){inner_rows, {0, side}});
     sweep_and_send(trial, temporal_block, (struct patch){{0, edge}, all_columns},
                    (struct patch){{height - edge, edge}, all_columns});
-    sweep(trial, temporal_block, (struct patch){inner_rows, {side, right - side}},
-          (struct patch){0});
+    struct stencil_launch interior = launch_for(
+        trial, temporal_block, (struct patch){inner_rows, {side, right - side}}, (struct patch){0});
+    interior.overlaps_exchange = trial->comm->can_capture; /* MPI's copies need no SM */
+    stencil->launcher(&interior);
     receive(trial, temporal_block);
 }
 
-int stencil_use(struct trial *trial, stencil_launcher launcher, const char *remote_name,
+/* For a slab, whose halos are whole rows. */
+static void map_neighbours(struct stencil *stencil, struct rb_comm *comm)
+{
+    const struct mesh *mesh = &stencil->mesh;
+    const struct exchange *exchange = stencil->halo.exchange;
+    const size_t size = dtype_size(mesh->dtype);
+    stencil->is_mapped = true;
+    stencil->neighbours.count = exchange->count;
+    for (int i = 0; i < exchange->count; i++) {
+        const struct route *route = &exchange->routes[i];
+        struct mapped_neighbour *neighbour = &stencil->neighbours.at[i];
+        neighbour->sent =
+            (struct span){(int64_t)(route->message.send_offset / size) - HALO_ROWS * mesh->pitch,
+                          (int64_t)(route->message.send_bytes / size)};
+        for (int iterate = 0; iterate < 2; iterate++) {
+            const char *own = (char *)mesh->field[iterate] - HALO_ROWS * row_bytes(mesh);
+            char *theirs = comm->direct.address_on(comm, own, route->message.peer);
+            neighbour->halo[iterate] = theirs + route->peer_receive_offset;
+            neighbour->edge[iterate] = theirs + route->peer_send_offset;
+        }
+    }
+}
+
+int stencil_use(struct trial *trial, stencil_launcher launcher, bool reaches_neighbours,
                 enum norm_place place)
 {
     struct stencil *stencil = trial->state;
     stencil->launcher = launcher;
-    if (remote_name && !stencil->mesh.halo_columns) /* its kernels put whole rows */
-        stencil->remote_launcher =
-            (stencil_launcher)exchange_offer(stencil->halo.exchange, remote_name, &stencil->peers);
+    if (reaches_neighbours && !stencil->mesh.halo_columns && trial->comm->direct.has_halos &&
+        comm_sends_directly(trial->comm))
+        map_neighbours(stencil, trial->comm);
     solver_use(trial, place == NORM_IN_RESIDUAL_BUFFER ? sweep_edges_first : sweep_whole, place);
     return 0;
 }

@@ -48,8 +48,9 @@ struct stencil {
     struct mesh_split split;
     struct mesh_halo halo;
 
-    stencil_launcher launcher, remote_launcher;
-    struct peer_view peers;
+    stencil_launcher launcher;
+    bool is_mapped; /* alike on all ranks */
+    struct mapped_neighbours neighbours;
 };
 
 /* For `arrays` arrays of a mesh of this shape. */
@@ -60,9 +61,9 @@ struct footprint stencil_footprint(const struct settings *settings, int64_t tota
 int stencil_setup(struct trial *trial, const struct stencil_model *model, struct mesh shape,
                   double norm_points, int tuned_depth);
 
-/* For a variant's `prepare`. `remote_name`, or NULL, names the launcher's kernel-initiated form.
+/* For a variant's `prepare`. `reaches_neighbours` if the launcher can use mapped neighbours.
  * With NORM_IN_RESIDUAL_BUFFER, the halo exchange overlaps the sweeps of the interior. */
-int stencil_use(struct trial *trial, stencil_launcher launcher, const char *remote_name,
+int stencil_use(struct trial *trial, stencil_launcher launcher, bool reaches_neighbours,
                 enum norm_place place);
 int stencil_use_strategy(struct trial *trial, stencil_launcher launcher);
 

@@ -170,3 +170,17 @@ Grid with_tree_bytes(Grid grid)
     grid.shared_bytes = grid.threads.x * sizeof(T);
     return grid;
 }
+
+/* By a block's first warp, after its atomics. It leaves the count at 0 for the next launch. */
+__device__ inline bool is_last_to_finish(unsigned *arrivals)
+{
+    unsigned earlier = 0;
+    __syncwarp();
+    if (threadIdx.x == 0)
+        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                     : "=r"(earlier)
+                     : "l"(arrivals), "r"(gridDim.x - 1)
+                     : "memory");
+    __syncwarp();
+    return __shfl_sync(ALL_LANES, earlier, 0) == gridDim.x - 1;
+}

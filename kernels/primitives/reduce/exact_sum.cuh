@@ -184,17 +184,3 @@ __device__ inline void round_words(int64_t *words, rb_type type, void *result)
     else
         *static_cast<double *>(result) = sum;
 }
-
-/* After the warp's atomics. It leaves the count at 0 for the next launch. */
-__device__ inline bool is_last_to_finish(unsigned *arrivals)
-{
-    unsigned earlier = 0;
-    __syncwarp();
-    if (threadIdx.x == 0)
-        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                     : "=r"(earlier)
-                     : "l"(arrivals), "r"(gridDim.x - 1)
-                     : "memory");
-    __syncwarp();
-    return __shfl_sync(ALL_LANES, earlier, 0) == gridDim.x - 1;
-}

@@ -124,6 +124,7 @@ static int prepare_public(struct trial *trial)
     rb_cg_plan_info(state->plan, &info);
     note_plan_memory(trial, info);
     state->spmv.format = info.format;
+    state->spmv.is_resident = state->plan->resident.blocks > 0;
     state->is_public = true;
     state->solver.solve = solve;
     return scope_defer(trial->scope, destroy_plan, state->plan) ? 0 : -1;

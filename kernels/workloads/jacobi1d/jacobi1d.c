@@ -84,7 +84,7 @@ static int setup(struct trial *trial)
 
 static int prepare_textbook(struct trial *trial)
 {
-    return stencil_use(trial, jacobi1d_textbook, "jacobi1d_textbook_nvshmem", NORM_IN_SPACE);
+    return stencil_use(trial, jacobi1d_textbook, true, NORM_IN_SPACE);
 }
 
 static int prepare_strategy(struct trial *trial)
@@ -94,12 +94,12 @@ static int prepare_strategy(struct trial *trial)
 
 static int prepare_tuned(struct trial *trial)
 {
-    return stencil_use(trial, jacobi1d_tuned, "jacobi1d_tuned_nvshmem", NORM_IN_RESIDUAL_BUFFER);
+    return stencil_use(trial, jacobi1d_tuned, true, NORM_IN_RESIDUAL_BUFFER);
 }
 
 static int prepare_cpu(struct trial *trial)
 {
-    return stencil_use(trial, jacobi1d_cpu, NULL, NORM_ON_HOST);
+    return stencil_use(trial, jacobi1d_cpu, false, NORM_ON_HOST);
 }
 
 const struct workload jacobi1d_workload = {

@@ -6,7 +6,7 @@
 
 void jacobi1d_textbook(const stencil_launch *launch)
 {
-    launch_textbook<HostInitiated>(*launch);
+    launch_textbook(*launch);
 }
 
 template <class T>

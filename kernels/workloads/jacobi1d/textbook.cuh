@@ -5,7 +5,7 @@
 
 #include "kernels/lib/stencil/neighbours.cuh"
 
-template <class T, class Neighbours>
+template <class T>
 __global__ void sweep_points_1d(const __grid_constant__ stencil_launch launch)
 {
     const Fields<T> fields(launch);
@@ -14,9 +14,8 @@ __global__ void sweep_points_1d(const __grid_constant__ stencil_launch launch)
     if (i < count) {
         T next = fields.in[i];
         if (!mesh_is_end(&launch.mesh, launch.mesh.rows.first + i)) {
-            const T left = i > 0 ? fields.in[i - 1] : Neighbours::get_halo(launch, fields.in, -1);
-            const T right =
-                i + 1 < count ? fields.in[i + 1] : Neighbours::get_halo(launch, fields.in, count);
+            const T left = i > 0 ? fields.in[i - 1] : get_halo(launch, fields.in, -1);
+            const T right = i + 1 < count ? fields.in[i + 1] : get_halo(launch, fields.in, count);
             next = (left + right) * T(0.5);
         }
         change = next - fields.in[i];
@@ -31,13 +30,12 @@ __global__ void sweep_points_1d(const __grid_constant__ stencil_launch launch)
         atomicAdd(static_cast<double *>(launch.temporal_block.norms), double(squares));
 }
 
-template <class Neighbours>
-void launch_textbook(const stencil_launch &args)
+inline void launch_textbook(const stencil_launch &args)
 {
     if (args.temporal_block.norms)
         gpu_set(args.gpu, args.temporal_block.norms, 0, sizeof(double));
     with_real(args.mesh.dtype, [&](auto real) {
-        launch(args.gpu, sweep_points_1d<decltype(real), Neighbours>,
+        launch(args.gpu, sweep_points_1d<decltype(real)>,
                grid_over(args.mesh.rows.count, TEXTBOOK_THREADS), args);
     });
 }

@@ -131,7 +131,7 @@ static int setup(struct trial *trial)
 static int prepare_textbook(struct trial *trial)
 {
     struct stencil *stencil = trial->state;
-    stencil_use(trial, jacobi2d_textbook, NULL, NORM_ON_HOST);
+    stencil_use(trial, jacobi2d_textbook, false, NORM_ON_HOST);
     return block_norms_prepare(&stencil->solver.block_norms, trial->dtype,
                                stencil->mesh.rows.count * stencil->mesh.pitch, trial->scope);
 }
@@ -143,12 +143,12 @@ static int prepare_strategy(struct trial *trial)
 
 static int prepare_tuned(struct trial *trial)
 {
-    return stencil_use(trial, jacobi2d_tuned, "jacobi2d_tuned_nvshmem", NORM_IN_RESIDUAL_BUFFER);
+    return stencil_use(trial, jacobi2d_tuned, true, NORM_IN_RESIDUAL_BUFFER);
 }
 
 static int prepare_cpu(struct trial *trial)
 {
-    return stencil_use(trial, jacobi2d_cpu, NULL, NORM_ON_HOST);
+    return stencil_use(trial, jacobi2d_cpu, false, NORM_ON_HOST);
 }
 
 const struct workload jacobi2d_workload = {

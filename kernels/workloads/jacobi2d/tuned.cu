@@ -188,7 +188,10 @@ static void launch_large_tiles(const stencil_launch &args)
 #if TOOLKIT_HAS_TMA
     static const bool can_prefetch = !getenv("RANKBENCH_NO_TMA") && enable_prefetching<Shape>();
     const dim3 tiles = Shape::count_for(args);
-    const unsigned sm_count = gpu_current()->info.sm_count;
+    /* A block stays to the end and fills its SM, so it would shut out the kernel of an exchange. */
+    constexpr int SMS_FOR_EXCHANGE = 4;
+    const unsigned sm_count =
+        max(1, gpu_current()->info.sm_count - args.overlaps_exchange * SMS_FOR_EXCHANGE);
     if (can_prefetch && tiles.z == 1 && tiles.x * tiles.y > sm_count) {
         const mesh &mesh = args.mesh;
         const span rows = stored_rows(mesh), columns = stored_columns(mesh);
@@ -205,7 +208,7 @@ static void launch_large_tiles(const stencil_launch &args)
                       tiles);
     }
 #endif
-    launch_tiles<Shape, HostInitiated>(args);
+    launch_tiles<Shape, false>(args);
 }
 
 void jacobi2d_tuned(const stencil_launch *launch)
@@ -213,10 +216,12 @@ void jacobi2d_tuned(const stencil_launch *launch)
     with_real(launch->mesh.dtype, [&](auto real) {
         using T = decltype(real);
         const dim3 small = SmallTile<T>::count_for(*launch);
+        if (launch->neighbours.count)
+            launch_tiles<SmallTile<T>, true>(*launch);
         /* With more than one wave of them, their overlap costs more than it saves. */
-        if (small.y <= 1 || int64_t(small.x) * small.y <=
-                                SmallTile<T>::BLOCKS_PER_SM * gpu_current()->info.sm_count)
-            launch_tiles<SmallTile<T>, HostInitiated>(*launch);
+        else if (small.y <= 1 || int64_t(small.x) * small.y <=
+                                     SmallTile<T>::BLOCKS_PER_SM * gpu_current()->info.sm_count)
+            launch_tiles<SmallTile<T>, false>(*launch);
         else
             launch_large_tiles<LargeTile<T>>(*launch);
     });

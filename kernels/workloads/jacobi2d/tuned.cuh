@@ -84,7 +84,7 @@ __device__ inline void sweep_tile(const stencil_launch &launch, const TilePlace<
                opaque(launch.mesh.pitch / LANE_COLUMNS));
 }
 
-template <class Shape, class Neighbours>
+template <class Shape, bool Puts>
 __global__ void __launch_bounds__(Shape::WARPS *WARP, Shape::BLOCKS_PER_SM)
     sweep_tiles_2d(const __grid_constant__ stencil_launch launch)
 {
@@ -101,17 +101,16 @@ __global__ void __launch_bounds__(Shape::WARPS *WARP, Shape::BLOCKS_PER_SM)
     if (!lagged_check_run(launch.temporal_block.check))
         return;
     sweep_tile(launch, place, band, norms);
-    for (int i = 0; Neighbours::IS_KERNEL_INITIATED && i < Shape::BAND_ROWS; i++)
+    for (int i = 0; Puts && i < Shape::BAND_ROWS; i++)
         if (span_holds(place.rows, place.top + i))
-            Neighbours::put_halo(
-                launch, fields.out,
-                {(place.top + i) * mesh.pitch + place.columns.first, place.columns.count});
+            put_rows(launch, fields.out,
+                     {(place.top + i) * mesh.pitch + place.columns.first, place.columns.count});
     norms.add_to_residual_buffer(launch.temporal_block);
 }
 
-template <class Shape, class Neighbours>
+template <class Shape, bool Puts>
 void launch_tiles(const stencil_launch &args)
 {
-    launch(args.gpu, sweep_tiles_2d<Shape, Neighbours>,
-           {Shape::count_for(args), Shape::WARPS * WARP}, args);
+    launch(args.gpu, sweep_tiles_2d<Shape, Puts>, {Shape::count_for(args), Shape::WARPS * WARP},
+           args);
 }

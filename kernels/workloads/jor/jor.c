@@ -168,44 +168,50 @@ static void sweep_tuned(struct trial *trial, const struct temporal_block *tempor
 {
     struct jor_state *state = trial->state;
     const struct jor_task task = task_for(state, temporal_block);
-    dist_spmv_begin_remote(&state->spmv.plan, task.x);
+    state->boundary.rows = dist_spmv_boundary(&state->spmv.plan);
+    if (!state->boundary.rows.flagged.inbox)
+        dist_spmv_begin_remote(&state->spmv.plan, task.x);
     if (task.off_diagonal->rows > 0)
         jor_tuned_local(&task, temporal_block, &state->spmv.plan.local, &state->boundary);
     else
         temporal_block_without_points(temporal_block);
     dist_spmv_end_remote(&state->spmv.plan);
-    jor_tuned_boundary(&task, temporal_block, &state->boundary);
+    jor_tuned_boundary(&task, temporal_block, trial->comm, &state->boundary);
 }
 
-static void sweep_persistently(struct trial *trial, const struct sweep_loop *loop)
+static void sweep_resident(struct trial *trial, const struct sweep_loop *loop)
 {
     const struct jor_state *state = trial->state;
-    const struct jor_task task = task_for(state, &(struct temporal_block){.from = 0});
-    jor_persistent(&task, loop, &state->spmv.plan.local, state->persistent_blocks);
+    const struct jor_resident_run run = {task_for(state, &(struct temporal_block){.from = 0}),
+                                         *loop};
+    resident_launch(&state->solver.resident, &state->spmv.matrix, jor_resident_kernel(trial->dtype),
+                    &run);
 }
 
 static int prepare_tuned(struct trial *trial)
 {
     struct jor_state *state = trial->state;
+    struct solver *solver = &state->solver;
     const struct split_matrix *split = state->spmv.matrix.split;
     solver_use(trial, sweep_tuned, NORM_IN_RESIDUAL_BUFFER);
-    state->boundary = (struct jor_boundary){NULL, split->boundary_rows,
-                                            state->spmv.matrix.remote_sums, split->remote.rows};
-    if (split->remote.rows > 0) {
+    solver->sweep_reduces = true;
+    solver->run_resident = sweep_resident;
+    if (prepare_spmv(trial, SPMV_TUNED) == 0 && trial->comm->is_divided) {
         const int64_t words = divide_up(split->local.rows, 32);
-        uint32_t *mask = scope_alloc_zeroed(trial->scope, gpu_current(), words, sizeof *mask);
-        if (!mask)
-            return -1;
-        jor_mark_boundary(&state->boundary, mask);
-        state->boundary.mask = mask;
+        uint32_t *mask = scope_alloc_zeroed(trial->scope, trial->gpu, words + 1, sizeof *mask);
+        state->boundary = (struct jor_boundary){split->remote.rows > 0 ? mask : NULL,
+                                                dist_spmv_boundary(&state->spmv.plan),
+                                                mask ? mask + words : NULL};
+        if (mask)
+            jor_mark_boundary(&state->boundary, mask);
     }
-    if (prepare_spmv(trial, SPMV_TUNED))
+    if (trial_agree(trial))
         return -1;
-    if (trial->team->parts == 1)
-        state->persistent_blocks = jor_persistent_blocks(&state->spmv.plan.local);
-    if (state->persistent_blocks > 0)
-        state->solver.run_loop = sweep_persistently;
-    return 0;
+    if (settings_format(trial->settings) == RB_SPMV_AUTO)
+        resident_plan(&solver->resident, &state->spmv.matrix, trial->scope,
+                      jor_resident_kernel(trial->dtype), JOR_RESIDENT_VECTORS);
+    state->spmv.is_resident = solver->resident.blocks > 0;
+    return error_status(trial->error);
 }
 
 static void sweep_cpu(struct trial *trial, const struct temporal_block *temporal_block)

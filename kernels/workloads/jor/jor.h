@@ -16,7 +16,7 @@ struct jor_state {
     struct case_spmv spmv;
     struct jor_task task; /* without its x and next */
     struct jor_boundary boundary;
-    int persistent_blocks;
+
     void *x[2], *start;
     void *reduced_b; /* b less the remote sums, for the variants that do not overlap */
 };

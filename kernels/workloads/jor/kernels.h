@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "kernels/distributed/resident.h"
 #include "kernels/lib/reduction/strategy.h"
 #include "kernels/lib/solver/temporal_block.h"
 #include "kernels/lib/spmv/spmv.h"
@@ -25,9 +26,8 @@ struct jor_task {
 /* Rows whose sums wait for other ranks. */
 struct jor_boundary {
     const uint32_t *mask; /* a bit for each row; NULL if there are none */
-    const int32_t *rows;
-    const void *remote_sums;
-    int64_t count;
+    struct boundary rows;
+    unsigned *arrivals; /* of the blocks that finish them; 0 between kernels */
 };
 
 /* These three take a `b` from which the remote sums are subtracted already. */
@@ -42,12 +42,14 @@ GPU_CODE void jor_tuned_local(const struct jor_task *task,
                               const struct jor_boundary *boundary);
 GPU_CODE void jor_tuned_boundary(const struct jor_task *task,
                                  const struct temporal_block *temporal_block,
-                                 const struct jor_boundary *boundary);
+                                 const struct rb_comm *comm, const struct jor_boundary *boundary);
 
-/* The blocks of the persistent kernel, or 0 for a matrix that it does not suit. */
-GPU_CODE int jor_persistent_blocks(const struct spmv *spmv);
-/* The task's x is iterate 0. */
-GPU_CODE void jor_persistent(const struct jor_task *task, const struct sweep_loop *loop,
-                             const struct spmv *spmv, int blocks);
+/* Sweeps as one kernel, which takes a struct jor_resident_run. The task's x is iterate 0. */
+struct jor_resident_run {
+    struct jor_task task;
+    struct sweep_loop loop;
+};
+GPU_CODE const void *jor_resident_kernel(enum dtype dtype);
+static const struct resident_vectors JOR_RESIDENT_VECTORS = {2, 2};
 
 END_C

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/core/launch.cuh"
+#include "kernels/distributed/boundary.cuh"
 #include "kernels/distributed/epilogue.cuh"
 #include "kernels/lib/solver/residual_buffer.cuh"
 #include "kernels/primitives/spmv/csr.cuh"
@@ -17,6 +17,14 @@ struct Relaxation {
             return jor_change_f32(&task, old, next);
         else
             return jor_change_f64(&task, old, next);
+    }
+
+    __device__ T relax(T old, T remainder, T diagonal) const
+    {
+        if constexpr (std::is_same_v<T, float>)
+            return jor_relax_f32(&task, old, remainder, diagonal);
+        else
+            return jor_relax_f64(&task, old, remainder, diagonal);
     }
 
     __host__ __device__ const T *x() const
@@ -47,11 +55,7 @@ struct Relaxation {
 
     __device__ T update(int64_t row, T remainder, T old, T diagonal) const
     {
-        T value;
-        if constexpr (std::is_same_v<T, float>)
-            value = jor_relax_f32(&task, old, remainder, diagonal);
-        else
-            value = jor_relax_f64(&task, old, remainder, diagonal);
+        const T value = relax(old, remainder, diagonal);
         next()[row] = value;
         return change(old, value);
     }
@@ -65,11 +69,15 @@ struct UpdateEpilogue {
     const uint32_t *boundary_mask;
     lagged_check check;
     double *norm;
+    flagged_halo halo; /* to put */
     T largest = 0;
 
     __device__ bool begin() const
     {
-        return lagged_check_run(check);
+        if (!lagged_check_run(check))
+            return false;
+        put_halo(halo, relaxation.x());
+        return true;
     }
 
     __device__ void row(int row, T sum)

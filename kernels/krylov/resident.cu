@@ -1,0 +1,216 @@
+/*
+ * The iterations of cg.c as one kernel, with the matrix and the vectors in shared memory. The
+ * passes and scalars are the same. An exchange travels beside a sum where the algorithm allows, so
+ * an iteration waits twice, or once if it is pipelined.
+ */
+#include "kernels/distributed/resident.cuh"
+#include "kernels/krylov/control.cuh"
+
+enum { AREA_OF_DELTA, AREA_OF_RESIDUAL };
+
+template <class T, rb_cg_algorithm Algorithm>
+struct ResidentCg {
+    static constexpr bool IS_CLASSIC = Algorithm == RB_CG_CLASSIC;
+    static constexpr bool IS_PIPELINED = Algorithm == RB_CG_PIPELINED;
+
+    ResidentBlock<T> block;
+    cg_vectors own;
+    cg_scalars scalars;
+    double totals[CG_DOTS];
+
+    /* Calls visit(member, is_wide) for each vector that changes. */
+#pragma nv_exec_check_disable
+    template <class Visit>
+    __host__ __device__ static void for_each_vector(bool has_m, Visit visit)
+    {
+        visit(&cg_vectors::x, false);
+        visit(&cg_vectors::r, !IS_PIPELINED && !has_m);
+        visit(&cg_vectors::p, IS_CLASSIC);
+        visit(&cg_vectors::s, false);
+        if (!IS_CLASSIC)
+            visit(&cg_vectors::w, IS_PIPELINED && !has_m);
+        if (IS_PIPELINED) {
+            visit(&cg_vectors::n, false);
+            visit(&cg_vectors::z, false);
+        }
+        if (has_m)
+            visit(&cg_vectors::u, !IS_PIPELINED);
+        if (has_m && IS_PIPELINED)
+            visit(&cg_vectors::m, true);
+    }
+
+    __device__ ResidentCg(const resident_matrix &plan, const cg_task &task)
+        : block(plan), own{block.rows, task.vectors.preconditioner},
+          scalars(task.control->scalars[task.set])
+    {
+        for_each_vector(own.preconditioner, [&](auto member, bool is_wide) {
+            own.*member = block.load(task.vectors.*member, is_wide);
+        });
+        if (own.preconditioner) {
+            own.inverse_diagonal = block.load(task.vectors.inverse_diagonal, false);
+        } else {
+            own.u = own.r;
+            own.m = own.w;
+        }
+        for (int dot = 0; dot < CG_DOTS; dot++)
+            totals[dot] = task.totals[dot];
+        block.begin(IS_CLASSIC ? vector(own.p) : nullptr);
+        if (IS_CLASSIC) {
+            block.exchange(vector(own.u));
+            __syncthreads();
+        }
+    }
+
+    __device__ static T *vector(void *elements)
+    {
+        return static_cast<T *>(elements);
+    }
+
+    __device__ int first_dot() const
+    {
+        return own.preconditioner ? DOT_GAMMA : DOT_RR;
+    }
+
+    template <unsigned Updates>
+    __device__ Dots pass()
+    {
+        scalars = cg_scalars_for(Updates, scalars, totals);
+        Dots sums = 0;
+        block.for_each_row([&](int row) {
+            update_element<T>(Updates, own, scalars, row, load_element<T>(Updates, own, row), sums);
+        });
+        return sums;
+    }
+
+    /* y = A x. Returns the thread's terms of (x, y). */
+    __device__ double multiply(void *x, void *y)
+    {
+        double sum = 0;
+        block.multiply(vector(x), [&](int row, T row_sum) {
+            vector(y)[row] = row_sum;
+            sum += double(vector(x)[row]) * row_sum;
+        });
+        return sum;
+    }
+
+    __device__ void iterate_classic()
+    {
+        /* p = u + beta p, on the externals too: so only u travels, and before beta is known */
+        const cg_scalars next = cg_scalars_for(PASS_DIRECTION, scalars, totals);
+        for (int i = threadIdx.x; i < block.rows + block.counts.externals; i += RESIDENT_THREADS)
+            vector(own.p)[i] = next_direction(next, vector(own.u)[i], vector(own.p)[i]);
+        __syncthreads();
+
+        /* s = A p;  delta = (p, s) */
+        double delta[] = {multiply(own.p, own.s)};
+        block.template contribute<Sum, AREA_OF_DELTA>(delta);
+        block.template await_totals<Sum, AREA_OF_DELTA>(delta);
+        totals[DOT_DELTA] = delta[0];
+
+        /* x += alpha p;  r -= alpha s;  u = M^-1 r;  gamma = (r, u) */
+        const Dots sums = pass<PASS_STEP>();
+        double residual[] = {sums.at[DOT_GAMMA], sums.at[DOT_RR]};
+        block.template contribute<Sum, AREA_OF_RESIDUAL>(residual, first_dot());
+        block.exchange(vector(own.u));
+        block.template await_totals<Sum, AREA_OF_RESIDUAL>(residual, first_dot());
+        totals[DOT_GAMMA] = residual[DOT_GAMMA];
+        totals[DOT_RR] = residual[DOT_RR];
+    }
+
+    __device__ void iterate_single_reduction()
+    {
+        Dots sums = pass<PASS_SINGLE_REDUCTION>();
+        __syncthreads();
+
+        /* w = A u;  delta = (u, w) */
+        block.exchange(vector(own.u));
+        __syncthreads();
+        sums.at[DOT_DELTA] = multiply(own.u, own.w);
+        block.template contribute<Sum, AREA_OF_RESIDUAL>(sums.at, first_dot());
+        block.template await_totals<Sum, AREA_OF_RESIDUAL>(totals, first_dot());
+    }
+
+    __device__ void iterate_pipelined()
+    {
+        const Dots sums = pass<PASS_PIPELINED>();
+        block.template contribute<Sum, AREA_OF_RESIDUAL>(sums.at, first_dot());
+
+        /* n = A m */
+        block.exchange(vector(own.m));
+        __syncthreads();
+        multiply(own.m, own.n);
+        block.template await_totals<Sum, AREA_OF_RESIDUAL>(totals, first_dot());
+    }
+
+    /* Leaves all that the other kernels go on from. */
+    __device__ void end(const cg_task &task)
+    {
+        for_each_vector(own.preconditioner, [&](auto member, bool) {
+            block.store(task.vectors.*member, vector(own.*member));
+        });
+        block.end();
+        if (thread_index() > 0)
+            return;
+        for (cg_scalars &set : task.control->scalars)
+            set = scalars;
+        for (int dot = 0; dot < CG_DOTS; dot++)
+            const_cast<double *>(task.totals)[dot] = totals[dot];
+    }
+};
+
+template <class T, rb_cg_algorithm Algorithm>
+__global__ static void __launch_bounds__(RESIDENT_THREADS, 1)
+    iterate_resident(const __grid_constant__ resident_matrix plan,
+                     const __grid_constant__ cg_resident_run run)
+{
+    __shared__ cg_control control;
+    if (threadIdx.x == 0)
+        control = *run.task.control;
+    __syncthreads();
+    if (control.status.stop)
+        return;
+    ResidentCg<T, Algorithm> cg(plan, run.task);
+    for (int i = 0;
+         i < run.iterations &&
+         check_last_iteration(run.task, control, cg.scalars.iteration, cg.totals[DOT_RR], false);
+         i++)
+        if constexpr (Algorithm == RB_CG_CLASSIC)
+            cg.iterate_classic();
+        else if constexpr (Algorithm == RB_CG_SINGLE_REDUCTION)
+            cg.iterate_single_reduction();
+        else
+            cg.iterate_pipelined();
+    cg.end(run.task);
+}
+
+/* Calls `use` with the algorithm as a constant. */
+template <class Use>
+static auto with_algorithm(rb_cg_algorithm algorithm, Use use)
+{
+    return algorithm == RB_CG_CLASSIC
+               ? use(std::integral_constant<rb_cg_algorithm, RB_CG_CLASSIC>())
+           : algorithm == RB_CG_PIPELINED
+               ? use(std::integral_constant<rb_cg_algorithm, RB_CG_PIPELINED>())
+               : use(std::integral_constant<rb_cg_algorithm, RB_CG_SINGLE_REDUCTION>());
+}
+
+const void *cg_resident_kernel(dtype dtype, rb_cg_algorithm algorithm)
+{
+    return with_algorithm(algorithm, [&](auto constant) {
+        constexpr rb_cg_algorithm ALGORITHM = decltype(constant)::value;
+        return reinterpret_cast<const void *>(dtype == DTYPE_F32
+                                                  ? iterate_resident<float, ALGORITHM>
+                                                  : iterate_resident<double, ALGORITHM>);
+    });
+}
+
+resident_vectors cg_resident_vectors(const rb_cg_options *options)
+{
+    resident_vectors count = {0, options->preconditioner == RB_CG_JACOBI};
+    with_algorithm(options->algorithm, [&](auto constant) {
+        ResidentCg<double, decltype(constant)::value>::for_each_vector(
+            options->preconditioner,
+            [&](auto, bool is_wide) { (is_wide ? count.wide : count.narrow)++; });
+    });
+    return count;
+}
