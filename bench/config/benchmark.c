@@ -47,12 +47,19 @@ static void set_add(struct context *context, struct workload_set *set, int index
     set->list[set->count++] = workloads[index];
 }
 
+/* LAYER_COUNT if the config is silent. */
+static int layer_of(const struct entry *entry, const char *key)
+{
+    int layer = 0;
+    while (layer < LAYER_COUNT && !yaml_item_get(entry->layers[layer], key))
+        layer++;
+    return layer;
+}
+
 static const struct yaml_item *first_value(const struct entry *entry, const char *key)
 {
-    const struct yaml_item *value = NULL;
-    for (int layer = 0; layer < LAYER_COUNT && !value; layer++)
-        value = yaml_item_get(entry->layers[layer], key);
-    return value;
+    const int layer = layer_of(entry, key);
+    return layer < LAYER_COUNT ? yaml_item_get(entry->layers[layer], key) : NULL;
 }
 
 static int read_workloads(struct context *context, struct entry *entry)
@@ -217,6 +224,29 @@ static int refuse_sampling_lists(const struct benchmark *benchmark, struct error
     return 0;
 }
 
+/* `size` and `bytes` say one thing, so the first layer that gives either decides. */
+static int choose_size_key(const struct entry *entry, struct benchmark *benchmark,
+                           struct error *error)
+{
+    struct settings *defaults = &benchmark->defaults;
+    const struct setting *bytes = settings_size_in_bytes(defaults);
+    if (!bytes || !benchmark->keys[bytes - defaults->values])
+        return 0;
+    const struct axis *given = &benchmark->axes[bytes - defaults->values];
+    if (given->count == 1 && given->values[0].word >= 0) /* `none` */
+        return 0;
+    const char *key = bytes->param->name;
+    const int of_bytes = layer_of(entry, key), of_size = layer_of(entry, "size");
+    if (of_bytes == of_size)
+        return yaml_item_refuse(benchmark->keys[bytes - defaults->values], key, error,
+                                "size is given too; give the size in elements or in bytes");
+    const ptrdiff_t overruled =
+        (of_bytes < of_size ? setting_find(defaults, "size") : bytes) - defaults->values;
+    benchmark->keys[overruled] = NULL;
+    benchmark->axes[overruled] = (struct axis){&defaults->values[overruled], 1};
+    return 0;
+}
+
 static int read_axes(struct context *context, const struct entry *entry,
                      struct benchmark *benchmark)
 {
@@ -231,7 +261,8 @@ static int read_axes(struct context *context, const struct entry *entry,
         if (items.count > 0 && axis_read(&context->reader, param, &items, &benchmark->axes[i]))
             return -1;
     }
-    if (pairs_read(&context->reader, first_value(entry, PAIRING_KEY), benchmark))
+    if (choose_size_key(entry, benchmark, context->reader.error) ||
+        pairs_read(&context->reader, first_value(entry, PAIRING_KEY), benchmark))
         return -1;
     return refuse_sampling_lists(benchmark, context->reader.error);
 }

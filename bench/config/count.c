@@ -15,6 +15,7 @@ static const char NO_COUNT[] = "is not a count; write it like 1000, 1_000, 1e3, 
 /* The first thing wrong with the text is kept, and what is read after it does not matter. */
 struct scanner {
     const char *at;
+    bool of_bytes;
     const char *complaint;
 };
 
@@ -77,7 +78,8 @@ static wide scan_suffix(struct scanner *scanner)
     static const char *const prefixes[] = {"k", "M", "G", "T"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (take_spaced(scanner, prefixes[i]))
-            return times_power(scanner, 1, take(scanner, "i") ? 1024 : 1000, i + 1);
+            return times_power(scanner, 1, take(scanner, "i") || scanner->of_bytes ? 1024 : 1000,
+                               i + 1);
     return 1;
 }
 
@@ -121,7 +123,7 @@ static int64_t scan_count(struct scanner *scanner)
     } else {
         value = scan_decimal(scanner, value);
     }
-    if (take_spaced(scanner, "B"))
+    if (take_spaced(scanner, "B") && !scanner->of_bytes)
         complain(scanner, "names bytes, but a count is of elements: drop the B");
     if (take_spaced(scanner, ","))
         complain(scanner, "has a comma: write one count as 1000 or 1_000, and a list as [1, 2]");
@@ -134,14 +136,26 @@ static int finish(struct scanner *scanner, const char *text, struct error *error
 {
     if (*scanner->at)
         complain(scanner, NO_COUNT);
+    if (scanner->of_bytes && scanner->complaint == NO_COUNT)
+        scanner->complaint = "is not a number of bytes; write it like 8, 8K, 16MiB or 2^20";
     return scanner->complaint ? error_set(error, "'%.80s' %s", text, scanner->complaint) : 0;
+}
+
+static int parse_count(struct scanner scanner, int64_t *count, struct error *error)
+{
+    const char *text = scanner.at;
+    *count = scan_count(&scanner);
+    return finish(&scanner, text, error);
 }
 
 int count_parse(const char *text, int64_t *count, struct error *error)
 {
-    struct scanner scanner = {text};
-    *count = scan_count(&scanner);
-    return finish(&scanner, text, error);
+    return parse_count((struct scanner){text}, count, error);
+}
+
+int count_parse_bytes(const char *text, int64_t *bytes, struct error *error)
+{
+    return parse_count((struct scanner){text, .of_bytes = true}, bytes, error);
 }
 
 bool count_is_ambiguous(const char *text)
@@ -174,9 +188,9 @@ static void scan_sum_range(struct scanner *scanner, struct count_range *range, i
     range->length += (uint64_t)steps;
 }
 
-int count_parse_range(const char *text, struct count_range *range, struct error *error)
+static int parse_range(struct scanner scanner, struct count_range *range, struct error *error)
 {
-    struct scanner scanner = {text};
+    const char *text = scanner.at;
     take_spaced(&scanner, "+");
     const int64_t first = scan_count(&scanner);
     *range = (struct count_range){.first = first, .last = first, .factor = 1, .length = 1};
@@ -192,4 +206,14 @@ int count_parse_range(const char *text, struct count_range *range, struct error 
             complain(&scanner, "needs a factor or a step, as in 1..64 x2 or 1..8 +1");
     }
     return finish(&scanner, text, error);
+}
+
+int count_parse_range(const char *text, struct count_range *range, struct error *error)
+{
+    return parse_range((struct scanner){text}, range, error);
+}
+
+int count_parse_byte_range(const char *text, struct count_range *range, struct error *error)
+{
+    return parse_range((struct scanner){text, .of_bytes = true}, range, error);
 }

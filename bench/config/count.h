@@ -26,6 +26,11 @@ bool count_is_ambiguous(const char *text);
 /* A single count is a range of length 1. */
 int count_parse_range(const char *text, struct count_range *range, struct error *error);
 
+/* The same for bytes, as nccl-tests takes them: every suffix is a power of 1024, and a B may
+ * follow. */
+int count_parse_bytes(const char *text, int64_t *bytes, struct error *error);
+int count_parse_byte_range(const char *text, struct count_range *range, struct error *error);
+
 /* For a value before the last. */
 static inline int64_t count_range_next(const struct count_range *range, int64_t value)
 {

@@ -43,12 +43,17 @@ static bool has_variant(const struct benchmark *benchmark, const struct variant 
     return found;
 }
 
-static bool asks_for_events(const struct axis *axis)
+static bool has_word(const struct axis *axis, int word)
 {
     bool found = false;
-    for (size_t i = 0; strcmp(axis->values->param->name, "timer") == 0 && i < axis->count; i++)
-        found |= axis->values[i].word == TIMER_EVENTS;
+    for (size_t i = 0; i < axis->count; i++)
+        found |= axis->values[i].word == word;
     return found;
+}
+
+static bool asks_for_events(const struct axis *axis)
+{
+    return strcmp(axis->values->param->name, "timer") == 0 && has_word(axis, TIMER_EVENTS);
 }
 
 static bool some_variant_takes(const struct benchmark *benchmark, const struct axis *axis)
@@ -65,9 +70,12 @@ static bool some_variant_takes(const struct benchmark *benchmark, const struct a
     return false;
 }
 
-/* As `scaling: strong`, which the results show also where it is unused. */
+/* As `scaling: strong`, which the results show also where it is unused, and `bytes`, as the size.
+ */
 static bool is_shown_anyway(const struct benchmark *benchmark, int index)
 {
+    if (benchmark->defaults.values[index].param->size_in_bytes)
+        return true;
     struct setting unused = benchmark->defaults.values[index];
     unused.unused = true;
     char shown[SETTING_TEXT_SIZE], given[SETTING_TEXT_SIZE];
@@ -144,6 +152,18 @@ static void note_unused_keys(struct writer *writer, const struct benchmark *benc
             write_note(writer, place, "%s means nothing to %s of %s, and is ignored", key,
                        list_variants(&writer->pool, benchmark), workload);
     }
+}
+
+static void note_cold_batch(struct writer *writer, const struct benchmark *benchmark)
+{
+    const struct settings *defaults = &benchmark->defaults;
+    const ptrdiff_t cache = setting_find(defaults, "cache") - defaults->values;
+    const ptrdiff_t timer = setting_find(defaults, "timer") - defaults->values;
+    const struct yaml_item *key = benchmark->keys[cache];
+    if (key && has_word(&benchmark->axes[cache], CACHE_COLD) &&
+        has_word(&benchmark->axes[timer], TIMER_BATCH) && settle(writer, key->text))
+        write_note(writer, yaml_item_place(&writer->pool, key), "%s",
+                   "cache: cold is ignored under timer: batch, whose calls find the cache hot");
 }
 
 static bool any_has_param(struct benchmark *const *benchmarks, size_t count, const char *name)
@@ -228,6 +248,7 @@ void notes_write(const struct document *document, const struct benchmark_list *b
     settle_used_keys(&writer, benchmarks, sweep);
     for (size_t i = 0; i < benchmarks->count; i++) {
         note_unused_keys(&writer, benchmarks->items[i]);
+        note_cold_batch(&writer, benchmarks->items[i]);
         note_names(&writer, benchmarks->items[i]);
         note_mismatch(&writer, benchmarks->items[i]);
         note_open_ends(&writer, benchmarks->items[i]);

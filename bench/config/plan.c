@@ -38,7 +38,7 @@ static const char *const *list_columns(struct scope *pool, const struct benchmar
             i < benchmarks->count ? benchmarks->items[i]->defaults.workload->params : common_params;
         for (; param->name; param++) {
             const void **slot = map_slot(seen, param->name);
-            if (!*slot && param->role != ROLE_SAMPLING) {
+            if (!*slot && param->role != ROLE_SAMPLING && !param->size_in_bytes) {
                 *slot = param;
                 POOL_APPEND(pool, columns, count, param->name);
             }

@@ -16,10 +16,13 @@ const struct param common_params[] = {
     {"seed", "of the inputs", PARAM_COUNT, ROLE_PROBLEM, "1", NULL, 0, 0x1p53},
     {"comm", "the transport between GPUs", PARAM_WORD, ROLE_METHOD, "mpi", TRANSPORT_WORDS,
      .needs = TRAIT_GPU | TRAIT_COMMUNICATES},
+    {"allreduce", "how the GPUs sum over ranks; ring and tree are for comm nccl", PARAM_WORD,
+     ROLE_METHOD, "auto", ALGORITHM_WORDS, .needs = TRAIT_GPU | TRAIT_COMMUNICATES},
     {"cache", "cold evicts the cache before each sample", PARAM_WORD, ROLE_METHOD, "cold",
      WORDS_OF(EACH_CACHE)},
-    {"timer", "GPU events where a case allows them, or the wall clock", PARAM_WORD, ROLE_METHOD,
-     "auto", WORDS_OF(EACH_TIMER)},
+    {"timer",
+     "GPU events where a case allows them, the wall clock, or the mean of a batch of calls",
+     PARAM_WORD, ROLE_METHOD, "auto", WORDS_OF(EACH_TIMER)},
     {"min_samples", "take at least this many samples", PARAM_COUNT, ROLE_SAMPLING, "10", NULL, 1,
      1e6},
     {"max_seconds", "stop sampling after this long, once min_samples are taken", PARAM_REAL,
@@ -53,6 +56,14 @@ bool param_applies(const struct param *param, const struct workload *workload,
 {
     return (param->needs & (workload->traits | variant->traits)) == param->needs ||
            word_find(variant->own_params, param->name) >= 0;
+}
+
+const struct setting *settings_size_in_bytes(const struct settings *settings)
+{
+    for (int i = 0; i < settings->count; i++)
+        if (settings->values[i].param->size_in_bytes)
+            return &settings->values[i];
+    return NULL;
 }
 
 const char *settings_unsupported(const struct settings *settings)

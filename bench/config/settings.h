@@ -8,7 +8,8 @@
 #define EACH_CACHE(X) X(CACHE_COLD, "cold") X(CACHE_HOT, "hot")
 enum cache { EACH_CACHE(AS_ENUMERATOR) };
 
-#define EACH_TIMER(X) X(TIMER_AUTO, "auto") X(TIMER_EVENTS, "events") X(TIMER_WALL, "wall")
+#define EACH_TIMER(X)                                                                              \
+    X(TIMER_AUTO, "auto") X(TIMER_EVENTS, "events") X(TIMER_WALL, "wall") X(TIMER_BATCH, "batch")
 enum timer_kind { EACH_TIMER(AS_ENUMERATOR) };
 
 #define EACH_TELEMETRY(X)                                                                          \
@@ -36,10 +37,20 @@ bool param_applies(const struct param *param, const struct workload *workload,
 /* Why the case's variant cannot run it, or NULL. */
 const char *settings_unsupported(const struct settings *settings);
 
-static inline bool traits_allow_events(unsigned traits)
+/* A call only queues work for the GPU, unless its transport waits. */
+static inline bool traits_only_queue(unsigned traits)
 {
     return (traits & (TRAIT_GPU | TRAIT_WAITS_FOR_HOST)) == TRAIT_GPU;
 }
+
+/* `timer: events` is for one rank, where a workload of the network has nothing to time. */
+static inline bool traits_allow_events(unsigned traits)
+{
+    return traits_only_queue(traits) && !(traits & TRAIT_NETWORK_ONLY);
+}
+
+/* The key that gives `size` in bytes, or NULL if the workload has none. */
+const struct setting *settings_size_in_bytes(const struct settings *settings);
 
 void settings_set_count(struct settings *settings, const char *name, int64_t count);
 

@@ -1,5 +1,6 @@
 #include "bench/config/sweep.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
@@ -14,6 +15,8 @@ struct builder {
     struct sweep *sweep;
     struct map *ids; /* to the first point with each */
     struct error *error;
+    /* Of the benchmark in hand: its cases with an allreduce that their transport has, or lacks. */
+    size_t possible_pairs, impossible_pairs;
 };
 
 static bool is_method(const struct param *param)
@@ -95,12 +98,40 @@ static void pick_values(const struct sweep_point *point, struct settings *settin
 
 static void resolve_timer(struct settings *settings, bool auto_is_wall)
 {
+    if (setting_word(settings, "timer") == TIMER_BATCH) {
+        setting_edit(settings, "cache")->word = CACHE_HOT;
+        return;
+    }
     const bool allows_events =
         traits_allow_events(settings_traits(settings)) && setting_count(settings, "ranks") == 1;
     const bool wants_events = setting_word(settings, "timer") == TIMER_EVENTS ||
                               (setting_word(settings, "timer") == TIMER_AUTO && !auto_is_wall);
     setting_edit(settings, "timer")->word =
         allows_events && wants_events ? TIMER_EVENTS : TIMER_WALL;
+}
+
+/* The case then has the id and the columns of one that gave its size in elements. */
+static int resolve_bytes(struct settings *settings, struct error *error)
+{
+    const struct setting *bytes = settings_size_in_bytes(settings);
+    if (!bytes)
+        return 0;
+    const char *key = bytes->param->name;
+    setting_edit(settings, key)->unused = true;
+    if (bytes->word >= 0)
+        return 0;
+    char dtype[SETTING_TEXT_SIZE];
+    value_format(setting_find(settings, "dtype"), dtype);
+    const int64_t each = (int64_t)dtype_size(settings_dtype(settings));
+    const int64_t most = each * (int64_t)setting_find(settings, "size")->param->max;
+    if (bytes->count % each != 0)
+        return error_set(error, "%s: %" PRId64 " is no multiple of %" PRId64 ", the size of an %s",
+                         key, bytes->count, each, dtype);
+    if (bytes->count > most)
+        return error_set(error, "%s: %" PRId64 " passes the limit of %" PRId64 " for %s", key,
+                         bytes->count, most, dtype);
+    settings_set_count(settings, "size", bytes->count / each);
+    return 0;
 }
 
 static int make_case(const struct sweep_point *point, int job_ranks, struct plan_case *result,
@@ -113,7 +144,8 @@ static int make_case(const struct sweep_point *point, int job_ranks, struct plan
     if (setting_is(settings, "ranks", "all"))
         settings_set_count(settings, "ranks", job_ranks);
     resolve_timer(settings, point->auto_is_wall);
-    if (workload->resolve && step_status("resolve", workload->resolve(settings, error), error))
+    if (resolve_bytes(settings, error) ||
+        (workload->resolve && step_status("resolve", workload->resolve(settings, error), error)))
         return error_prefix(error, "%s: ", benchmark->origin);
     for (int i = 0; i < settings->count; i++)
         if (settings->values[i].unused) {
@@ -188,6 +220,18 @@ static bool is_chosen(const struct plan_options *options, const char *id)
     return chosen;
 }
 
+static bool transport_has_algorithm(struct builder *builder, const struct settings *settings)
+{
+    if (setting_find(settings, "allreduce")->unused)
+        return true;
+    const bool has =
+        transport_has((enum rb_transport)setting_word(settings, "comm"),
+                      (enum rb_allreduce_algorithm)setting_word(settings, "allreduce"));
+    builder->possible_pairs += has;
+    builder->impossible_pairs += !has;
+    return has;
+}
+
 static int add_point(struct builder *builder, const struct sweep_point *point)
 {
     struct sweep *sweep = builder->sweep;
@@ -196,7 +240,7 @@ static int add_point(struct builder *builder, const struct sweep_point *point)
         return 0;
     if (make_case(point, sweep->job_ranks, &made, builder->error))
         return -1;
-    if (!is_chosen(builder->options, made.id))
+    if (!transport_has_algorithm(builder, &made.settings) || !is_chosen(builder->options, made.id))
         return 0;
     const void **earlier = map_slot(builder->ids, made.id);
     if (*earlier)
@@ -211,6 +255,7 @@ static int add_benchmark(struct builder *builder, const struct benchmark *benchm
 {
     struct sweep_point point = {benchmark, .auto_is_wall = auto_is_wall};
     const double problems = count_problems(benchmark);
+    builder->possible_pairs = builder->impossible_pairs = 0;
     for (point.problem = 0; point.problem < problems; point.problem++)
         for (point.variant = 0; point.variant < benchmark->variant_count; point.variant++) {
             const double methods = count_methods(benchmark, point.variant);
@@ -218,6 +263,11 @@ static int add_benchmark(struct builder *builder, const struct benchmark *benchm
                 if (add_point(builder, &point))
                     return -1;
         }
+    if (builder->impossible_pairs > 0 && builder->possible_pairs == 0)
+        return error_set(builder->error,
+                         "%s: allreduce: ring and tree need comm nccl, which leaves '%s' no sum to "
+                         "run; add nccl to comm, or choose another algorithm",
+                         benchmark->origin, benchmark->name);
     return 0;
 }
 

@@ -64,7 +64,8 @@ static int refuse_if_word(const struct param *param, const char *text, struct er
 int value_parse_range(const struct param *param, const char *text, struct count_range *range,
                       struct error *error)
 {
-    if (refuse_if_word(param, text, error) || count_parse_range(text, range, error) ||
+    if (refuse_if_word(param, text, error) ||
+        (param->size_in_bytes ? count_parse_byte_range : count_parse_range)(text, range, error) ||
         check_limits(param, text, range->first, error))
         return -1;
     return check_limits(param, text, range->last, error);
@@ -110,7 +111,8 @@ int value_parse(const struct param *param, const char *text, struct setting *val
         return 0;
     switch (param->type) {
     case PARAM_COUNT:
-        if (refuse_if_word(param, text, error) || count_parse(text, &value->count, error))
+        if (refuse_if_word(param, text, error) ||
+            (param->size_in_bytes ? count_parse_bytes : count_parse)(text, &value->count, error))
             return -1;
         return check_limits(param, text, value->count, error);
     case PARAM_REAL:

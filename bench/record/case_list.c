@@ -91,6 +91,7 @@ int case_list_enter(struct case_list *cases, const struct csv_reader *header,
     state->reason = must(strdup(text_in(header, row, "reason")));
     const int preempted = csv_find(header, "preempted"); /* the first release lacks it */
     state->preempted = preempted >= 0 && strcmp(csv_cell(row, preempted), "true") == 0;
+    state->shared_gpu = strcmp(text_in(header, row, "shared_gpu"), "true") == 0;
 #define ENTER(column) state->column = real_in(header, row, #column, error)
     ENTER(value);
     ENTER(iterations);

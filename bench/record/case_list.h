@@ -11,7 +11,7 @@ struct case_state {
     char *reason;
     double value, iterations, median_us, ci95_low_us, ci95_high_us, us_per_iteration;
     double gb_per_s, pct_of_peak, throttled_samples;
-    bool preempted;
+    bool preempted, shared_gpu;
 };
 
 static inline bool case_ended_as(const struct case_state *state, enum status status)

@@ -6,8 +6,8 @@
 struct cells {
     struct csv_row row;
     bool header;
-    int left;            /* to write in this row */
-    const char *lacking; /* a parameter that gets no column, or NULL */
+    int left;         /* to write in this row */
+    unsigned lacking; /* the parameters that get no column, as in struct kept_columns */
 };
 
 #define DEFINE_CELL(kind, type)                                                                    \

@@ -55,7 +55,7 @@ static void describe_defaults(struct branch defaults, struct branch methods,
         const struct param *param = setting->param;
         char text[SETTING_TEXT_SIZE];
         setting->unused = false;
-        if (param->role != ROLE_SAMPLING)
+        if (param->role != ROLE_SAMPLING && !param->size_in_bytes)
             tree_text(map, param->name, setting_format(setting, text));
         if (param->role == ROLE_METHOD && !list_has(methods, param->name))
             tree_text(methods, NULL, param->name);

@@ -27,8 +27,10 @@ static struct kept_columns columns_in_folder(const struct record *record, const 
     if (!found.file)
         return newest;
     const bool has_header = csv_read(&found) == CSV_ROW;
-    /* The first release had no such key, whose column lies among those of the parameters. */
-    const char *lacking = has_header && csv_find(&found, "partition") < 0 ? "partition" : NULL;
+    const char *const *later = LATER_PARAMETERS;
+    unsigned lacking = 0;
+    for (int i = 0; has_header && later[i]; i++)
+        lacking |= (unsigned)(csv_find(&found, later[i]) < 0) << i;
     struct csv_reader all = header_of(record, table, (struct kept_columns){ALL_COLUMNS, lacking});
     const bool is_earlier = has_header && found.cell_count >= all.cell_count - table->added_columns;
     const struct kept_columns columns =

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "bench/config/words.h"
 #include "bench/record/cells.h"
 
 static const char *const *const STATUS_NAMES = WORDS_OF(EACH_STATUS);
@@ -45,9 +46,11 @@ static void what_columns(struct cells *cells, const struct entry *entry)
     text(cells, "benchmark", entry->planned->benchmark);
     text(cells, "workload", settings->workload->name);
     text(cells, "variant", settings->variant->name);
-    for (const char *const *name = entry->plan->columns; *name; name++)
-        if (!cells->lacking || strcmp(*name, cells->lacking) != 0)
+    for (const char *const *name = entry->plan->columns; *name; name++) {
+        const int later = word_find(LATER_PARAMETERS, *name);
+        if (later < 0 || !(cells->lacking >> later & 1))
             parameter(cells, settings, *name);
+    }
     count(cells, "global_size", outcome->global_size);
     count(cells, "rows", outcome->rows);
     count(cells, "nnz", outcome->nnz);

@@ -30,10 +30,13 @@ struct table {
 enum { TABLE_SAMPLES, TABLE_RANKS, TABLE_RESIDUALS, TABLE_LINKS, TABLE_RESULTS, TABLE_COUNT };
 extern const struct table tables[TABLE_COUNT];
 
-/* What a file has of a table's columns: the first `count`, without one parameter or NULL. */
+/* The keys that came after the first release. Their columns lie among those of the parameters. */
+#define LATER_PARAMETERS WORDS("partition", "allreduce", "in_place")
+
+/* What a file has of a table's columns: the first `count`, without some of LATER_PARAMETERS. */
 struct kept_columns {
     int count;
-    const char *lacking;
+    unsigned lacking; /* a bit for each */
 };
 enum { ALL_COLUMNS = INT_MAX };
 

@@ -8,7 +8,7 @@
 #include "bench/config/value.h"
 #include "bench/exit.h"
 
-const char *const SPEEDUP_CONDITIONS[CONDITION_COUNT] = {"timer", "cache", "comm"};
+const char *const SPEEDUP_CONDITIONS[CONDITION_COUNT] = {"timer", "cache", "comm", "allreduce"};
 
 /* The variant that stands in where the workload's baseline has no matching case. */
 static const char FALLBACK[] = "cpu";

@@ -5,7 +5,7 @@
 #include "bench/record/case_list.h"
 
 /* Beside the problem, a case and its baseline agree in these, where they mean something to both. */
-enum { CONDITION_COUNT = 3 };
+enum { CONDITION_COUNT = 4 };
 extern const char *const SPEEDUP_CONDITIONS[CONDITION_COUNT];
 
 /* A case whose time may be compared with another. */

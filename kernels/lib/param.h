@@ -63,6 +63,7 @@ struct param {
     double min, max;
     bool exclusive;      /* min and max themselves are refused */
     bool splits_problem; /* a method, but what ranks hold of the problem changes with it */
+    bool size_in_bytes;  /* another way to give `size`: a case keeps only the size that it makes */
     unsigned needs;      /* traits without which the parameter means nothing to a variant */
 };
 
@@ -80,7 +81,7 @@ struct setting {
     const char *path; /* absolute; NULL for a word */
 };
 
-enum { MAX_SETTINGS = 34 };
+enum { MAX_SETTINGS = 35 };
 
 struct settings {
     const struct workload *workload;

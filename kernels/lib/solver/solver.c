@@ -15,8 +15,9 @@ struct residual_buffer {
 int solver_resolve(struct settings *settings, struct error *error)
 {
     (void)error;
-    if (setting_count(settings, "check_every") == 0)
-        setting_edit(settings, "tolerance")->unused = true;
+    if (setting_count(settings, "check_every") == 0) /* there is no norm to compare or to sum */
+        setting_edit(settings, "tolerance")->unused = setting_edit(settings, "allreduce")->unused =
+            true;
     if (settings_dtype(settings) == DTYPE_F64 && setting_find(settings, "accumulator"))
         setting_edit(settings, "accumulator")->unused = true;
     return 0;

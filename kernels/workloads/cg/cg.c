@@ -16,7 +16,10 @@ static int resolve(struct settings *settings, struct error *error)
 {
     if (setting_word(settings, "algorithm") != RB_CG_PIPELINED)
         setting_edit(settings, "recompute_every")->unused = true;
-    return system_resolve(settings, error);
+    const int status = system_resolve(settings, error);
+    /* Its dot products are summed also where no residual is checked. */
+    setting_edit(settings, "allreduce")->unused = setting_find(settings, "comm")->unused;
+    return status;
 }
 
 static int check_inputs(const struct settings *settings, struct error *error)

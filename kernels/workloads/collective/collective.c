@@ -8,7 +8,7 @@ enum collective_op { EACH_COLLECTIVE_OP(AS_ENUMERATOR) };
 
 /* For a halo, both buffers hold `count` elements for the rank before, then for the rank after. */
 struct collective_state {
-    bool is_halo;
+    bool is_halo, in_place;
     int64_t count;
     struct reduction buffers;
     struct exchange *exchange;
@@ -23,7 +23,10 @@ static struct footprint footprint(const struct settings *settings)
 {
     const double bytes =
         (double)setting_count(settings, "size") * (double)dtype_size(settings_dtype(settings));
-    const double both_buffers = (is_halo(settings) ? 4 : 2) * bytes;
+    const double both_buffers = (is_halo(settings)                     ? 4
+                                 : setting_count(settings, "in_place") ? 1
+                                                                       : 2) *
+                                bytes;
     return (struct footprint){both_buffers, both_buffers};
 }
 
@@ -32,6 +35,9 @@ static int resolve(struct settings *settings, struct error *error)
 {
     (void)error;
     setting_edit(settings, "scaling")->unused = true;
+    if (is_halo(settings))
+        setting_edit(settings, "allreduce")->unused = setting_edit(settings, "in_place")->unused =
+            true;
     return 0;
 }
 
@@ -42,11 +48,37 @@ static struct pattern data_of(const struct trial *trial, int rank, bool for_veri
                             random_bits(trial->seed, 2 * rank + for_verify)};
 }
 
+/*
+ * For the timed sums in place. Each call multiplies the last one's sum by the ranks, so a batch of
+ * them would overflow, and infinity hides a wrong term. These terms cancel: the sum is 0 after any
+ * number of calls, and an error only grows.
+ */
+static struct pattern cancelling_data(const struct trial *trial)
+{
+    enum { WEIGHTS = 7 };
+    int weight = 1 + trial->team->rank % WEIGHTS;
+    if (trial->team->rank == 0) {
+        weight = 0;
+        for (int rank = 1; rank < trial->team->size; rank++)
+            weight -= 1 + rank % WEIGHTS;
+    }
+    return (struct pattern){PATTERN_INTEGERS, trial->dtype, trial->seed, weight, 1,
+                            PATTERN_SMALL_MAX};
+}
+
 static void fill(const struct trial *trial, bool for_verify)
 {
-    const struct reduction *buffers = &((const struct collective_state *)trial->state)->buffers;
-    const struct pattern data = data_of(trial, trial->team->rank, for_verify);
-    pattern_fill(&data, trial->gpu, buffers->sendbuf, (struct span){0, buffers->count});
+    const struct collective_state *state = trial->state;
+    const struct pattern data = state->in_place && !for_verify
+                                    ? cancelling_data(trial)
+                                    : data_of(trial, trial->team->rank, for_verify);
+    pattern_fill(&data, trial->gpu, state->buffers.sendbuf, (struct span){0, state->buffers.count});
+}
+
+static void reset(struct trial *trial)
+{
+    if (((const struct collective_state *)trial->state)->in_place)
+        fill(trial, false);
 }
 
 static bool is_rank(const struct trial *trial, int rank)
@@ -59,16 +91,19 @@ static int setup(struct trial *trial)
     struct collective_state *state = trial->state;
     const size_t size = dtype_size(trial->dtype);
     state->is_halo = is_halo(trial->settings);
+    state->in_place = setting_count(trial->settings, "in_place");
     state->count = setting_count(trial->settings, "size");
     state->buffers = (struct reduction){
         .count = state->count * (state->is_halo ? 2 : 1), trial->dtype, COMM_SUM};
     state->buffers.sendbuf = comm_alloc(trial->comm, trial->scope, state->buffers.count, size);
-    state->buffers.recvbuf = comm_alloc(trial->comm, trial->scope, state->buffers.count, size);
+    state->buffers.recvbuf =
+        state->in_place ? state->buffers.sendbuf
+                        : comm_alloc(trial->comm, trial->scope, state->buffers.count, size);
     if (error_status(trial->error))
         return -1;
     fill(trial, false);
-    watch(trial, (struct watched){WATCH_RECEIVED, state->buffers.recvbuf,
-                                  (size_t)state->buffers.count * size});
+    watch(trial, (struct watched){state->in_place ? WATCH_STATE : WATCH_RECEIVED,
+                                  state->buffers.recvbuf, (size_t)state->buffers.count * size});
 
     const size_t bytes = (size_t)state->count * size;
     struct message messages[2];
@@ -162,14 +197,17 @@ static int verify(struct trial *trial, struct outcome *outcome)
 const struct workload collective_workload = {
     .name = "collective",
     .help = "a sum over ranks, or a halo exchange, with no other work",
-    .traits = TRAIT_COMMUNICATES | TRAIT_WAITS_FOR_HOST | TRAIT_NETWORK_ONLY,
+    .traits = TRAIT_COMMUNICATES | TRAIT_NETWORK_ONLY,
     .params =
         (const struct param[]){
             {"size", "elements in each rank's message", PARAM_COUNT, ROLE_PROBLEM, "1024", .min = 1,
              .max = 0x1p27},
+            {"bytes", "in place of size: the message in bytes, where K, M and G are powers of 1024",
+             PARAM_COUNT, ROLE_PROBLEM, "none", WORDS("none"), 1, 0x1p30, .size_in_bytes = true},
             DTYPE_PARAM("f32", "f64"),
             {"op", "a sum on every rank, or a message to both neighbours in a chain", PARAM_WORD,
              ROLE_PROBLEM, "allreduce", WORDS_OF(EACH_COLLECTIVE_OP)},
+            {"in_place", "the sum overwrites the terms", PARAM_FLAG, ROLE_PROBLEM, "false"},
             {0},
         },
     .variants =
@@ -185,4 +223,5 @@ const struct workload collective_workload = {
     .footprint = footprint,
     .setup = setup,
     .verify = verify,
+    .reset = reset,
 };

@@ -44,7 +44,7 @@ static bool is_pair(const struct settings *settings)
 
 static int resolve(struct settings *settings, struct error *error)
 {
-    setting_edit(settings, "scaling")->unused = true;
+    setting_edit(settings, "scaling")->unused = setting_edit(settings, "allreduce")->unused = true;
     if (!is_pair(settings))
         setting_edit(settings, "pairs")->unused = setting_edit(settings, "comm")->unused = true;
     else if (setting_is(settings, "pairs", "all") &&

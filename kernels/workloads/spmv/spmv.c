@@ -124,6 +124,12 @@ static int verify(struct trial *trial, struct outcome *outcome)
     return 0;
 }
 
+static int resolve(struct settings *settings, struct error *error)
+{
+    setting_edit(settings, "allreduce")->unused = true; /* a product only exchanges halos */
+    return case_matrix_resolve(settings, error);
+}
+
 const struct workload spmv_workload = {
     .name = "spmv",
     .help = "a sparse matrix times a vector",
@@ -158,7 +164,7 @@ const struct workload spmv_workload = {
     .bound_by_memory = true,
     .problem_size = sizeof(struct spmv_problem),
     .state_size = sizeof(struct spmv_state),
-    .resolve = case_matrix_resolve,
+    .resolve = resolve,
     .check_inputs = check_inputs,
     .footprint = footprint,
     .describe_split = case_matrix_describe_split,

@@ -113,6 +113,11 @@ class Case:
         return int(size) if size.isdecimal() else max(self.global_size, 1)
 
     @property
+    def algorithm(self) -> str:
+        """Of its allreduce. Empty for `auto`, and where it makes none."""
+        return "" if self.setting("allreduce") == "auto" else self.setting("allreduce")
+
+    @property
     def has_tolerance(self) -> bool:
         return self.setting("tolerance") not in ("", "0")
 
@@ -225,13 +230,22 @@ def count_statuses(cases: Iterable[Case]) -> str:
 
 
 def _identify(cases: list[Case], defaults: dict[str, str]) -> None:
-    """For the cases of one variant. A parameter that a run did not know takes its default."""
+    """For the cases of one variant. A parameter that a run did not know takes its default,
+    unless a run that knows it shows that it means nothing to the same case."""
     used = [name for name in parameters_of(cases) if name in defaults]
     for case in cases:
-        unknown = [name for name in used if name not in case.run.parameters]
-        case.settings = {name: defaults[name] for name in unknown} | case.settings
         chosen = (item for item in case.settings.items() if item[1] != defaults.get(item[0]))
         case.identity = (case.benchmark, case.workload, frozenset(chosen))
+    unused = {
+        (case.identity, name)
+        for case in cases
+        for name in used
+        if name in case.run.parameters and name not in case.settings
+    }
+    for case in cases:
+        unknown = (name for name in used if name not in case.run.parameters)
+        filled = {name: defaults[name] for name in unknown if (case.identity, name) not in unused}
+        case.settings = filled | case.settings
 
 
 def _name_older_partition(cases: list[Case], default: str) -> None:
