@@ -6,7 +6,7 @@
  *   make_problem   once for consecutive cases that differ only in method: the reference
  *   setup          this case's inputs and outputs, on the variant's GPU or the host
  *   prepare        the variant's one-off work, reported as setup_us
- *   reset          untimed, before each run but that of trial_rerun
+ *   reset          untimed, before each run but that of trial_rerun; once before a whole batch
  *   run            timed, many times
  *   judge          after a run whose outputs differ from those of the run before, and for probes
  *   verify         poisons the outputs, calls trial_rerun, and compares with the reference
@@ -33,6 +33,7 @@ struct workload {
     const struct variant *variants;
     const char *baseline; /* the variant that the others are compared with */
     bool bound_by_memory; /* its bytes pass through memory, so the bandwidth ceiling applies */
+    bool accumulates;     /* a run adds to an output that `reset` clears */
     size_t problem_size, state_size;
 
     /* Optional and quick: marks settings that others make unused, or refuses their combination. */

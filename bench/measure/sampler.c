@@ -171,7 +171,8 @@ static int sample_until_enough(struct sampler *sampler, struct trial *trial,
         MPI_Allreduce(MPI_IN_PLACE, votes, VOTE_COUNT, MPI_DOUBLE, MPI_MAX, trial->team->comm);
         link_samples_keep(&sampler->links, trial, sampler->count);
         keep(sampler, (struct sample){votes[VOTE_TIME], votes[VOTE_THROTTLED] > 0});
-        sampler->preempted += preemption_disturbs(votes[VOTE_WAIT], votes[VOTE_TIME]);
+        const double calls = (double)batch_timed_calls(&sampler->timer.batch);
+        sampler->preempted += preemption_disturbs(votes[VOTE_WAIT], calls * votes[VOTE_TIME]);
         if (call_check_after(&sampler->calls, trial, sampler->count, votes[VOTE_TIME]))
             return -1;
 
@@ -199,12 +200,17 @@ static double time_own_work(struct sampler *sampler, struct trial *trial, int64_
 {
     double times[MUTED_SAMPLES];
     const int64_t count = min_i64(divide_up(samples, 2), MUTED_SAMPLES);
+    struct batch *batch = &sampler->timer.batch;
     struct tap tap;
     tap_attach(&tap, trial, NULL);
-    for (int64_t i = 0; i < count; i++)
+    /* Graphs hold the comm's old methods. A solver captures its own anew in this untimed run. */
+    trial_reset(trial);
+    const bool has_failed =
+        trial_rerun(trial) || (batch->calls > 0 && batch_open(batch, trial, batch->calls));
+    for (int64_t i = 0; i < count && !has_failed; i++)
         times[i] = timer_run(&sampler->timer, trial).time_us;
     tap_detach(&tap);
-    return summarise(times, count).median_us;
+    return has_failed ? NAN : summarise(times, count).median_us;
 }
 
 static int take_samples(struct sampler *sampler, struct trial *trial,
@@ -239,9 +245,14 @@ int sampler_run(struct sampler *sampler, struct trial *trial, struct measurement
     if (call_check_warm_up(&sampler->calls, trial) ||
         stream_check(&sampler->timer, trial, &sampler->calls.outcome))
         return -1;
-    timer_begin(&sampler->timer, trial);
-    const int status = take_samples(sampler, trial, measurement);
-    timer_end(&sampler->timer, trial);
+    int status = -1;
+    if (!timer_choose_batch(&sampler->timer, trial) &&
+        !call_check_expect_batch(&sampler->calls, trial, batch_all_calls(&sampler->timer.batch))) {
+        timer_begin(&sampler->timer, trial);
+        status = take_samples(sampler, trial, measurement);
+        timer_end(&sampler->timer, trial);
+    }
+    batch_close(&sampler->timer.batch);
     return status;
 }
 

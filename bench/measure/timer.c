@@ -9,6 +9,10 @@
 
 /* A GPU below this share of its rated clock counts as throttled. */
 static const double FULL_CLOCK_SHARE = 0.9;
+/* A batch lasts this long at least, so that what happens once in it does not count. */
+static const double BATCH_US = 1000;
+/* No disturbance makes a short batch last this long. */
+static const double SURELY_LONG_US = 50000;
 enum { FLUSH_CACHE_MULTIPLE = 2, WORDS_IN_CACHE_LINE = 8 };
 
 double wall_clock_us(void)
@@ -51,7 +55,8 @@ void timer_begin(struct timer *timer, const struct trial *trial)
     if (on_host)
         threads_pin_main();
     /* The host has no part in the time between two events. */
-    if (setting_word(trial->settings, "timer") == TIMER_WALL)
+    if (setting_word(trial->settings, "timer") != TIMER_EVENTS &&
+        timer->batch.kind == BATCH_BY_WALL)
         timer->preemption = preemption_open(on_host ? timer->place->threads : 1);
 }
 
@@ -74,7 +79,7 @@ static void flush_cache(const struct timer *timer, struct gpu *gpu)
         (void)flush_buffer[i];
 }
 
-static double time_by_wall(struct timer *timer, struct trial *trial)
+static void start_together(struct timer *timer, const struct trial *trial)
 {
     if (trial->gpu)
         gpu_synchronize(gpu_current(), STREAM_COMPUTE);
@@ -82,8 +87,13 @@ static double time_by_wall(struct timer *timer, struct trial *trial)
         timer->line_up(timer);
     else
         MPI_Barrier(trial->team->comm);
+}
+
+static double time_by_wall(struct timer *timer, struct trial *trial)
+{
+    start_together(timer, trial);
     const double start = wall_clock_us();
-    trial_run(trial);
+    batch_run(&timer->batch, trial);
     if (trial->gpu)
         gpu_synchronize(gpu_current(), STREAM_COMPUTE);
     return wall_clock_us() - start;
@@ -96,18 +106,69 @@ static double time_by_events(struct gpu_timer *timer, struct trial *trial)
     return gpu_timer_stop_us(timer);
 }
 
+static double time_batch_by_events(struct timer *timer, struct trial *trial)
+{
+    start_together(timer, trial); /* no rank may write to a buffer that another still poisons */
+    gpu_timer_start(timer->gpu);
+    batch_lead_in(&timer->batch, trial);
+    gpu_timer_restart(timer->gpu);
+    batch_run(&timer->batch, trial);
+    return gpu_timer_stop_us(timer->gpu);
+}
+
+static double time_calls(struct timer *timer, struct trial *trial)
+{
+    if (timer->batch.kind != BATCH_BY_WALL)
+        return time_batch_by_events(timer, trial);
+    return setting_word(trial->settings, "timer") == TIMER_EVENTS
+               ? time_by_events(timer->gpu, trial)
+               : time_by_wall(timer, trial);
+}
+
+/* The shorter of two tries, since one that is disturbed would end the search at too few calls. */
+static int try_batch(struct timer *timer, struct trial *trial, double *time_us)
+{
+    *time_us = INFINITY;
+    for (int i = 0; i < 2; i++) {
+        trial_reset(trial);
+        const double own_us = time_calls(timer, trial);
+        if (trial_agree(trial))
+            return -1;
+        *time_us = fmin(*time_us, team_max(trial->team, own_us));
+        if (*time_us >= SURELY_LONG_US)
+            break;
+    }
+    return 0;
+}
+
+int timer_choose_batch(struct timer *timer, struct trial *trial)
+{
+    if (setting_word(trial->settings, "timer") != TIMER_BATCH)
+        return 0;
+    const int64_t most = batch_max_calls(trial);
+    for (int64_t calls = 1;;) {
+        double time_us;
+        if (batch_open(&timer->batch, trial, calls))
+            return -1;
+        if (calls == most)
+            return 0;
+        if (try_batch(timer, trial, &time_us))
+            return -1;
+        if (time_us >= BATCH_US)
+            return 0;
+        /* A quarter more than seems needed, so that the next try is the last. */
+        calls = min_i64(most, (int64_t)ceil(1.25 * (double)calls * BATCH_US / fmax(time_us, 1)));
+    }
+}
+
 struct reading timer_run(struct timer *timer, struct trial *trial)
 {
+    const double calls = (double)batch_timed_calls(&timer->batch);
     trial_reset(trial);
-    if (setting_word(trial->settings, "cache") == CACHE_COLD)
+    if (setting_word(trial->settings, "cache") == CACHE_COLD && timer->batch.calls == 0)
         flush_cache(timer, trial->gpu);
     preemption_wait_us(&timer->preemption);
-    struct reading reading = {
-        .time_us = setting_word(trial->settings, "timer") == TIMER_EVENTS
-                       ? time_by_events(timer->gpu, trial)
-                       : time_by_wall(timer, trial),
-        .clock_mhz = NAN,
-    };
+    struct reading reading = {.time_us = time_calls(timer, trial) / calls, .clock_mhz = NAN};
     reading.wait_us = preemption_wait_us(&timer->preemption);
     reading.time_us = round(reading.time_us * 1e3) / 1e3; /* no timer sees less than 1 ns */
     if (trial->gpu) {

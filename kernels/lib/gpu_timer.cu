@@ -92,11 +92,16 @@ void gpu_timer_evict(gpu_timer *timer)
     });
 }
 
+void gpu_timer_restart(gpu_timer *timer)
+{
+    GPU_TRY(gpu_current(), cudaEventRecord(timer->start, gpu_current()->streams[STREAM_COMPUTE]));
+}
+
 void gpu_timer_hold(gpu_timer *timer, double seconds)
 {
     timer->shared->released = 0;
     launch(gpu_current(), block_stream, {1, 1}, timer->shared, uint64_t(1e9 * seconds));
-    GPU_TRY(gpu_current(), cudaEventRecord(timer->start, gpu_current()->streams[STREAM_COMPUTE]));
+    gpu_timer_restart(timer);
 }
 
 void gpu_timer_start(gpu_timer *timer)

@@ -36,6 +36,9 @@ GPU_CODE void gpu_timer_evict(struct gpu_timer *timer);
 GPU_CODE void gpu_timer_start(struct gpu_timer *timer);
 GPU_CODE double gpu_timer_stop_us(struct gpu_timer *timer);
 
+/* Between the two: the work queued so far stays out of the time. */
+GPU_CODE void gpu_timer_restart(struct gpu_timer *timer);
+
 /* gpu_timer_start, with this time limit on the hold. */
 GPU_CODE void gpu_timer_hold(struct gpu_timer *timer, double seconds);
 

@@ -205,4 +205,5 @@ const struct workload stream_workload = {
     .setup = setup,
     .verify = verify,
     .reset = reset,
+    .accumulates = true,
 };
