@@ -66,11 +66,13 @@ static int dispatch(int argc, char **argv)
         version_describe(print_build_line, stdout);
         return EXIT_OK;
     }
-    /* These two are for the Python tools, and so not in the list for users. */
+    /* These three are for the Python tools, and so not in the list for users. */
     if (strcmp(word, "parse") == 0)
         return command_parse(argc, argv);
     if (strcmp(word, "speedups") == 0)
         return command_speedups();
+    if (strcmp(word, "leads") == 0)
+        return command_leads();
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
         if (argc == 1) {
             print_usage(stdout);

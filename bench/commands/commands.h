@@ -10,6 +10,7 @@ int command_topo(int argc, char **argv);
 /* What the Python tools ask of this program. */
 int command_parse(int argc, char **argv);
 int command_speedups(void);
+int command_leads(void);
 
 /* submit, report, compare and check: hands over to the Python package. */
 int command_tool(int argc, char **argv);

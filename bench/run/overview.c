@@ -5,6 +5,7 @@
 
 #include "bench/record/tables.h"
 #include "bench/run/label.h"
+#include "bench/run/leads.h"
 #include "bench/run/speedup.h"
 #include "bench/text/text_table.h"
 
@@ -208,6 +209,9 @@ void overview_print(const struct record *record)
         if (section.has_ok) {
             print_heading(&section, record->job->team.size);
             print_table(record, &section, timings);
+            const struct span indices = {(int64_t)begin, (int64_t)(section.end - begin)};
+            fputs(leads_of_run(&pool, record->plan, &record->cases, indices, section.varies),
+                  stdout);
         }
     }
     scope_close(&pool);

@@ -1,4 +1,4 @@
-/* Speed-ups from made-up times, on plans that have the GPU variants. */
+/* Speed-ups and leads from made-up times, on plans that have the GPU variants. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bench/run/leads.h"
 #include "bench/run/speedup.h"
 
 #include <cmocka.h>
@@ -141,6 +142,49 @@ static void a_slower_tuning_of_the_baseline_has_no_speedup(void **state)
     results_free(&results);
 }
 
+static void a_baseline_has_the_same_allreduce(void **state)
+{
+    (void)state;
+    struct results results =
+        results_of("workload: reduce, variant: [cub, tuned], allreduce: [one-shot, two-shot]");
+    finish(&results, "cub", "allreduce", "one-shot", 2);
+    finish(&results, "cub", "allreduce", "two-shot", 8);
+    assert_speedup(&results, finish(&results, "tuned", "allreduce", "two-shot", 4), "cub", 2);
+    results_free(&results);
+}
+
+static void a_run_says_where_the_lead_changes(void **state)
+{
+    (void)state;
+    struct results results = results_of("workload: collective, op: [allreduce, halo], "
+                                        "bytes: [64K, 1M], comm: [ipc, nccl], allreduce: two-shot");
+    bool varies[MAX_SETTINGS] = {0};
+    for (size_t i = 0; i < results.plan->count; i++) {
+        struct plan_case planned;
+        const struct settings *settings = &planned.settings;
+        plan_get(results.plan, i, &planned);
+        varies[setting_find(settings, "op") - settings->values] = true;
+        const bool is_small = setting_count(settings, "size") == 8192;
+        const double time_us = setting_is(settings, "comm", "nccl")   ? 20
+                               : !setting_is(settings, "comm", "ipc") ? 1 /* from host memory */
+                               : is_small || setting_is(settings, "op", "halo") ? 10
+                                                                                : 40;
+        results.cases.states[i] = (struct case_state){.finished = true,
+                                                      .median_us = time_us,
+                                                      .ci95_low_us = time_us,
+                                                      .ci95_high_us = time_us};
+    }
+    struct scope pool = {.error = &(struct error){0}};
+    const struct span all = {0, (int64_t)results.plan->count};
+    assert_string_equal(leads_of_run(&pool, results.plan, &results.cases, all, varies),
+                        "op=allreduce: ipc two-shot leads up to 64 KiB, then nccl two-shot. The "
+                        "leader has 1.00 to 2.00 times the speed of the best nccl case.\n"
+                        "op=halo: ipc leads at every size. The leader has 2.00 times the speed of "
+                        "the best nccl case.\n");
+    scope_close(&pool);
+    results_free(&results);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +193,8 @@ int main(void)
         cmocka_unit_test(solvers_are_compared_by_one_sweep),
         cmocka_unit_test(a_compute_bound_case_takes_the_rate_at_the_nearest_size),
         cmocka_unit_test(a_slower_tuning_of_the_baseline_has_no_speedup),
+        cmocka_unit_test(a_baseline_has_the_same_allreduce),
+        cmocka_unit_test(a_run_says_where_the_lead_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

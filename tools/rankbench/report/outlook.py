@@ -90,6 +90,7 @@ def _method(benchmark: Benchmark, prediction: Prediction) -> str:
     """With the transport also where the benchmark has only one: the prediction rests on it."""
     case, tuning = prediction.base, benchmark.tuning_of(prediction.base)
     name = f"{case.variant}/{case.setting('comm')}" if case.uses("comm") else case.variant
+    name += f"/{case.algorithm}" if case.algorithm else ""
     return f"{name} with {tuning}" if tuning else name
 
 

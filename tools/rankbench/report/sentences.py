@@ -65,6 +65,8 @@ def _winner(standings: Standings) -> str:
     if sizes := sorted({s.baseline.size for s in standings.speedups.values() if lead.by_rate}):
         baseline = standings.mean_speedups[0].baseline
         said += f", by rate: {baseline} ran at size {listing(map(count, sizes))}"
+    if standings.transports:  # their own sentences tell where the lead changes
+        return f"{said}."
     changes = describe_changes(standings.benchmark, standings.contests, lead.winner)
     return f"{said}; {changes}." if changes else f"{said}."
 

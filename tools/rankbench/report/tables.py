@@ -25,6 +25,7 @@ def derived_tables(findings: Findings) -> dict[str, list[Row]]:
         "scaling": _scaling,
         "predicted": _predicted,
         "partitions": _partitions,
+        "transports": _transports,
         "allocation": _allocation,
         "setup": _setup,
     }
@@ -64,6 +65,12 @@ def _origin(case: Case) -> Row:
 def _problem(standings: Standings, case: Case) -> Row:
     conditions = {name: case.setting(name) for name in standings.benchmark.conditions}
     return {"size": case.size, "ranks": case.ranks, **_parameters(conditions)}
+
+
+def _transport(case: Case) -> Row:
+    """With the algorithm, where the case has that key."""
+    algorithm: Row = {"allreduce": case.setting("allreduce")} if case.uses("allreduce") else {}
+    return {"comm": case.setting("comm"), **algorithm}
 
 
 def _split(case: Case) -> Row:
@@ -137,7 +144,7 @@ def _scaling(standings: Standings) -> Iterator[Row]:
             yield {
                 **_about(case),
                 "variant": case.variant,
-                "comm": case.setting("comm"),
+                **_transport(case),
                 "nodes": case.nodes,
                 "time_us": case.time_us,
                 "base_ranks": curve.points[0].ranks if counts else "",
@@ -164,13 +171,32 @@ def _partitions(standings: Standings) -> Iterator[Row]:
             yield {
                 **_about(case),
                 "variant": case.variant,
-                "comm": case.setting("comm"),
+                **_transport(case),
                 "place": place,
                 "wins": name in contest.leaders,
                 "time_us": case.time_us,
                 "relative_time": case.time_us / contest.case.time_us,
                 **_split(case),
                 "tuning": standings.benchmark.tuning_of(case),
+                "shared": case.shared,
+                **_problem(standings, case),
+            }
+
+
+def _transports(standings: Standings) -> Iterator[Row]:
+    for entries in (own for ranking in standings.transports for own in ranking.sizes.values()):
+        for place, entry in enumerate(entries, 1):
+            case = entry.case
+            yield {
+                **_about(case),
+                "variant": case.variant,
+                **_transport(case),
+                "message_bytes": int(case.message_bytes),
+                "place": place,
+                "leads": entry.leads,
+                "time_us": case.time_us,
+                "relative_time": case.time_us / entries[0].case.time_us,
+                "speedup_over_nccl": entry.over_nccl,
                 "shared": case.shared,
                 **_problem(standings, case),
             }
@@ -198,6 +224,7 @@ def _allocation(standings: Standings) -> Iterator[Row]:
                 "iterations": case.iterations or "",
                 "shared": case.shared,
                 "tuning": standings.benchmark.tuning_of(case),
+                **_transport(case),
                 **_about(case),
                 **(_problem(standings, case) | {"ranks": cost.ranks}),
                 **_partition_of(standings, each.curve, case),

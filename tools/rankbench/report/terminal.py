@@ -58,8 +58,9 @@ def _table(findings: Findings) -> Iterator[str]:
             places = summary.plugin_places(section, standings)
             own = [f"{name} (plug-in): {place}" for name, place in places.items()]
             own += filter(None, [layouts.best_partition(standings)])
+            own += [ranking.text for ranking in standings.transports]
             own += outlook.sentences(standings)
-            changes = cells["changes"].text
+            changes = "" if standings.transports else cells["changes"].text
             remarks.append(own if changes in ("", summary.NOWHERE) else [changes, *own])
     header = ["benchmark", "runs", *COLUMNS, "check"]
     if not any(own.lead for section in findings.sections for own in section.standings):

@@ -1,7 +1,8 @@
 """The cases of one benchmark, and the part that each parameter plays in comparing them.
 
-An entrant is a variant on a transport. Its tuning is its other method parameters, such as
-block_size. Conditions are the rest but for size and ranks: only cases that agree in them compete.
+An entrant is a variant on a transport, with an allreduce algorithm. Its tuning is its other method
+parameters, such as block_size. Conditions are the rest but for size and ranks: only cases that
+agree in them compete.
 A workload's partition is a condition, though it is a method: partitions are ranked on their own.
 """
 
@@ -12,8 +13,8 @@ from rankbench.grouping import group_by
 from rankbench.results.cases import Case, parameters_of, varying
 from rankbench.wording import assignments, count
 
-NOT_TUNING = ("variant", "comm", "cache", "timer", "ranks")
-NOT_CONDITIONS = ("variant", "comm", "size", "ranks")
+NOT_TUNING = ("variant", "comm", "allreduce", "cache", "timer", "ranks")
+NOT_CONDITIONS = ("variant", "comm", "allreduce", "size", "ranks")
 
 
 class Benchmark:
@@ -58,7 +59,8 @@ class Benchmark:
 
     def entrant(self, case: Case) -> str:
         comm = case.setting("comm") if case.gpus and "comm" in self.varying else ""
-        return f"{case.variant}/{comm}" if comm else case.variant
+        algorithm = case.algorithm if "allreduce" in self.varying else ""
+        return "/".join(filter(None, [case.variant, comm, algorithm]))
 
     def tuning_of(self, case: Case) -> str:
         return assignments(case.settings, self.tuning)

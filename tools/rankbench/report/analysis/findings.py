@@ -19,6 +19,7 @@ from rankbench.report.analysis.prediction import Outlook
 from rankbench.report.analysis.rates import rate_of
 from rankbench.report.analysis.scaling import curves
 from rankbench.report.analysis.speedup import Speedup, against_first, mean_speedups, speedups
+from rankbench.report.analysis.transports import transport_rankings
 from rankbench.results.cases import Case, latest_cases
 from rankbench.results.details import read_details
 from rankbench.results.inputs import separate_inputs
@@ -37,6 +38,7 @@ class Standings:
         self.contests = ranking.contests(benchmark)
         self.strategy_contests = ranking.strategy_contests(benchmark)
         self.partition_contests = partition_contests(benchmark)
+        self.transports = transport_rankings(benchmark)
         self.speedups = {case: ratios[case] for case in benchmark.cases if case in ratios}
         self.mean_speedups = mean_speedups(benchmark, self.speedups)
         self.lead = lead_in(self.contests) or lead_by_rate(benchmark, self.mean_speedups)

@@ -74,7 +74,7 @@ def speedups(benchmarks: list[Benchmark]) -> dict[Case, Speedup]:
 
 
 def _timing(benchmark: Benchmark, case: Case) -> dict[str, str]:
-    """A row for bench/commands/speedups.c."""
+    """A row for bench/commands/rules.c."""
     names = [name for name in benchmark.conditions if name not in benchmark.methods]
     problem = sorted((name, case.settings[name]) for name in names if name in case.settings)
     return {name: case.settings[name] for name in benchmark.methods if case.uses(name)} | {

@@ -15,10 +15,12 @@ from rankbench.report.figures.health import health_plots
 from rankbench.report.figures.heat_map import HeatMap, heat_maps
 from rankbench.report.figures.plot import Plot
 from rankbench.report.figures.style import SETTINGS
+from rankbench.report.figures.transports import transport_plots
 from rankbench.results.table import write_table
 
 # Each yields lists of plots that belong side by side. The first such list is the main figure.
 MAKERS = (
+    transport_plots,
     points.matrix_plots,
     partitions.partition_plots,
     scaling.scaling_plots,

@@ -48,7 +48,18 @@ TRANSPORTS = {
     "mpi-gpu": ("--", "left"),
     "nccl": ("-.", "bottom"),
     "nvshmem": (":", "right"),
+    "ipc": ((0, (5, 1, 1, 1, 1, 1)), "top"),
 }
+# In the figures that compare transports and algorithms, a transport has a colour too.
+TRANSPORT_COLOURS = {
+    "mpi": GREY,
+    "mpi-gpu": BLACK,
+    "nccl": GREEN,
+    "nvshmem": BLUE,
+    "ipc": VERMILION,
+}
+# A named allreduce algorithm has its own marker, in place of the variant's.
+ALGORITHMS = {"native": "s", "one-shot": "^", "two-shot": "v", "ring": "D", "tree": "P"}
 GROUP_DASHES = ("-", (0, (3, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 
 GUIDE: dict[str, Any] = {"color": "#444444", "linewidth": 0.8, "zorder": 1.8}
@@ -108,13 +119,18 @@ def line_style(case: Case) -> dict[str, Any]:
     dashes, fill = TRANSPORTS.get(case.setting("comm"), TRANSPORTS["mpi"])
     return {
         "color": colour,
-        "marker": marker,
+        "marker": ALGORITHMS.get(case.algorithm, marker),
         "linestyle": dashes,
         "fillstyle": fill,
         "markerfacecoloralt": "white",
         "markeredgewidth": 0.7,
         "zorder": 3 if case.has(Trait.TUNED) else 2,
     }
+
+
+def transport_style(case: Case) -> dict[str, Any]:
+    colour = TRANSPORT_COLOURS.get(case.setting("comm")) if case.has(Trait.TUNED) else None
+    return line_style(case) | ({"color": colour} if colour else {})
 
 
 def earlier_style(age: int, keep_dashes: bool) -> dict[str, Any]:

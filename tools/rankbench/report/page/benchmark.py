@@ -33,6 +33,7 @@ def benchmark_section(section: Section, pictures: Pictures, anchor: str) -> Elem
     for own in section.standings:
         parts.append(tag("p", *group_mark(own.label), powers(sentences.answer(section, own))))
     for own in section.standings:
+        parts += [tag("p", *group_mark(own.label), ranking.text) for ranking in own.transports]
         if said := " ".join(outlook.sentences(own)):
             parts.append(tag("p", *group_mark(own.label), badge("predicted"), " ", powers(said)))
     caveats = dict.fromkeys(text for own in section.standings for text in sentences.caveats(own))
@@ -47,7 +48,12 @@ def benchmark_section(section: Section, pictures: Pictures, anchor: str) -> Elem
     if not shown and len(problems) * len(section.standings) <= MAX_OPEN_ROWS:
         shown, times = times, []
     parts.append(tag("div", *shown, _variants(section), class_="figures"))
-    parts += [*_partitions(section), *_solves(section), *_bandwidths(section)]
+    parts += [
+        *_transports(section),
+        *_partitions(section),
+        *_solves(section),
+        *_bandwidths(section),
+    ]
 
     rest = [tag("div", *map(figure, pictures.more), class_="figures")] if pictures.more else []
     if pictures.left_out:
@@ -138,6 +144,30 @@ def _times(section: Section, problems: list[list[Case]]) -> list[Element]:
         [tag("p", "tables/cases.csv has the rest.", class_="aside")] if problems[MAX_ROWS:] else []
     )
     return [table([what, *entrants], rows, "times"), *rest]
+
+
+def _transports(section: Section) -> list[Element]:
+    """A row for each size. tables/transports.csv has every place."""
+    rows: list[list[Node]] = []
+    for standings in section.standings:
+        for ranking in standings.transports:
+            about = " ".join(filter(None, [standings.label, ranking.label]))
+            for size, entries in ranking.sizes.items():
+                if not (leader := next((entry for entry in entries if entry.leads), None)):
+                    continue
+                second = next(entry for entry in entries if entry is not leader)
+                row: list[Node] = [about, f"{size:,}", tag("strong", leader.name)]
+                row += [duration(leader.case.time_us)]
+                row += [factor(leader.over_nccl) if leader.over_nccl > 0 else "no nccl case"]
+                row += [second.name, factor(second.case.time_us / leader.case.time_us)]
+                rows.append(row)
+    header = ["Case", "Message bytes", "Leader", "Time", "Speed over best nccl"]
+    header += ["Best of the rest", "Its relative time"]
+    first = 0 if any(row[0] for row in rows) else 1
+    shown = [table(header[first:], [r[first:] for r in rows[:MAX_ROWS]], "times")] if rows else []
+    if rows[MAX_ROWS:]:
+        shown.append(tag("p", "tables/transports.csv has the rest.", class_="aside"))
+    return shown if len(rows) <= MAX_OPEN_SOLVES else folded("Transports and algorithms", shown)
 
 
 def _partitions(section: Section) -> list[Element]:
