@@ -4,7 +4,7 @@
 benchmarks:
   - workload: collective
     op: [allreduce, halo]
-    comm: [mpi, mpi-gpu, nccl, nvshmem]
+    comm: [mpi, mpi-gpu, nccl, nvshmem, ipc]
     size: 1..2^25 x32 # elements of 8 bytes
     cache: hot
     max_seconds: 0.5

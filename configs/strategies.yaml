@@ -1,10 +1,12 @@
 # What the choice of reduction costs, alone and inside six real workloads, when they are small and
-# when they fill the GPU. It needs a GPU.
+# when they fill the GPU. It needs a GPU. On several ranks, the GPUs of one node sum by ipc; across
+# nodes, add --set comm=nvshmem.
 fixed_sweeps: &fixed_sweeps {tolerance: 0, max_iters: 100}
 
 defaults:
   variant: [atomic, shared, shuffle, cub-block, cub]
   dtype: f32
+  comm: ipc
   max_seconds: 0.5
 benchmarks:
   - {workload: reduce, size: [2^16, 2^24]}
@@ -14,3 +16,6 @@ benchmarks:
   - {<<: *fixed_sweeps, workload: cg, size: [2^16, 2^22]}
   - {workload: pi-quad, size: [2^16, 2^28]}
   - {workload: pi-mc, size: [2^16, 2^28]}
+  # The choice between ranks, which shows only on several.
+  - {<<: *fixed_sweeps, name: between-ranks, workload: [reduce, cg], variant: tuned, size: 2^16,
+     allreduce: [one-shot, two-shot]}

@@ -2,12 +2,15 @@
 #
 #   rankbench submit configs/strong.yaml --nodes 1,2,4,8 --gpus-per-node 4
 #
-# Add --set comm=mpi,nccl,nvshmem to compare transports. The problems fit one GPU of 16 GB.
+# Under nvshmem and ipc the kernels communicate themselves, and mpi shows what that gains. Add
+# --skip-unavailable if the build has no NVSHMEM, or the first two GPUs cannot reach each other.
+# --set comm=nccl takes another transport. The problems fit one GPU of 16 GB.
 defaults:
   # `all` is each job's whole size. 1 and 2 run only in the smallest job that holds them, so the
   # curve starts at a single GPU.
   ranks: [1, 2, all]
   scaling: strong
+  comm: [mpi, nvshmem]
   # A fixed number of sweeps from a random field, so that every rank count does the same work.
   tolerance: 0
   max_iters: 200
@@ -24,11 +27,14 @@ benchmarks:
     matrix: laplace3d
     size: 2^24
 
-  - workload: cg
+  - &cg
+    workload: cg
     variant: [library, tuned]
     algorithm: [classic, single-reduction, pipelined]
     matrix: laplace3d
     size: 2^24
+
+  - {<<: *cg, comm: ipc, ranks: [1, 2]} # ipc stays within a node
 
   - workload: spmv
     variant: [cusparse, tuned]

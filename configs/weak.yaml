@@ -2,10 +2,13 @@
 #
 #   rankbench submit configs/weak.yaml --nodes 1,2,4,8 --gpus-per-node 4
 #
-# Add --set comm=mpi,nccl,nvshmem to compare transports.
+# Under nvshmem and ipc the kernels communicate themselves, and mpi shows what that gains. Add
+# --skip-unavailable if the build has no NVSHMEM, or the first two GPUs cannot reach each other.
+# --set comm=nccl takes another transport.
 defaults:
   ranks: [1, 2, all] # 1 and 2 run only in the smallest job that holds them
   scaling: weak
+  comm: [mpi, nvshmem]
   # Sweeps to convergence would grow with the problem, so their number is fixed.
   tolerance: 0
   max_iters: 200
@@ -22,11 +25,14 @@ benchmarks:
     dtype: f32
     size: 8192 # points on a side; times the root of the rank count
 
-  - workload: cg
+  - &cg
+    workload: cg
     variant: [library, tuned]
     algorithm: [classic, single-reduction, pipelined]
     matrix: laplace3d
     size: 2^22
+
+  - {<<: *cg, comm: ipc, ranks: [1, 2]} # ipc stays within a node
 
   - workload: spmv
     variant: [cusparse, tuned]
