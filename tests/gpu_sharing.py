@@ -11,7 +11,7 @@ import pytest
 
 from harness import ROOT, Harness
 
-TRANSPORTS = ["mpi", "mpi-gpu", "nccl", "nvshmem"]
+TRANSPORTS = ["mpi", "mpi-gpu", "nccl", "nvshmem", "ipc"]
 MPS_CONTROL = "nvidia-cuda-mps-control"
 
 

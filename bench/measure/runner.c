@@ -329,7 +329,7 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
         runner->share ? RB_TRANSPORT_MPI : (enum rb_transport)setting_word(settings, "comm");
     const struct rb_comm_options options = {
         transport, transport, .trusts_arguments = true,
-        .algorithm = getenv("ALG") ? atoi(getenv("ALG")) : 0,
+        .algorithm = (enum rb_allreduce_algorithm)setting_word(settings, "allreduce"),
         /* Half, so that the case fails before the watchdog must end the job. */
         .timeout_seconds = setting_real(settings, "case_timeout") > 0
                                ? (float)setting_real(settings, "case_timeout") / 2
