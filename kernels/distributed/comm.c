@@ -147,7 +147,7 @@ void exchange_end(struct exchange *exchange)
 void exchange_begin_by_kernel(struct exchange *exchange)
 {
     if (exchange->comm->halo->begin_by_kernel)
-exchange->comm->halo->begin_by_kernel(exchange);
+        exchange->comm->halo->begin_by_kernel(exchange);
 }
 
 void comm_enter(struct rb_comm *comm, rb_stream stream)

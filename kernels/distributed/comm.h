@@ -88,7 +88,7 @@ struct rb_comm {
     const struct allreduce_method *allreduce;
     void *(*alloc)(struct rb_comm *comm, struct scope *scope, int64_t count, size_t element_size);
     struct direct_access direct;
-void *wrapper;
+    void *wrapper;
 
     struct gpu *gpu; /* or HOST */
     struct error *error;

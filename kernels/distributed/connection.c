@@ -1,6 +1,5 @@
 #include "kernels/distributed/connection.h"
 
-
 #include <dlfcn.h>
 #include <libgen.h>
 #include <link.h>
@@ -104,7 +103,9 @@ static void *alloc(struct rb_comm *comm, struct scope *scope, int64_t count, siz
 /* Of two transports, that one allocates which asks more of its buffers. */
 static int demand_of(const struct transport *transport)
 {
-    return !transport || !transport->alloc ? 0 : 1 + !!transport->address_on + !!transport->is_in_symmetric_heap;
+    return !transport || !transport->alloc
+               ? 0
+               : 1 + !!transport->address_on + !!transport->is_in_symmetric_heap;
 }
 
 static void start(struct connection *connection, const struct transport *transport)
@@ -191,4 +192,3 @@ void comm_close(struct rb_comm *comm)
     scope_close(&connection->scope);
     free(connection);
 }
-

@@ -63,8 +63,10 @@ __global__ static void __launch_bounds__(TWO_SHOT_THREADS)
     if (!meet_ranks(call, round + 1)) /* all terms are there, and no rank needs the old sums */
         return;
     const reduction &sum = call.reduction;
-    const bool is_aligned = (uintptr_t(sum.sendbuf) | uintptr_t(sum.recvbuf)) % sizeof(Pack<T>) == 0;
-    const int64_t packs = is_aligned ? sum.count / Pack<T>::SIZE : 0, packed = packs * Pack<T>::SIZE;
+    const bool is_aligned =
+        (uintptr_t(sum.sendbuf) | uintptr_t(sum.recvbuf)) % sizeof(Pack<T>) == 0;
+    const int64_t packs = is_aligned ? sum.count / Pack<T>::SIZE : 0,
+                  packed = packs * Pack<T>::SIZE;
     sum_own_part<Pack<T>>(call, {0, packs});
     if (packed < sum.count)
         sum_own_part<Pack<T, 1>>(call, {packed, sum.count - packed});

@@ -42,7 +42,7 @@ static struct gpu_location *gather_locations(const struct network *network, cons
 }
 
 int peers_most_on_one_gpu(const struct network *network, int ranks, const char *host_alias,
-                     struct error *error)
+                          struct error *error)
 {
     struct scope scope = {.error = error};
     const struct gpu_location *locations = gather_locations(network, host_alias, &scope);

@@ -254,8 +254,8 @@ const struct transport module_transport = {
     .alloc = alloc,
     .is_in_symmetric_heap = shmem_holds,
     .address_on = address_on,
-.across_nodes = &shmem_across_nodes,
-.allreduce = allreduce,
+    .across_nodes = &shmem_across_nodes,
+    .allreduce = allreduce,
     .queues_allreduce = true,
     .sums_differ_by_rank = true,
 };
