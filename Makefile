@@ -45,6 +45,7 @@ help:
 		'setup [GOAL...]' 'install what is missing, then make the goals' \
 		run 'run configs/quick.yaml and write its report' \
 		test 'run the tests, with those for a GPU if there is one' \
+		test-transports 'check the communication between the GPUs of this node' \
 		lint 'check format, static analysis and types' \
 		fuzz 'fuzz each parser for FUZZ_SECONDS' \
 		cuda-portability 'compile the tuned kernels for the oldest and newest GPUs' \

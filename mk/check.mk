@@ -1,6 +1,6 @@
 # Tests, linters and fuzzers.
 
-.PHONY: test test-unit test-end-to-end lint lint-format lint-python lint-shell fuzz
+.PHONY: test test-unit test-end-to-end test-transports lint lint-format lint-python lint-shell fuzz
 
 # $(call need_modules,GOAL,MODULE...)
 need_modules = $(PYTHON) -c 'import $(subst $() ,$(comma),$2)' || \
@@ -54,11 +54,16 @@ test-end-to-end: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 
 # One unit test takes all of the GPU's memory, so the two kinds never run at once.
 test-end-to-end: all $(BUILD)/rankbench-faulty $(BUILD)/tests/unit/test_split \
-		$(BUILD)/tests/unit/test_distributed $(library_tests) $(mpi_library_test) \
+		$(BUILD)/tests/unit/test_distributed $(library_tests) $(mpi_library_test) $(stress_test) \
 		| $(if $(filter test test-unit,$(MAKECMDGOALS)),test-unit)
 	$(call need_modules,test,pytest numpy scipy pandas matplotlib yaml)
 	RANKBENCH_BUILD=$(BUILD) $(PYTHON) -m pytest \
 		$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo $(in_parallel)) $(PYTEST_FLAGS)
+
+# What a user runs first on a node with several GPUs.
+test-transports: PYTEST_FLAGS = -m gpu -rs $(patsubst %,tests/test_%.py,transports stress \
+	direct_access nccl_algorithms library_mpi link cg cg_reproducible)
+test-transports: test-end-to-end
 
 c_files = $(shell find bench examples include kernels tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 shell_files = $(shell grep -rlIE '^$(hash)(!.*\b(ba)?sh$$| shellcheck shell=)' \
@@ -66,7 +71,7 @@ shell_files = $(shell grep -rlIE '^$(hash)(!.*\b(ba)?sh$$| shellcheck shell=)' \
 module_patterns = $(addprefix %_,$(modules:$(BUILD)/rankbench-%.so=%.c))
 tidy_stamps = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(sources)) \
 	$(filter $(module_patterns),$(module_sources)) \
-	$(filter-out $(if $(NVCC),,tests/library/% %_cuda.c),$(shell find examples tests -name '*.c')) \
+	$(filter-out $(if $(NVCC),,tests/library/% tests/stress/% %_cuda.c),$(shell find examples tests -name '*.c')) \
 	$(if $(NVCC),kernels/library_absent.c kernels/distributed/public_absent.c))
 
 # The examples are linted as a user builds them.

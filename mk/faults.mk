@@ -1,4 +1,5 @@
-# The harness with faults planted, for the tests that checks can fail. The product holds none of it.
+# The harness with faults planted, for the tests that checks can fail, and the stress test of the
+# transports. The product holds none of it.
 
 wrapped := job_start runner_run runner_run_share timer_run trial_run exchange_begin exchange_end comm_open \
 	comm_allreduce comm_allreduce_begin comm_allreduce_to_host metis_is_built comm_alloc comm_alloc_reduction \
@@ -7,3 +8,10 @@ wrapped := job_start runner_run runner_run_share timer_run trial_run exchange_be
 $(BUILD)/rankbench-faulty: $(objects) $(BUILD)/tests/faults/faults.c.o $(BUILD)/stamps/link
 	$(call say,LINK,$@)
 	$(call link,$(exports) $(wrapped:%=-Wl$(comma)--wrap=%))
+
+# Beside the harness, where the transports' modules are.
+stress_test := $(if $(NVCC),$(BUILD)/rankbench-stress)
+$(BUILD)/rankbench-stress: $(BUILD)/tests/stress/main.c.o $(BUILD)/tests/stress/rounds.cu.o \
+		$(shared_objects) $(BUILD)/stamps/link
+	$(call say,LINK,$@)
+	$(call link,$(exports))

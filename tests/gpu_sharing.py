@@ -12,6 +12,7 @@ import pytest
 from harness import ROOT, Harness
 
 TRANSPORTS = ["mpi", "mpi-gpu", "nccl", "nvshmem", "ipc"]
+UNAVAILABLE = 77  # the exit code of a test program whose transport cannot run here
 MPS_CONTROL = "nvidia-cuda-mps-control"
 
 
@@ -54,12 +55,17 @@ def options_for(comm, ranks):
     options = {"ranks": ranks, "env": env}
     if comm == "mpi-gpu":
         env["OMPI_MCA_btl"] = "^tcp,openib,ofi,uct"  # which leaves smcuda, where there is one
-    if comm == "nvshmem" and gpus_for(ranks) < ranks:
-        env["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = str(100 // -(-ranks // gpus_for(ranks)))
     if comm == "nccl" and gpus_for(ranks) < ranks:
         # Ranks that seem to be on different hosts may share a GPU, and talk over loopback.
         options["through"] = ["sh", "-c", 'NCCL_HOSTID="host$OMPI_COMM_WORLD_RANK" exec "$@"', "sh"]
     return options
+
+
+def with_nvshmem_collectives(ranks):
+    """NVSHMEM's own sums need each rank's share of a GPU to be capped."""
+    sharers = -(-ranks // gpus_for(ranks))
+    cap = {"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE": str(100 // sharers)}
+    return options_for("nvshmem", ranks)["env"] | cap
 
 
 def run_over(bench, comm, ranks, *benchmarks, **options):

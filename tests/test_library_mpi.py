@@ -4,11 +4,10 @@ import subprocess
 
 import pytest
 
-from gpu_sharing import TRANSPORTS, options_for
+from gpu_sharing import TRANSPORTS, UNAVAILABLE, options_for
 from harness import BUILD
 
 PROGRAM = BUILD / "tests/library/distributed"
-UNAVAILABLE = 77
 
 
 @pytest.mark.gpu

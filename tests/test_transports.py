@@ -6,7 +6,14 @@ import pytest
 
 import oracles
 from declared import gpu_variants
-from gpu_sharing import TRANSPORTS, gpus_for, options_for, run_over, without_mps
+from gpu_sharing import (
+    TRANSPORTS,
+    gpus_for,
+    options_for,
+    run_over,
+    with_nvshmem_collectives,
+    without_mps,
+)
 from preloading import preload
 
 WORKLOADS = {
@@ -88,12 +95,27 @@ def test_an_nvshmem_halo_needs_no_barrier(bench):
 
 
 @pytest.mark.gpu
-def test_a_large_nvshmem_sum_takes_a_fixed_number_of_barriers(bench):
+def test_a_large_sum_between_nodes_takes_a_fixed_number_of_barriers(bench):
     """So it must not be NVSHMEM's own: see gpu_rdxn_segment_threadgroup in its reduce.cuh."""
-    env = options_for("nvshmem", 3)["env"] | preload("no_large_nvshmem_sum", bench.folder)
-    sizes = [4096, 4097, 8193, 3 * 2**16, 5000011]
+    env = with_nvshmem_collectives(3) | preload("no_large_nvshmem_sum", bench.folder)
+    sizes = [512, 513, 8193, 3 * 2**16, 5000011]
     sums = over("nvshmem", "collective", op="allreduce", size=sizes, ranks=[2, 3])
-    assert len(run_over(bench, "nvshmem", 3, sums, env=env).ok_rows()) == 20
+    run = run_over(bench, "nvshmem", 3, sums, env=env | {"RANKBENCH_NODE_RANKS": "1"})
+    assert len(run.ok_rows()) == 20
+
+
+@pytest.mark.gpu
+def test_nvshmems_own_sum_is_right(bench):
+    keys = {
+        "allreduce": "native",
+        "op": "allreduce",
+        "size": [3, 200003],
+        "in_place": [False, True],
+    }
+    solve = {**SMALL, "workload": "cg", "comm": "nvshmem", "allreduce": "native"}
+    sums = over("nvshmem", "collective", **keys)
+    run = run_over(bench, "nvshmem", 3, sums, solve, env=with_nvshmem_collectives(3))
+    assert len(run.ok_rows()) == 9
 
 
 @pytest.mark.gpu
