@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Writes 14 matrices of the kinds that fill the SuiteSparse collection, as Matrix Market files.
+"""Writes matrices of the kinds that fill the SuiteSparse collection, as Matrix Market files.
 
-They have 3 to 41 million entries with random values, and are the same in every run.
+They have 0.5 to 41 million entries with random values, and are the same in every run. Those whose
+names begin with "definite" are meshes with symmetric positive definite values, for the solvers.
 """
 
 import argparse
@@ -67,6 +68,10 @@ class Patterns:
         cells, corners = spatial.Delaunay(points).simplices, dimensions + 1
         rows, columns = np.repeat(cells, corners, axis=1), np.tile(cells, corners)
         return from_entries(rows.ravel(), columns.ravel(), (len(points), len(points)))
+
+    def shuffled(self, matrix: Matrix) -> Matrix:
+        order = self.random.permutation(matrix.shape[0])
+        return matrix[order][:, order]
 
     def geometric(self) -> Matrix:
         """Points in a square, joined where they are close."""
@@ -154,7 +159,18 @@ KINDS: dict[str, Callable[[Patterns], Matrix]] = {
     "saddle": Patterns.saddle,
     "covering": Patterns.covering,
     "dense": lambda make: np.ones((2000 // make.shrink, 2000), np.float32),
+    "definite-small-plate": lambda make: make.mesh(75_000, 2),
+    "definite-plate": lambda make: make.mesh(1_000_000, 2),
+    "definite-solid": lambda make: by_cuthill_mckee(make.mesh(150_000, 3)),
+    "definite-shuffled-blocks": lambda make: with_blocks(make.shuffled(make.mesh(23_000, 3)), 3),
 }
+
+
+def definite(matrix: Matrix) -> Matrix:
+    """The Laplacian of a graph with these weights, plus a little on the diagonal."""
+    weights = abs(sparse.triu(matrix, 1))
+    weights += weights.T
+    return sparse.diags(np.round(1.001 * np.ravel(weights.sum(axis=1)), 7)) - weights
 
 
 def write_matrix(folder: Path, shrink: int, kind: str) -> str:
@@ -163,6 +179,8 @@ def write_matrix(folder: Path, shrink: int, kind: str) -> str:
     matrix = sparse.csr_matrix(KINDS[kind](Patterns(random, shrink)), dtype=np.float64)
     matrix.sum_duplicates()
     matrix.data = np.round(random.uniform(-1, 1, matrix.nnz), 7)
+    if kind.startswith("definite"):
+        matrix = definite(matrix)
     path = folder / f"{kind}.mtx"
     with path.open("wb") as file:
         scipy.io.mmwrite(file, matrix, symmetry="general")

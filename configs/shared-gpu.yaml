@@ -1,0 +1,42 @@
+# What more ranks cost in our software: four ranks share one GPU under MPS, beside one rank that has
+# all of it. These are the figures of docs/performance.md. They say nothing about scaling.
+#
+#   python3 tools/make_matrices.py matrices
+#   nvidia-cuda-mps-control -d
+#   export NCCL_MULTI_RANK_GPU_ENABLE=1 NCCL_NVLS_ENABLE=0 NCCL_MAX_CTAS=16
+#   mpirun -n 4 rankbench run configs/shared-gpu.yaml
+
+solver: &solver
+  workload: [cg, jor]
+  comm: [ipc, nvshmem]
+  ranks: [1, 4]
+  tolerance: 0
+  max_iters: 400
+
+defaults:
+  variant: tuned
+  cache: hot
+  min_samples: 7
+  max_seconds: 0.05
+
+benchmarks:
+  - {<<: *solver, name: stencils, matrix: laplace2d, size: 2^14..2^24 x4}
+  - {<<: *solver, name: stencils, matrix: laplace3d, size: [2^15, 2^18, 2^21]}
+  - {<<: *solver, name: stencils, matrix: laplace3d27, size: [2^15, 2^18, 2^21]}
+  - <<: *solver
+    name: meshes
+    matrix:
+      - ../matrices/definite-small-plate.mtx
+      - ../matrices/definite-solid.mtx
+      - ../matrices/definite-shuffled-blocks.mtx
+      - ../matrices/definite-plate.mtx
+  - {<<: *solver, name: over-nccl, workload: cg, comm: nccl, ranks: 4, size: 2^14}
+
+  - &sums
+    name: allreduce
+    workload: collective
+    comm: [ipc, nvshmem]
+    ranks: 4
+    bytes: [8, 64, 1K, 8K, 32K, 128K, 1M, 16M]
+    timer: batch
+  - {<<: *sums, comm: nccl, allreduce: [auto, ring, tree]}
