@@ -4,7 +4,7 @@ import pytest
 
 from building import PLUGINS, build_plugin
 from declared import gpu_variants
-from gpu_sharing import run_over
+from gpu_sharing import options_for, run_over, with_nvshmem_collectives
 from planning import cases, cells
 
 SOLVE = {"tolerance": 0, "max_iters": 4}
@@ -110,7 +110,8 @@ def test_graphs_give_the_same_on_several_ranks(bench, comm):
         for name in ("reduce", "spmv", "pi-quad", "collective")
     ]
     benchmarks[-1]["allreduce"] = ["auto", "native", "one-shot", "two-shot", "ring", "tree"]
-    rows = run_over(bench, comm, 3, *benchmarks).ok_rows()
+    env = with_nvshmem_collectives(3) if comm == "nvshmem" else options_for(comm, 3)["env"]
+    rows = run_over(bench, comm, 3, *benchmarks, env=env).ok_rows()
     single, batched = values_by_timer(rows)
     assert batched == pytest.approx(single, rel=1e-9)
     assert all(float(row["comm_us"]) > 0 for row in rows if row["workload"] == "collective")

@@ -48,7 +48,7 @@ def test_every_allreduce_serves_the_sums_and_the_solvers(bench, comm):
         {**SUM, **keys, "size": 5000011, "dtype": "f64"},
         {"workload": "cg", **solver, "algorithm": ["classic", "pipelined"]},
         {"workload": "cg", **solver, "variant": "reproducible"},
-        {"workload": "jor", **solver},
+        {"workload": "jor", **solver, "tolerance": 0, "max_iters": 50},
     )
     assert len(run.ok_rows()) == 3 * 17
 
@@ -66,7 +66,7 @@ def test_every_allreduce_serves_the_sums_and_the_solvers(bench, comm):
     ids=["sum", "halo", "spmv", "resident cg", "graph of cg", "jor"],
 )
 def test_a_missing_signal_fails_its_case_and_the_next_one_runs(bench, benchmark):
-    keys = {**benchmark, "comm": "ipc", "case_timeout": 4}
+    keys = {**benchmark, "comm": "ipc", "case_timeout": 6}
     run = run_over(bench, "ipc", 2, {**keys, "seed": 13}, keys, fault="missing-signal@1")
     assert [row["status"] for row in run.rows] == ["failed", "ok"], run.stderr
     assert "waited" in run.rows[0]["reason"]

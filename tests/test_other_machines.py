@@ -32,7 +32,7 @@ def node(tmp_path_factory):
 def run_on(bench, node):
     def run(gpus, *comms, flags=(), each="", **env):
         """`gpus` has a digit for each rank, and `each` is a line of shell for all of them."""
-        for comm in comms:
+        for comm in set(comms) - {"ipc"}:
             if not (BUILD / f"rankbench-{comm}.so").exists():
                 pytest.skip(f"this build has no {comm}")
         pick = f"gpus={gpus}; export CUDA_VISIBLE_DEVICES=${{gpus:OMPI_COMM_WORLD_RANK:1}}"
@@ -62,6 +62,20 @@ def test_nccl_takes_ranks_that_each_see_only_their_own_gpu(run_on):
 def test_a_peer_that_a_cgroup_denies_is_refused(run_on):
     """NCCL fails there with "invalid device ordinal", under srun --gpus-per-task=1."""
     assert_refused(run_on("02", "nccl"), "rank 0 cannot see the GPU of rank 1", "--gpus-per-node")
+
+
+def test_ipc_is_refused_between_gpus_without_atomics(run_on):
+    assert_refused(run_on("01", "ipc", STAND_IN_PCIE="1"), "native atomics", "nvshmem or nccl")
+
+
+def test_ipc_is_refused_where_a_cgroup_denies_a_peer(run_on):
+    assert_refused(run_on("02", "ipc"), "rank 0 cannot see the GPU of rank 1")
+
+
+def test_ipc_is_refused_across_nodes(run_on, bench):
+    library = preload("host_of_each_rank", bench.folder)["LD_PRELOAD"]
+    run = run_on("00", "ipc", each=f'export LD_PRELOAD="$LD_PRELOAD {library}"')
+    assert_refused(run, "within one node", "nvshmem or nccl")
 
 
 # The rule is that of initTransportsRank in NCCL's src/init.cc.

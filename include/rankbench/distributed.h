@@ -5,6 +5,9 @@
  * the info of a plan is not. A call returns the same status on every rank, also if one rank's
  * argument is bad. A rank that gives NULL for the comm, matrix or plan cannot tell the others.
  * Nor can one whose GPU fails within a call: after RB_ERROR_CUDA or above, call MPI_Abort.
+ *
+ * Where neither transport is an MPI, a CUDA graph can capture rb_comm_allreduce, rb_dist_spmv, and
+ * rb_cg_solve without a `result`. All ranks must then launch their graphs in the same order.
  */
 #ifndef RB_DISTRIBUTED_H
 #define RB_DISTRIBUTED_H
@@ -38,7 +41,9 @@ struct rb_comm_options {
     enum rb_transport halo, allreduce;
 
     /* rb_comm_allreduce, rb_dist_spmv and rb_cg_solve then skip the MPI_Allreduce in which ranks
-     * agree on their arguments. A bad argument on one rank leaves the others waiting. */
+     * agree on their arguments. A bad argument on one rank leaves the others waiting. Under IPC,
+     * each array of a sum is then at the same place in a buffer of rb_comm_alloc on all ranks, or
+     * outside those buffers on all ranks. */
     bool trusts_arguments;
 
     /* Optional: if rb_comm_create fails, it writes the cause and its remedy here. */
@@ -47,8 +52,9 @@ struct rb_comm_options {
 
     enum rb_allreduce_algorithm algorithm;
 
-    /* The longest that a kernel waits for another rank, under IPC and NVSHMEM. 0 stands for 600.
-     * The comm's calls then return RB_ERROR_TIMEOUT, and their results mean nothing. */
+    /* The longest that one of our kernels waits for another rank. 0 stands for 600. The comm's
+     * calls then return RB_ERROR_TIMEOUT, and their results mean nothing. The waits of MPI, NCCL
+     * and NVSHMEM themselves have no limit. */
     float timeout_seconds;
 
     uint64_t reserved[7];
@@ -76,7 +82,8 @@ rb_status rb_comm_alloc(struct rb_comm *comm, void **buffer, size_t bytes);
  * RB_OP_MAX. A NaN on any rank reaches all. `receive` is `send`, or does not overlap it, alike on
  * all ranks. Minima and maxima travel 32 at a time, so they suit short arrays.
  *
- * NVSHMEM needs both at the same place in buffers of rb_comm_alloc. It may write a rank's `receive`
+ * IPC is fastest, and NVSHMEM works only, with both at the same place in buffers of rb_comm_alloc.
+ * NVSHMEM may write a rank's `receive`
  * as soon as another rank calls. The MPI transports wait for the stream's earlier work, and queue
  * the copy of the result: keep a comm's calls in one order on the GPU too.
  */

@@ -39,11 +39,14 @@ struct gpu {
     struct kernel_facts kernels[32];
     struct error first_error;
     const volatile unsigned *has_timed_out; /* set by a kernel that waits for a rank; or NULL */
+    int other_ranks; /* whose kernels run on it beside this rank's, under MPS */
 };
 
-static inline bool gpu_has_timed_out(const struct gpu *gpu)
+/* This rank's part of the blocks or bytes that the GPU holds at once. Grids for a whole GPU would
+ * take turns, and each would pay for the start and the end of its blocks. */
+static inline int64_t gpu_part_of(const struct gpu *gpu, int64_t whole)
 {
-    return gpu->has_timed_out && *gpu->has_timed_out;
+    return max_i64(1, whole / (1 + gpu->other_ranks));
 }
 
 /* In place of a GPU, wherever a call takes one to say where memory lies or work runs. */
@@ -89,7 +92,6 @@ GPU_CODE void gpu_stream_join(struct gpu *gpu, enum stream_id stream);
  * For a host that queues a solver's steps ahead, after each batch. It waits for the batch before
  * this one, and tells whether a kernel has set the pinned `stopped_at` to one of the first
  * `checked` steps. The earlier batches must have checked those, so every rank gets the same answer.
- * After a timeout, the answer is yes.
  */
 GPU_CODE bool gpu_has_stopped(struct gpu *gpu, const volatile int64_t *stopped_at, int64_t checked);
 

@@ -110,7 +110,7 @@ int gpu_take_error(struct gpu *gpu, struct error *error)
         error_set(error_with(error, gpu->first_error.status), "%s", gpu->first_error.text);
         gpu->first_error = (struct error){0};
     }
-    if (gpu_has_timed_out(gpu))
+    if (gpu->has_timed_out && *gpu->has_timed_out)
         error_from_status(error, RB_ERROR_TIMEOUT);
     return error_status(error);
 }
@@ -167,7 +167,7 @@ bool gpu_has_stopped(struct gpu *gpu, const volatile int64_t *stopped_at, int64_
     GPU_TRY(gpu, cudaEventRecord(gpu->throttle_events[newest], gpu->streams[STREAM_COMPUTE]));
     GPU_TRY(gpu, cudaEventSynchronize(gpu->throttle_events[!newest]));
     const int64_t last = *stopped_at;
-    return (last > 0 && last <= checked) || gpu_has_timed_out(gpu);
+    return last > 0 && last <= checked;
 }
 
 struct kernel_facts gpu_kernel_facts(struct gpu *gpu, const void *kernel, int threads)

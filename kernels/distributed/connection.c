@@ -136,10 +136,12 @@ static void connect_gpus(struct connection *connection, const struct rb_comm_opt
     comm->can_capture = halo->queues_allreduce && reducer->queues_allreduce;
     comm->halo = &halo->halo;
     comm->allreduce = is_native ? &allreduce_native : &allreduce_through_host;
+    const int sharers = peers_most_on_one_gpu(network, comm->ranks, NULL, comm->error);
+    comm->gpu->other_ranks = gpu_has_mps() && !getenv("X_WHOLE") ? sharers - 1 : 0;
     if (halo->address_on || reducer->address_on) {
-        const int sharers = peers_most_on_one_gpu(network, comm->ranks, NULL, comm->error);
+        const bool has_atomics = peers_have_atomics(network, comm->ranks, comm->error);
         if (connection->team)
-            direct_open(connection, options, sharers);
+            direct_open(connection, options, sharers, has_atomics);
     }
     if (connection->team && is_native)
         connection->scratch =
@@ -190,5 +192,7 @@ void comm_close(struct rb_comm *comm)
         connection->allocator->alloc(connection, &connection->scope, (size_t)bytes);
     scope_close(&connection->staging_scope);
     scope_close(&connection->scope);
+    if (comm->gpu)
+        comm->gpu->other_ranks = 0;
     free(connection);
 }

@@ -112,8 +112,10 @@ int allreduce_agree(struct rb_comm *comm, double *largest, int count);
 
 GPU_CODE const struct transport ipc_transport;
 
-/* Collective over the comm. At most `sharers` of its ranks have one GPU. */
-void direct_open(struct connection *connection, const struct rb_comm_options *options, int sharers);
+/* Collective over the comm. At most `sharers` of its ranks have one GPU. Without atomics between
+ * the GPUs, each rank counts as a node. */
+void direct_open(struct connection *connection, const struct rb_comm_options *options, int sharers,
+                 bool has_atomics);
 bool direct_spans_nodes(const struct connection *connection);
 
 /* The first chooses the algorithm, within one node. The last takes any op, and any nodes. */
@@ -160,6 +162,10 @@ int peers_most_on_one_gpu(const struct network *network, int ranks, const char *
 
 /* Collective over the job, and of its first `ranks` ranks. */
 bool peers_are_on_one_host(const struct network *network, int ranks, struct error *error);
+
+/* The same: whether the GPUs of each host have native atomics on each other's memory, as over
+ * NVLink. Only then does CUDA promise that a load or store between them is atomic. */
+bool peers_have_atomics(const struct network *network, int ranks, struct error *error);
 
 /* Collective over the job: whether every host has the same number of ranks. */
 bool peers_are_even_across_hosts(const struct network *network, struct error *error);

@@ -1,6 +1,7 @@
 /*
  * How kernels communicate: they put a halo, contribute to a sum, and wait. Only what PTX's memory
- * model promises at system scope is used, in two ways:
+ * model promises at system scope is used, between GPUs that have native atomics. There are two
+ * ways:
  *
  *   flagged values   A 64-bit word holds 32 bits of data and the number of its round. It is stored
  *                    and loaded whole by relaxed operations, so data that has the right number is
@@ -51,6 +52,13 @@ __device__ inline bool wait_until(const wait_limit &limit, Condition holds)
         }
     }
     return true;
+}
+
+/* For all threads of a block. A rank that has given up must send no more signals: another rank
+ * could take a later round's for the one that it still awaits. */
+__device__ inline bool has_given_up(const wait_limit &limit)
+{
+    return __syncthreads_or(threadIdx.x == 0 && load_flag(limit.has_expired));
 }
 
 /* One thread calls it, after a barrier behind the block's stores. */

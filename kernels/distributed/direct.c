@@ -10,7 +10,7 @@ enum { DEFAULT_TIMEOUT_SECONDS = 600 };
 
 /* A rank of a one-shot sum sends every term to all others. Up to this many, that takes less time
  * than the barriers of a two-shot sum. */
-enum { ONE_SHOT_SENT_TERMS = 1 << 15 };
+enum { ONE_SHOT_SENT_TERMS = 1 << 16 };
 
 struct direct {
     const struct direct_launchers *launchers;
@@ -45,10 +45,10 @@ static int node_limit(const struct connection *connection)
 
 /* Gives each rank the first rank of its node. `place` is in a buffer of the comm. Where the mapped
  * ranks do not fall into groups, every rank is a node. */
-static void group_ranks(struct connection *connection, const void *place, int *firsts, int *sizes)
+static void group_ranks(struct connection *connection, const void *place, int limit, int *firsts,
+                        int *sizes)
 {
     const struct team *team = connection->team;
-    const int limit = node_limit(connection);
     int first = 0;
     while (!address_on(&connection->comm, place, first))
         first++;
@@ -81,7 +81,7 @@ static struct doubling doubling_for(const int *leaders, int nodes, int node)
     return doubling;
 }
 
-static int find_nodes(struct connection *connection, const void *place)
+static int find_nodes(struct connection *connection, const void *place, int limit)
 {
     const struct team *team = connection->team;
     struct direct *direct = connection->direct;
@@ -89,7 +89,7 @@ static int find_nodes(struct connection *connection, const void *place)
     int *firsts = scope_alloc_zeroed(&scratch, HOST, 3 * (int64_t)team->size, sizeof *firsts);
     if (team_agree(team, scratch.error) == 0 && firsts) {
         int *leaders = firsts + team->size, node = 0;
-        group_ranks(connection, place, firsts, leaders);
+        group_ranks(connection, place, limit, firsts, leaders);
         for (int rank = 0; rank < team->size; rank++) {
             node = rank == firsts[team->rank] ? direct->nodes : node;
             direct->node_rank = rank == team->rank ? direct->node_ranks : direct->node_rank;
@@ -149,13 +149,13 @@ static void open_mailboxes(struct connection *connection, struct wait_limit limi
                            limit};
 }
 
-void direct_open(struct connection *connection, const struct rb_comm_options *options, int sharers)
+void direct_open(struct connection *connection, const struct rb_comm_options *options, int sharers,
+                 bool has_atomics)
 {
     struct rb_comm *comm = &connection->comm;
     const struct team *team = connection->team;
     struct scope *scope = &connection->scope;
-    /* A waiting block takes at most one SM. So a rank's share stays free, whatever the others do.
-     */
+    /* A waiting block takes at most one SM, so each rank keeps its part of the GPU. */
     const int blocks =
         -(int)team_max(team, (double)-max_i64(1, comm->gpu->info.sm_count / sharers));
     const struct wait_limit limit = make_limit(connection, options->timeout_seconds);
@@ -163,7 +163,7 @@ void direct_open(struct connection *connection, const struct rb_comm_options *op
     uint64_t *rounds = scope_alloc_zeroed(scope, comm->gpu, blocks, sizeof *rounds);
     const uint64_t *signals =
         comm_alloc_zeroed(comm, scope, (int64_t)blocks * MAX_NODE_RANKS, sizeof *signals);
-    if (!signals || find_nodes(connection, signals))
+    if (!signals || find_nodes(connection, signals, has_atomics ? node_limit(connection) : 1))
         return;
     direct->two_shot =
         (struct two_shot){direct->node_ranks, direct->node_rank,
@@ -259,8 +259,9 @@ static struct direct_route direct_route_of(struct connection *connection, struct
     struct route_signals *of_route = signals + route.peer_index;
     for (int i = 0; i < connection->direct->node_ranks; i++)
         if (connection->direct->members[i] == route.message.peer)
-            return (struct direct_route){
-                route, i, address_on(&connection->comm, of_route, route.message.peer)};
+            return (struct direct_route){route, i,
+                                         connection->comm.direct.address_on(
+                                             &connection->comm, of_route, route.message.peer)};
     return (struct direct_route){route, -1, of_route};
 }
 

@@ -117,10 +117,11 @@ __global__ void __launch_bounds__(EXCHANGE_THREADS)
     exchange_halo(const __grid_constant__ direct_exchange exchange)
 {
     const uint64_t round = exchange.rounds[blockIdx.x] + 1;
-    const bool have_met = meet_neighbours<Network>(exchange, round);
+    if (has_given_up(exchange.limit) || !meet_neighbours<Network>(exchange, round))
+        return;
     if (threadIdx.x == 0)
         exchange.rounds[blockIdx.x] = round;
-    if (!have_met || !exchange.send)
+    if (!exchange.send)
         return;
     put_chunks<Network>(exchange, round);
     if (blockIdx.x == 0)

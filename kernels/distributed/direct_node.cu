@@ -60,7 +60,8 @@ __global__ static void __launch_bounds__(TWO_SHOT_THREADS)
 {
     wait_for_last_kernel(false);
     const uint64_t round = call.rounds[blockIdx.x];
-    if (!meet_ranks(call, round + 1)) /* all terms are there, and no rank needs the old sums */
+    /* Then all terms are there, and no rank needs the old sums. */
+    if (has_given_up(call.limit) || !meet_ranks(call, round + 1))
         return;
     const reduction &sum = call.reduction;
     const bool is_aligned =

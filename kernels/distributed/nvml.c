@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-enum { NVML_SUCCESS = 0 };
+enum { NVML_SUCCESS = 0, NVML_P2P_STATUS_OK = 0, NVML_P2P_CAPS_INDEX_ATOMICS = 3 };
 
 int nvml_open(struct nvml *nvml, const char *bus_id, struct error *error)
 {
@@ -34,4 +34,13 @@ void nvml_close(struct nvml *nvml)
     if (shut_down)
         shut_down();
     *nvml = (struct nvml){0};
+}
+
+bool nvml_lacks_atomics(const struct nvml *own, const struct nvml *peer)
+{
+    int (*ask)(void *, void *, int, int *) = dlsym(own->library, "nvmlDeviceGetP2PStatus");
+    int status = NVML_P2P_STATUS_OK;
+    return ask && peer->device &&
+           ask(own->device, peer->device, NVML_P2P_CAPS_INDEX_ATOMICS, &status) == NVML_SUCCESS &&
+           status != NVML_P2P_STATUS_OK;
 }

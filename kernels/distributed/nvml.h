@@ -12,3 +12,6 @@ struct nvml {
 /* Under MIG a bus id finds the whole GPU, which has the sensors that an instance lacks. */
 int nvml_open(struct nvml *nvml, const char *bus_id, struct error *error);
 void nvml_close(struct nvml *nvml);
+
+/* Whether NVML says that one GPU has no native atomics on the memory of the other. */
+bool nvml_lacks_atomics(const struct nvml *own, const struct nvml *peer);

@@ -75,32 +75,48 @@ bool peers_are_even_across_hosts(const struct network *network, struct error *er
     return !team_any(&network->job, here < team_max(&network->job, here));
 }
 
-/* Where NVML does not even open this rank's own GPU, it says nothing of the others. */
-static int first_denied_peer(const struct gpu_location *locations, int ranks, int rank)
+static bool is_denied(const struct nvml *own, const struct nvml *peer)
 {
-    const struct gpu_location *own = &locations[rank];
+    (void)own;
+    return !peer->device;
+}
+
+/* The first rank on another GPU of this host for which `holds`; or -1. Where NVML does not even
+ * open this rank's own GPU, it says nothing of the others. */
+static int first_peer(const struct gpu_location *locations, int ranks, int rank,
+                      bool (*holds)(const struct nvml *own, const struct nvml *peer))
+{
     struct nvml own_gpu = {0};
-    int denied = -1;
-    for (int peer = 0; rank < ranks && peer < ranks && denied < 0; peer++) {
-        const struct gpu_location *other = &locations[peer];
+    int found = -1;
+    for (int peer = 0; locations && rank < ranks && peer < ranks && found < 0; peer++) {
+        const struct gpu_location *own = &locations[rank], *other = &locations[peer];
         if (strcmp(other->host, own->host) != 0 || strcmp(other->bus_id, own->bus_id) == 0)
             continue;
         if (!own_gpu.device && nvml_open(&own_gpu, own->bus_id, &(struct error){0}))
             break;
         struct nvml peer_gpu = {0};
-        if (nvml_open(&peer_gpu, other->bus_id, &(struct error){0}))
-            denied = peer;
+        nvml_open(&peer_gpu, other->bus_id, &(struct error){0});
+        found = holds(&own_gpu, &peer_gpu) ? peer : -1;
         nvml_close(&peer_gpu);
     }
     nvml_close(&own_gpu);
-    return denied;
+    return found;
+}
+
+bool peers_have_atomics(const struct network *network, int ranks, struct error *error)
+{
+    struct scope scope = {.error = error};
+    const struct gpu_location *locations = gather_locations(network, NULL, &scope);
+    const int peer = first_peer(locations, ranks, network->job.rank, nvml_lacks_atomics);
+    scope_close(&scope);
+    return !team_any(&network->job, peer >= 0);
 }
 
 int peers_require_access(const struct network *network, int ranks, struct error *error)
 {
     struct scope scope = {.error = error};
     const struct gpu_location *locations = gather_locations(network, NULL, &scope);
-    const int peer = locations ? first_denied_peer(locations, ranks, network->job.rank) : -1;
+    const int peer = first_peer(locations, ranks, network->job.rank, is_denied);
     if (peer >= 0)
         error_set(error,
                   "rank %d cannot see the GPU of rank %d on %s: its cgroup or container denies "

@@ -81,9 +81,8 @@ void dist_spmv_add_remote(const struct rb_dist_spmv_plan *plan, const void *sour
                                       matrix->remote_sums, source, sign, target});
 }
 
-void dist_spmv_run(const struct rb_dist_spmv_plan *plan, const void *x, void *y)
+void dist_spmv_finish(const struct rb_dist_spmv_plan *plan, const void *x, void *y)
 {
-    dist_spmv_begin_remote(plan, x);
     spmv_run(&plan->local, x, y);
     if (plan->is_ordered) { /* a local sum plus a remote one would round where the row is cut */
         exchange_end(plan->matrix->exchange);
@@ -92,4 +91,10 @@ void dist_spmv_run(const struct rb_dist_spmv_plan *plan, const void *x, void *y)
         dist_spmv_end_remote(plan);
         dist_spmv_add_remote(plan, y, 1, y);
     }
+}
+
+void dist_spmv_run(const struct rb_dist_spmv_plan *plan, const void *x, void *y)
+{
+    dist_spmv_begin_remote(plan, x);
+    dist_spmv_finish(plan, x, y);
 }

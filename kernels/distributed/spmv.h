@@ -161,6 +161,8 @@ void dist_spmv_end_remote(const struct rb_dist_spmv_plan *plan);
 /* On the boundary rows: target = source + sign * the remote sum, where the sign is 1 or -1. */
 void dist_spmv_add_remote(const struct rb_dist_spmv_plan *plan, const void *source, int sign,
                           void *target);
+/* All of dist_spmv_run that follows the first step. */
+void dist_spmv_finish(const struct rb_dist_spmv_plan *plan, const void *x, void *y);
 
 GPU_CODE void boundary_put_gpu(struct gpu *gpu, const struct boundary *boundary, const void *x);
 GPU_CODE void boundary_add_gpu(const struct rb_comm *comm, const struct boundary *boundary,

@@ -143,11 +143,16 @@ static void iterate_single_reduction(struct rb_cg_plan *cg)
 static void reduce_during_multiply(struct rb_cg_plan *cg)
 {
     const struct cg_vectors *v = &cg->task.vectors;
+    /* CUDA may run the sum and the SpMV in either order, so the puts must come before both. */
+    const bool puts_first =
+        dist_spmv_boundary(&cg->spmv).flagged.inbox && !has_custom_preconditioner(cg);
+    if (puts_first)
+        dist_spmv_begin_remote(&cg->spmv, v->m);
     dots_reduce_begin(&cg->dots, from_residual(cg, DOT_DELTA));
 
     /* m = M^-1 w;  n = A m */
     precondition(cg, v->w, v->m);
-    multiply(cg, v->m, v->n);
+    (puts_first ? dist_spmv_finish : dist_spmv_run)(&cg->spmv, v->m, v->n);
     dots_reduce_end(&cg->dots, from_residual(cg, DOT_DELTA));
 }
 

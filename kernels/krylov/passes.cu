@@ -86,8 +86,8 @@ void launch_pass_of(const cg_task &task)
         divide_up(task.vectors.count, elements_in_flight(Updates) * DEFAULT_THREADS);
     /* A kernel that goes against the last begins with what that left in L2. An SpMV goes forward,
      * and so does the step that follows a dot product. */
-    const bool fits_l2 =
-        CLASSIC_VECTORS * task.vectors.count * int64_t(sizeof(T)) <= task.gpu->info.l2_bytes;
+    const bool fits_l2 = CLASSIC_VECTORS * task.vectors.count * int64_t(sizeof(T)) <=
+                         gpu_part_of(task.gpu, task.gpu->info.l2_bytes);
     constexpr auto kernel = run_pass<T, Updates, Accumulator>;
     launch_dependent<kernel>(FOLLOWS_KERNEL, grid_in_solve<kernel>(task, blocks), task,
                              !fits_l2 && Updates != PASS_STEP);

@@ -69,7 +69,7 @@ __global__ static void __launch_bounds__(DIAGONAL_THREADS, BLOCKS_PER_SM)
     multiply_direction(const cg_task task, const diagonals matrix, const cg_product product)
 {
     static_assert(DIAGONAL_THREADS == DEFAULT_THREADS);
-    wait_for_last_kernel(is_small(task) || product.boundary.flagged.inbox);
+    wait_for_last_kernel(is_small(task) || (product.boundary.flagged.inbox && product.block_sums));
     const auto [goes_on, scalars] = start_pass<CG_DIRECTION>(task);
     if (!goes_on)
         return;

@@ -72,16 +72,19 @@ static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_s
     if (comm_require_alike(comm, alike, COUNT_OF(alike)) || !own)
         return comm_leave(comm);
 
-    const struct cg_kernels fused = {cg_pass_fused, DOTS_ON_GPU, .fuses_product = true,
-                                     .may_stay_resident = options->format == RB_SPMV_AUTO};
-    const struct cg_kernels exact = {cg_pass_exact, DOTS_EXACT};
     own->scope.error = comm->error;
     dist_spmv_use_tuned(&own->cg.spmv, matrix, &own->scope,
                         (struct rb_spmv_options){options->format}, options->reproducible);
-    double varies = !dist_spmv_info(&own->cg.spmv, &own->scope).deterministic;
-    if (comm_agree(comm, &varies, 1) == 0)
-        cg_init(&own->cg, &own->scope, options->reproducible ? exact : fused, options);
-    own->is_deterministic = varies == 0;
+    enum { VARIES, NAMES_FORMAT };
+    double on_any_rank[] = {[VARIES] = !dist_spmv_info(&own->cg.spmv, &own->scope).deterministic,
+                            [NAMES_FORMAT] = options->format != RB_SPMV_AUTO};
+    if (comm_agree(comm, on_any_rank, COUNT_OF(on_any_rank)))
+        return comm_leave(comm);
+    own->is_deterministic = on_any_rank[VARIES] == 0;
+    const struct cg_kernels fused = {cg_pass_fused, DOTS_ON_GPU, .fuses_product = true,
+                                     .may_stay_resident = on_any_rank[NAMES_FORMAT] == 0};
+    const struct cg_kernels exact = {cg_pass_exact, DOTS_EXACT};
+    cg_init(&own->cg, &own->scope, options->reproducible ? exact : fused, options);
     return comm_leave(comm);
 }
 

@@ -237,6 +237,51 @@ static void sums_buffers_at_other_places_on_each_rank(void **state)
     OK(cudaFree(own));
 }
 
+static void a_graph_can_hold_the_calls_unless_mpi_moves_the_data(void **state)
+{
+    (void)state;
+    cudaStream_t stream = cudaStreamPerThread;
+    struct part part;
+    struct test_system *s = &part.system;
+    struct rb_dist_matrix *matrix = NULL;
+    struct rb_cg_plan *plan = NULL;
+    void *count = NULL;
+    int64_t value = 1;
+    part_open(&part, MPI_COMM_WORLD, DEFINITE_BAND, DTYPE_F64, 0);
+    OK(rb_dist_matrix_create(&matrix, world, &part.csr, NULL));
+    OK(rb_dist_cg_plan_create(&plan, matrix, NULL, NULL));
+    OK(rb_comm_alloc(world, &count, sizeof value));
+    OK(cudaMemcpy(count, &value, sizeof value, cudaMemcpyDefault));
+    OK(cudaDeviceSynchronize());
+
+    cudaGraph_t graph = NULL;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    const rb_status of_sum = rb_comm_allreduce(world, count, count, 1, RB_I64, RB_OP_SUM, stream);
+    const rb_status of_solve =
+        rb_cg_solve(plan, &(struct rb_cg_system){s->b.gpu, s->x.gpu, TOLERANCE, 100}, NULL, stream);
+    OK(cudaStreamEndCapture(stream, &graph));
+    const bool can_capture = ranks == 1 || (transports.halo > RB_TRANSPORT_MPI_GPU &&
+                                            transports.allreduce > RB_TRANSPORT_MPI_GPU);
+    assert_int_equal(of_sum, can_capture ? RB_SUCCESS : RB_ERROR_CAPTURING);
+    assert_int_equal(of_solve, of_sum);
+    if (can_capture) {
+        cudaGraphExec_t launchable = NULL;
+        struct rb_cg_result result;
+        OK(cudaGraphInstantiateWithFlags(&launchable, graph, 0));
+        OK(cudaGraphLaunch(launchable, stream));
+        OK(cudaGraphLaunch(launchable, stream));
+        OK(rb_cg_wait(plan, &result, stream));
+        OK(cudaMemcpy(&value, count, sizeof value, cudaMemcpyDefault));
+        assert_int_equal(value, ranks * ranks);
+        expect_solution_of_one_gpu(&part, (struct rb_cg_options){0}, result);
+        OK(cudaGraphExecDestroy(launchable));
+    }
+    OK(cudaGraphDestroy(graph));
+    rb_cg_plan_destroy(plan);
+    rb_dist_matrix_destroy(matrix);
+    system_free(s);
+}
+
 /* Only the last rank is at fault, and every rank asserts the status. */
 static void a_bad_argument_gives_all_ranks_one_status(void **state)
 {
@@ -295,6 +340,11 @@ static void a_bad_argument_gives_all_ranks_one_status(void **state)
                      RB_ERROR_NULL_POINTER);
     assert_int_equal(rb_dist_cg_plan_create(&plan, matrix, &(struct rb_cg_options){is_bad}, NULL),
                      differ);
+    rb_cg_plan_destroy(plan);
+    OK(rb_dist_cg_plan_create(
+        &plan, matrix,
+        &(struct rb_cg_options){.format = is_bad ? RB_SPMV_MERGE_PATH : RB_SPMV_AUTO},
+        NULL)); /* formats may differ */
     rb_cg_plan_destroy(plan);
     const struct rb_cg_options custom = options_for(s, RB_CG_CLASSIC, RB_CG_CUSTOM, false);
     OK(rb_dist_cg_plan_create(&plan, matrix, &custom, NULL));
@@ -390,6 +440,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_preconditioner_may_call_the_library),
         cmocka_unit_test(reduces_every_type_and_op),
         cmocka_unit_test(sums_buffers_at_other_places_on_each_rank),
+        cmocka_unit_test(a_graph_can_hold_the_calls_unless_mpi_moves_the_data),
         cmocka_unit_test(a_bad_argument_gives_all_ranks_one_status),
         cmocka_unit_test(two_plans_on_two_communicators_work_at_once),
     };

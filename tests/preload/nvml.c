@@ -93,6 +93,13 @@ int nvmlDeviceGetMaxPcieLinkWidth(struct device *device, unsigned *lanes)
     return ANSWER(lanes, 16);
 }
 
+/* As over PCIe, where atomics have the status "not supported". */
+int nvmlDeviceGetP2PStatus(struct device *device, struct device *peer, int capability, int *status)
+{
+    *status = device != peer && capability == 3 && getenv("STAND_IN_PCIE") ? 5 : 0;
+    return SUCCESS;
+}
+
 /* No part of NVML: tests/faults calls it for each run. */
 void stand_in_count_run(void)
 {

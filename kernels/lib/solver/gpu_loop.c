@@ -143,8 +143,7 @@ void solver_iterate_resident(struct trial *trial, const struct solve_options *op
     struct sweep_loop loop = {options->criterion, .check_every = options->check_every,
                               .status = &solver->residuals->progress[0].status};
     gpu_set(trial->gpu, loop.status, 0, sizeof *loop.status);
-    while (loop.last < options->max_sweeps && solver->convergence.state == SOLVE_RUNNING &&
-           !gpu_has_timed_out(trial->gpu)) {
+    while (loop.last < options->max_sweeps && solver->convergence.state == SOLVE_RUNNING) {
         loop.done = loop.last;
         loop.last = min_i64(loop.done + MAX_RESIDENT_ITERATIONS, options->max_sweeps);
         solver->run_resident(trial, &loop);
