@@ -1,7 +1,7 @@
 # The harness with faults planted, for the tests that checks can fail, and the stress test of the
 # transports. The product holds none of it.
 
-wrapped := job_start runner_run runner_run_share timer_run trial_run exchange_begin exchange_end comm_open \
+wrapped := job_start runner_run share_measure timer_run trial_run exchange_begin exchange_end comm_open \
 	comm_allreduce comm_allreduce_begin comm_allreduce_to_host metis_is_built comm_alloc comm_alloc_reduction \
 	vector_draft_publish MPI_Iallreduce MPI_Test
 

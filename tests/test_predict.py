@@ -1,6 +1,7 @@
 """What `run --predict` measures, refuses and resumes, on ranks that seem to fill several nodes."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse
 
 from building import build_plugin
+from gpu_sharing import options_for, run_over
 from harness import ROOT, Run, read_csv
 from market import save_matrix
 
@@ -286,6 +288,76 @@ def test_cg_on_the_gpu_gives_its_calls(bench):
         [("allreduce", 1, size, ""), halo, ("allreduce", 8, 2 * size, "")]
         for size in (*[DOUBLE] * 3, superaccumulator)
     ]
+
+
+# Enough iterations for graphs. Only the resident kernel holds the sums of pipelined cg.
+SMALL_SOLVE = {**SOLVE, "variant": "tuned", "max_iters": 100, "seed": 13}
+SMALL_CG = {**SMALL_SOLVE, "workload": "cg", "size": 64 * 64, "algorithm": "pipelined"}
+SMALL_STENCIL = {**SMALL_SOLVE, "workload": "jacobi2d", "size": 256, "max_iters": 400}
+
+
+def predict_over(bench, comm, counts, *benchmarks, per_node=2, **env):
+    """Two ranks, on nodes that seem to have four GPUs."""
+    node = cluster(per_node, "paths")
+    node["env"] |= {**options_for(comm, 2)["env"], "RANKBENCH_GPUS_PER_NODE": "4", **env}
+    cases = [{**benchmark, "comm": comm} for benchmark in benchmarks]
+    run = run_over(bench, comm, 2, *cases, flags=[f"--predict={counts}"], **node)
+    run.ok_rows()
+    return run
+
+
+def paths_of(run, workload, ranks):
+    return set(re.findall(rf"^path: {workload} \S+ {ranks} (\w+ \w+)$", run.stderr, re.M))
+
+
+def assert_all_measured(run):
+    assert set(reasons(run)) == {""}, run.stderr
+    replays = [term for term in run.table("prediction_terms") if term["term"] != "compute"]
+    assert {0 <= float(term["hidden_share"]) <= 1 for term in replays} == {True}
+
+
+def test_a_cpu_makes_every_call_itself_and_measures_the_overlap(bench):
+    cg = {**SMALL_CG, **SOLVE}
+    run = bench.run(cg, flags=["--predict=4"], ranks=2, **cluster(1, "paths"))
+    assert_all_measured(run)
+    assert paths_of(run, "cg", 4) == {"halo host", "allreduce host"}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("comm", "of_matrix", "of_stencil"),
+    [("mpi", "host", "host"), ("ipc", "kernel", "graph"), ("nvshmem", "kernel", "graph")],
+)
+def test_a_share_on_the_gpu_takes_the_path_of_its_transport(bench, comm, of_matrix, of_stencil):
+    jor = {**SMALL_SOLVE, "workload": "jor", "size": 64 * 64}
+    total = {**SUM, "variant": "tuned"}
+    run = predict_over(bench, comm, 4, SMALL_CG, jor, SMALL_STENCIL, total)
+    assert_all_measured(run)
+    for workload, path in (("cg", of_matrix), ("jor", of_matrix), ("jacobi2d", of_stencil)):
+        assert paths_of(run, workload, 4) == {f"halo {path}", f"allreduce {path}"}, workload
+
+
+@pytest.mark.gpu
+def test_a_share_on_the_gpu_that_is_not_resident_takes_a_graph(bench):
+    run = predict_over(bench, "ipc", 4, SMALL_CG, RANKBENCH_NO_RESIDENT="1")
+    assert_all_measured(run)
+    assert paths_of(run, "cg", 4) == {"halo kernel", "allreduce graph"}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("comm", ["nvshmem", "nccl"])
+def test_a_share_on_the_gpu_takes_a_graph_across_nodes(bench, comm):
+    run = predict_over(bench, comm, 8, {**SMALL_CG, "max_iters": 40}, per_node=1)
+    assert_all_measured(run)
+    assert paths_of(run, "cg", 8) == {"halo graph", "allreduce graph"}
+
+
+@pytest.mark.gpu
+def test_ipc_on_the_gpu_is_not_predicted_across_nodes(bench):
+    run = predict_over(bench, "ipc", 5, {**SUM, "variant": "tuned"})
+    (reason,) = reasons(run)
+    assert "within one node" in reason
+    assert reason.endswith("use comm: nvshmem or nccl")
 
 
 @pytest.mark.parametrize(

@@ -248,30 +248,7 @@ static int profile(struct runner *runner, struct trial *trial, struct measuremen
     return trial_agree(trial);
 }
 
-static int log_calls(struct trial *trial, struct call_log *log, double median_us)
-{
-    *log = (struct call_log){trial->part};
-    trial_reset(trial);
-    if (trial_agree(trial))
-        return -1;
-    struct tap tap;
-    tap_attach(&tap, trial, log);
-    const double start = wall_clock_us();
-    trial_run(trial);
-    /* This one run may be disturbed, and on a GPU it waits at every call. */
-    const double scale = fmin(median_us / (wall_clock_us() - start), 1);
-    tap_detach(&tap);
-    double bytes = 0;
-    for (struct comm_call *call = log->calls; call < log->calls + log->count; call++) {
-        call->overlap_us *= scale;
-        bytes += (double)call->count * (double)call->bytes;
-    }
-    team_broadcast_highest(trial->team, bytes, log, sizeof *log);
-    return trial_agree(trial);
-}
-
-/* For a stand-in. All that it gets lasts as long as the trial's own state. */
-static int set_up_copy(struct trial *copy)
+int runner_set_up_copy(struct trial *copy)
 {
     const struct workload *workload = copy->settings->workload;
     copy->problem_scope = copy->scope;
@@ -284,35 +261,21 @@ static int set_up_copy(struct trial *copy)
     return prepare(copy);
 }
 
-static int measure_in_lockstep(struct runner *runner, const struct trial *trial,
-                               struct measurement *measurement)
-{
-    const struct share *share = runner->share;
-    struct crew crew;
-    if (!crew_open(&crew, trial, &runner->sampler.timer, share->stand_ins, set_up_copy))
-        lockstep_measure(&crew, share->ranks + share->stand_ins.total,
-                         runner->sampler.stop_requested, measurement, share->waiting);
-    crew_close(&crew);
-    return error_status(trial->error);
-}
-
-static int measure_share(struct runner *runner, struct trial *trial,
-                         struct measurement *measurement)
+static int measure_partly(struct runner *runner, struct trial *trial,
+                          struct measurement *measurement)
 {
     if (set_up(runner, trial) || time_prepare(trial, &measurement->setup_us) ||
         sampler_run(&runner->sampler, trial, measurement))
         return -1;
     if (measurement->stopped || !is_last_setup(runner, trial))
         return 0;
-    return log_calls(trial, runner->share->log, measurement->summary.median_us)
-               ? -1
-               : measure_in_lockstep(runner, trial, measurement);
+    return runner->partial->finish(runner->partial, trial, measurement);
 }
 
 /* Those that really run the case. */
 static int64_t ranks_at_work(const struct runner *runner, const struct settings *settings)
 {
-    return runner->share ? runner->share->ranks : setting_count(settings, "ranks");
+    return runner->partial ? runner->partial->ranks : setting_count(settings, "ranks");
 }
 
 typedef int (*trial_work)(struct runner *, struct trial *, struct measurement *);
@@ -324,9 +287,7 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
     struct gpu *gpu = settings_traits(settings) & TRAIT_GPU ? gpu_current() : HOST;
     const struct team *team = form_team(runner, (int)ranks_at_work(runner, settings));
     runner->team.parts = (int)setting_count(settings, "ranks");
-    /* A prediction's share sends nothing, and MPI is the transport that needs no start. */
-    const enum rb_transport transport =
-        runner->share ? RB_TRANSPORT_MPI : (enum rb_transport)setting_word(settings, "comm");
+    const enum rb_transport transport = (enum rb_transport)setting_word(settings, "comm");
     const struct rb_comm_options options = {
         transport, transport, .trusts_arguments = true,
         .algorithm = (enum rb_allreduce_algorithm)setting_word(settings, "allreduce"),
@@ -351,12 +312,10 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
         .error = &runner->error,
         .problem_scope = &runner->problems[runner->ragged_number].scope,
         .scope = &scope,
-        .share_iterations = runner->share ? runner->share->iterations : 0,
         .is_ragged = runner->ragged_number > 0,
     };
-    struct tap tap;
-    if (runner->share)
-        tap_attach(&tap, &trial, NULL);
+    if (team && runner->partial)
+        runner->partial->begin(runner->partial, &trial);
     if (team && !error_status(&runner->error))
         work(runner, &trial, measurement);
     scope_close(&scope);
@@ -474,10 +433,10 @@ void runner_profile(struct runner *runner, const struct settings *settings, cons
     run_case(runner, settings, profile, measurement);
 }
 
-void runner_run_share(struct runner *runner, const struct settings *settings,
-                      const struct share *share, struct measurement *measurement)
+void runner_run_partial(struct runner *runner, const struct settings *settings,
+                        struct partial_run *partial, struct measurement *measurement)
 {
-    runner->share = share;
-    run_case(runner, settings, measure_share, measurement);
-    runner->share = NULL;
+    runner->partial = partial;
+    run_case(runner, settings, measure_partly, measurement);
+    runner->partial = NULL;
 }

@@ -1,19 +1,17 @@
 /* Takes one case through a workload's steps, on the ranks that it asks for. */
 #pragma once
 
-#include "bench/measure/lockstep.h"
 #include "bench/measure/memory_budget.h"
 #include "bench/measure/sampler.h"
-#include "bench/measure/tap.h"
 #include "kernels/lib/checks.h"
 
-/* The work of a few ranks of a case that has more than the job. */
-struct share {
-    int ranks;          /* that take the places of the case's ranks */
-    int64_t iterations; /* of a solver */
-    struct stand_in_counts stand_ins;
-    struct call_log *log;    /* gets the calls of the rank with the most to send */
-    struct waiting *waiting; /* gets what the case's ranks would wait for each other */
+/* A run in which a few ranks work on parts of a case that may have more ranks than the job. */
+struct partial_run {
+    int ranks;
+    /* Before each set-up. It must keep the trial from sending to parts that no rank has. */
+    void (*begin)(struct partial_run *run, struct trial *trial);
+    /* After the last set-up's samples, in place of the verification. */
+    int (*finish)(struct partial_run *run, struct trial *trial, struct measurement *measurement);
 };
 
 /* A problem, kept for the next variant. */
@@ -30,9 +28,9 @@ struct runner {
     struct memory_budget budget;
     struct sampler sampler;
     struct rank_result *ranks;
-    int64_t setup_index;       /* within the running case */
-    const char *range_name;    /* of the case that is profiled */
-    const struct share *share; /* while one runs */
+    int64_t setup_index;         /* within the running case */
+    const char *range_name;      /* of the case that is profiled */
+    struct partial_run *partial; /* while one runs */
 
     int team_size;
     struct team team; /* of the first team_size ranks; its comm is null on the others */
@@ -56,6 +54,10 @@ void runner_run(struct runner *runner, const struct settings *settings,
 void runner_profile(struct runner *runner, const struct settings *settings, const char *range_name,
                     struct measurement *measurement);
 
-/* The same, but it times a share without communication, and verifies nothing. */
-void runner_run_share(struct runner *runner, const struct settings *settings,
-                      const struct share *share, struct measurement *measurement);
+/* The same, but on the ranks of `partial`, and it verifies nothing. */
+void runner_run_partial(struct runner *runner, const struct settings *settings,
+                        struct partial_run *partial, struct measurement *measurement);
+
+/* Collective. Takes a copy of a trial through the steps up to `prepare`, with a problem of its own.
+ * All that the copy gets lasts as long as the trial's own state. */
+int runner_set_up_copy(struct trial *copy);

@@ -31,6 +31,14 @@ static bool is_alike(const struct comm_call *a, const struct comm_call *b)
            a->reduction.dtype == b->reduction.dtype && a->reduction.op == b->reduction.op;
 }
 
+int64_t call_log_count(const struct call_log *log, const struct comm_call *call)
+{
+    for (int i = 0; i < log->count; i++)
+        if (is_alike(&log->calls[i], call))
+            return log->calls[i].count;
+    return 0;
+}
+
 /* NULL if the log is full. */
 static struct comm_call *count_call(struct call_log *log, const struct comm_call *made)
 {
@@ -147,11 +155,19 @@ static void end_reduction(struct rb_comm *comm)
     end_overlap(tap, tap->open_allreduce);
 }
 
+static int agree(struct rb_comm *comm, double *largest, int count)
+{
+    const struct tap *tap = comm->wrapper;
+    return tap->agrees ? allreduce_agree(comm, largest, count) : error_status(comm->error);
+}
+
 /* Nothing will arrive, and what was left in the memory may be slow to compute with. */
 static void *alloc_zeroed(struct rb_comm *comm, struct scope *scope, int64_t count, size_t size)
 {
-    void *buffer = scope_alloc_zeroed(scope, comm->gpu, count, size);
-    team_agree(((const struct tap *)comm->wrapper)->trial->team, comm->error);
+    const struct tap *tap = comm->wrapper;
+    void *buffer = tap->alloc(comm, scope, count, size);
+    if (buffer && !error_status(comm->error))
+        memory_set(comm->gpu, buffer, 0, (size_t)count * size);
     return buffer;
 }
 
@@ -159,15 +175,14 @@ void tap_attach(struct tap *tap, struct trial *trial, struct call_log *log)
 {
     static const struct halo_method halo = {.begin = begin_halo, .end = end_halo};
     static const struct allreduce_method allreduce = {reduce, reduce_to_host, begin_reduction,
-                                                      end_reduction};
+                                                      end_reduction, .agree = agree};
     struct rb_comm *comm = trial->comm;
-    *tap = (struct tap){trial, *comm, log};
+    const struct tap *outer = comm->wrapper;
+    *tap = (struct tap){trial, *comm, log, .alloc = outer ? outer->alloc : comm->alloc};
     comm->halo = &halo;
     comm->allreduce = &allreduce;
     comm->alloc = alloc_zeroed;
     comm->direct.boxes.ranks = 0;
-    if (log) /* it would not see what kernels and graphs do */
-        comm->direct.has_halos = comm->direct.has_sums = comm->can_capture = false;
     comm->wrapper = tap;
     trial->is_muted = true;
 }

@@ -8,12 +8,16 @@ enum { MAX_CALLS = 16, MAX_LOGGED_MESSAGES = 4096, MAX_STRETCHES = 256 };
 
 enum call_kind { CALL_HALO, CALL_ALLREDUCE, CALL_ALLREDUCE_TO_HOST, CALL_NONBLOCKING_ALLREDUCE };
 
+/* How a run makes a call: the host queues it, a CUDA graph holds it, or it is part of a kernel. */
+enum call_path { PATH_HOST, PATH_GRAPH, PATH_KERNEL };
+
 struct comm_call {
     enum call_kind kind;
     struct reduction reduction; /* without its buffers */
     bool sends_from_host;       /* in CALL_ALLREDUCE_TO_HOST */
     const void *exchange;       /* only to tell two of them apart */
 
+    enum call_path path; /* a tap sees only PATH_HOST */
     int64_t count;
     double overlap_us; /* between the begin and the end, over all `count` */
     double begun_us;
@@ -35,6 +39,9 @@ struct call_log {
     int64_t message_bytes[MAX_LOGGED_MESSAGES]; /* in the busier direction */
 };
 
+/* How often the log has a call like this one. */
+int64_t call_log_count(const struct call_log *log, const struct comm_call *call);
+
 /* The first stretches of a run's work. Each ends where an allreduce would make the rank wait. */
 struct stretches {
     int count;
@@ -47,9 +54,15 @@ struct tap {
     struct rb_comm wrapped;
     struct call_log *log;
     struct comm_call *open_halo, *open_allreduce; /* between their begin and their end */
+    void *(*alloc)(struct rb_comm *, struct scope *, int64_t, size_t); /* beneath all taps */
+
+    /* Whether comm_agree still reaches the other ranks. A set-up needs that: its ranks must choose
+     * the same kernels, or they would make different collective calls. */
+    bool agrees;
 };
 
-/* Taps may nest. `log` may be NULL. With one, calls wait for the GPU, so do not time the run. */
+/* Taps may nest. `log` may be NULL. With one, calls wait for the GPU, so do not time the run. A log
+ * misses what kernels and graphs do by themselves. */
 void tap_attach(struct tap *tap, struct trial *trial, struct call_log *log);
 void tap_detach(const struct tap *tap);
 

@@ -7,6 +7,7 @@
 #include "bench/config/identity.h"
 #include "bench/exit.h"
 #include "bench/predict/replay.h"
+#include "bench/predict/share.h"
 #include "bench/run/guard.h"
 #include "bench/run/label.h"
 #include "bench/run/stop.h"
@@ -171,11 +172,14 @@ static struct measurement measure_terms(struct predictor *predictor, struct runn
     const int present = fullest_node_ranks(runner->job, ranks);
     struct waiting waiting = {0};
     const struct share share = {
-        ranks, target.iterations,
-        stand_ins_count(&runner->budget, &planned.settings, ranks, node_ranks - present), log,
+        ranks,
+        target.iterations,
+        target_outgrows_node(runner->job, &base->settings, target.ranks),
+        stand_ins_count(&runner->budget, &planned.settings, ranks, node_ranks - present),
+        log,
         &waiting};
     struct measurement measurement;
-    runner_run_share(runner, &planned.settings, &share, &measurement);
+    share_measure(runner, &planned.settings, &share, &measurement);
     if (!went_well(&measurement))
         return measurement;
     team_await(&runner->job->team, log, sizeof *log);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "bench/measure/runner.h"
+#include "bench/measure/tap.h"
 
 struct replay_result {
     struct measurement measurement; /* for its status and flags */
     double time_us;                 /* of one call */
-    double hidden_share;            /* NaN where it is not measured */
+    double hidden_share;            /* NaN if the call could not be timed */
 };
 
 /* One call of a share, in a target that has `node_ranks` ranks on each node. */
@@ -22,6 +23,11 @@ int replay_node_peers(const struct target_call *target);
 /* Skips a share whose log is not whole. */
 int replay_check(const struct call_log *log, struct error *why_not);
 
-/* Collective over the job, and whole on rank 0. It takes the transport and sampling of `base`. */
+/* Gives a replay's settings the transport and sampling of `base`, and its workload the traits with
+ * which it runs from a graph where the real call does. */
+void replay_choose_settings(struct settings *settings, struct workload *workload,
+                            const struct settings *base, const struct comm_call *call);
+
+/* Collective over the job, and whole on rank 0. */
 struct replay_result replay_measure(struct runner *runner, const struct settings *base,
                                     const struct target_call *target, int ranks);

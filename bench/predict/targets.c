@@ -35,6 +35,12 @@ int target_node_ranks(const struct job *job, const struct settings *base, int ra
                : (int)max_i64(fullest, min_i64(ranks, node_capacity(job, base)));
 }
 
+bool target_outgrows_node(const struct job *job, const struct settings *base, int ranks)
+{
+    return ranks > ranks_of(base) &&
+           ranks > min_i64(target_node_ranks(job, base, ranks), MAX_NODE_RANKS);
+}
+
 int target_check(const struct job *job, const struct settings *base, int ranks,
                  struct error *why_not)
 {
@@ -47,6 +53,11 @@ int target_check(const struct job *job, const struct settings *base, int ranks,
         return error_skip(why_not, "its ranks shared cores; give each rank its own");
     if (!(settings_traits(base) & TRAIT_COMMUNICATES))
         return 0;
+    if (on_gpu && setting_word(base, "comm") == RB_TRANSPORT_IPC &&
+        target_outgrows_node(job, base, ranks))
+        return error_skip(why_not,
+                          "CUDA IPC works within one node, and the target has more ranks than "
+                          "that holds; " IPC_REMEDY);
     if (ranks_of(base) == 1)
         return error_skip(why_not, "one rank sends no message; run it on two or more");
     if (extent.nodes == 1 && ranks > max_i64(node_holds, ranks_of(base)))

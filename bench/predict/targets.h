@@ -32,6 +32,10 @@ int fullest_node_ranks(const struct job *job, int ranks);
  * otherwise as many as the node holds. */
 int target_node_ranks(const struct job *job, const struct settings *base, int ranks);
 
+/* Whether the target adds ranks beyond one node, where kernels can map each other's memory. For the
+ * base case's own ranks, the transport finds that out itself. */
+bool target_outgrows_node(const struct job *job, const struct settings *base, int ranks);
+
 /* Skips a target that these ranks can tell nothing about. */
 int target_check(const struct job *job, const struct settings *base, int ranks,
                  struct error *why_not);

@@ -111,6 +111,7 @@ extern const struct allreduce_method allreduce_on_host, allreduce_through_host, 
 int allreduce_agree(struct rb_comm *comm, double *largest, int count);
 
 GPU_CODE const struct transport ipc_transport;
+#define IPC_REMEDY "use comm: nvshmem or nccl"
 
 /* Collective over the comm. At most `sharers` of its ranks have one GPU. */
 void direct_open(struct connection *connection, const struct rb_comm_options *options, int sharers);

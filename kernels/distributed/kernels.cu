@@ -31,8 +31,9 @@ void boundary_put_gpu(gpu *gpu, const boundary *boundary, const void *x)
 {
     with_real(boundary->remote.dtype, [&](auto real) {
         using T = decltype(real);
-        launch(gpu, put_elements<T>, grid_over(boundary->flagged.put_count), boundary->flagged,
-               static_cast<const T *>(x));
+        /* Also with nothing to put, so that the time of a rank's own work has this launch. */
+        launch(gpu, put_elements<T>, grid_over(max(1, boundary->flagged.put_count)),
+               boundary->flagged, static_cast<const T *>(x));
     });
 }
 

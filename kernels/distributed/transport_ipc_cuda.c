@@ -5,8 +5,6 @@
 /* cudaMalloc puts smaller buffers together, and a handle would then give away all of them. */
 enum { ALLOCATION_UNIT = 2 << 20 };
 
-#define REMEDY "use comm: nvshmem or nccl"
-
 struct mapped_buffer {
     struct mapped_buffer *older, **newest; /* in the connection's list */
     struct team team;
@@ -79,10 +77,10 @@ static int check(struct network *network, int ranks, struct error *error)
 {
     if (!peers_are_on_one_host(network, ranks, error))
         return error_set(
-            error, "CUDA IPC works within one node, and these %d ranks are on several; " REMEDY,
+            error, "CUDA IPC works within one node, and these %d ranks are on several; " IPC_REMEDY,
             ranks);
     if (ranks > MAX_NODE_RANKS)
-        return error_set(error, "CUDA IPC serves at most %d ranks; " REMEDY, MAX_NODE_RANKS);
+        return error_set(error, "CUDA IPC serves at most %d ranks; " IPC_REMEDY, MAX_NODE_RANKS);
     if (peers_require_access(network, ranks, error))
         return -1;
     return ranks > 1 ? try_mapping(network, ranks, error) : 0;

@@ -19,6 +19,8 @@
  *
  * RANKBENCH_RANKS_PER_NODE makes the ranks seem to fill such nodes, of NODE_CORES cores, with one
  * core each, and so never to be preempted. RANKBENCH_CORES_PER_RANK makes them seem to have more.
+ * RANKBENCH_GPUS_PER_NODE makes a node seem to have so many GPUs, and each rank one of its own.
+ * `paths` prints how a share makes each of its calls.
  * `stand-ins` prints a line for each other thread than the main one that runs the variant.
  */
 #include <assert.h>
@@ -29,7 +31,7 @@
 #include <unistd.h>
 
 #include "bench/config/settings.h"
-#include "bench/measure/runner.h"
+#include "bench/predict/share.h"
 #include "kernels/distributed/connection.h"
 #include "kernels/lib/range_sum.h"
 #include "kernels/lib/stencil/stencil.h"
@@ -103,6 +105,7 @@ WRAP(int, job_start, struct job *job, struct error *error)
     const int status = __real_job_start(job, error);
     const char *per_node = getenv("RANKBENCH_RANKS_PER_NODE");
     const char *cores = getenv("RANKBENCH_CORES_PER_RANK");
+    const char *gpus = getenv("RANKBENCH_GPUS_PER_NODE");
     for (int rank = 0; status == 0 && per_node && rank < job->team.size; rank++) {
         struct rank_place *place = &job->places[rank];
         place->node = rank / (int)strtol(per_node, NULL, 10);
@@ -110,6 +113,10 @@ WRAP(int, job_start, struct job *job, struct error *error)
         place->cores = cores ? (int)strtol(cores, NULL, 10) : 1;
         place->threads = 1;
         place->shares_cores = false;
+        if (gpus) {
+            place->node_gpus = (int)strtol(gpus, NULL, 10);
+            snprintf(place->gpu.uuid, sizeof place->gpu.uuid, "GPU-of-rank-%d", rank);
+        }
     }
     return status;
 }
@@ -128,13 +135,26 @@ static void choose_fault(const struct runner *runner, const struct settings *set
     timed_calls = 0;
 }
 
-WRAP(void, runner_run_share, struct runner *runner, const struct settings *settings,
+static void tell_paths(const struct settings *settings, const struct call_log *log)
+{
+    static const char *const PATHS[] = {"host", "graph", "kernel"};
+    for (const struct comm_call *call = log->calls; call < log->calls + log->count; call++)
+        if (call->count > 1)
+            fprintf(stderr, "path: %s %s %d %s %s\n", settings->workload->name,
+                    TRANSPORT_WORDS[setting_word(settings, "comm")],
+                    (int)setting_count(settings, "ranks"),
+                    call->kind == CALL_HALO ? "halo" : "allreduce", PATHS[call->path]);
+}
+
+WRAP(void, share_measure, struct runner *runner, const struct settings *settings,
      const struct share *share, struct measurement *measurement)
 {
     choose_fault(runner, settings);
-    __real_runner_run_share(runner, settings, share, measurement);
+    __real_share_measure(runner, settings, share, measurement);
     clear_preempted(measurement);
     measurement->preempted |= planted("preempted-share");
+    if (planted("paths") && my_rank == 0 && status_is_success(measurement->outcome.status))
+        tell_paths(settings, share->log);
 }
 
 WRAP(void, runner_run, struct runner *runner, const struct settings *settings,
