@@ -1,9 +1,11 @@
 # Which transport and algorithm sums fastest over the GPUs of one node, and where the lead changes.
 #
-#   mpirun -n 4 rankbench run configs/allreduce.yaml --skip-unavailable
+#   mpirun -n 4 rankbench run configs/allreduce.yaml
 #
-# A transport that is missing is then skipped, as ipc is across nodes. Without a GPU, only the sums
+# A transport that is missing is skipped, as ipc is across nodes. Without a GPU, only the sums
 # from host memory run.
+skip_unavailable: true
+
 defaults:
   comm: [mpi, nccl, nvshmem, ipc]
   allreduce: [auto, native, one-shot, two-shot, ring, tree] # the last two under nccl only

@@ -1,12 +1,14 @@
 # What the choice of reduction costs, alone and inside six real workloads, when they are small and
-# when they fill the GPU. It needs a GPU. On several ranks, the GPUs of one node sum by ipc; across
-# nodes, add --set comm=nvshmem.
+# when they fill the GPU. It needs a GPU. On several ranks, the GPUs sum by mpi and by ipc. Across
+# nodes, --set comm=mpi,nvshmem keeps the sums within kernels.
+skip_unavailable: true # ipc, across nodes or where the GPUs cannot reach each other
+
 fixed_sweeps: &fixed_sweeps {tolerance: 0, max_iters: 100}
 
 defaults:
   variant: [atomic, shared, shuffle, cub-block, cub]
   dtype: f32
-  comm: ipc
+  comm: [mpi, ipc]
   max_seconds: 0.5
 benchmarks:
   - {workload: reduce, size: [2^16, 2^24]}

@@ -2,9 +2,10 @@
 #
 #   rankbench submit configs/strong.yaml --nodes 1,2,4,8 --gpus-per-node 4
 #
-# Under nvshmem and ipc the kernels communicate themselves, and mpi shows what that gains. Add
-# --skip-unavailable if the build has no NVSHMEM, or the first two GPUs cannot reach each other.
+# Under nvshmem and ipc the kernels communicate themselves, and mpi shows what that gains.
 # --set comm=nccl takes another transport. The problems fit one GPU of 16 GB.
+skip_unavailable: true # without NVSHMEM, or where the GPUs cannot reach each other
+
 defaults:
   # `all` is each job's whole size. 1 and 2 run only in the smallest job that holds them, so the
   # curve starts at a single GPU.

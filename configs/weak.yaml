@@ -2,9 +2,10 @@
 #
 #   rankbench submit configs/weak.yaml --nodes 1,2,4,8 --gpus-per-node 4
 #
-# Under nvshmem and ipc the kernels communicate themselves, and mpi shows what that gains. Add
-# --skip-unavailable if the build has no NVSHMEM, or the first two GPUs cannot reach each other.
+# Under nvshmem and ipc the kernels communicate themselves, and mpi shows what that gains.
 # --set comm=nccl takes another transport.
+skip_unavailable: true # without NVSHMEM, or where the GPUs cannot reach each other
+
 defaults:
   ranks: [1, 2, all] # 1 and 2 run only in the smallest job that holds them
   scaling: weak

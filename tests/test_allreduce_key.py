@@ -122,7 +122,7 @@ def test_a_wrong_sum_in_place_is_caught(bench, fault):
 
 
 def test_the_shipped_config_runs_without_a_gpu(bench):
-    flags = "--skip-unavailable", "--set=max_seconds=0", "--set=min_samples=2", "--out=out"
+    flags = "--set=max_seconds=0", "--set=min_samples=2", "--out=out"
     done = bench.call("run", ROOT / "configs/allreduce.yaml", *flags, ranks=2)
     assert done.returncode == 0, done.stderr
     rows = [row for row in read_csv(bench.folder / "out/results.csv") if row["status"] == "ok"]

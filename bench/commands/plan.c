@@ -118,6 +118,7 @@ static void write_case(struct csv_row *row, const struct plan *plan,
     csv_text(row, split.layout);
     csv_real(row, split.halo_bytes < 0 ? NAN : (double)split.halo_bytes);
     csv_real(row, split.neighbours < 0 ? NAN : (double)split.neighbours);
+    csv_flag(row, plan->skip_unavailable);
     csv_end(row);
 }
 
@@ -129,7 +130,8 @@ static void write_csv(const struct plan *plan, bool shows_split)
     for (size_t i = 0; i < COUNT_OF(CSV_LIMITS); i++)
         csv_text(&row, CSV_LIMITS[i]);
     write_texts(&row, WORDS("needs_gpu", "variant_named", "built", "gpu_bytes", "host_bytes",
-                            "comm_problem", "input_problem", "layout", "halo_bytes", "neighbours"));
+                            "comm_problem", "input_problem", "layout", "halo_bytes", "neighbours",
+                            "skip_unavailable"));
     csv_end(&row);
     for (size_t i = 0; i < plan->count; i++) {
         struct plan_case planned;

@@ -7,6 +7,7 @@
 
 #include "bench/config/bounds.h"
 #include "bench/config/paths.h"
+#include "bench/config/value.h"
 #include "bench/config/words.h"
 #include "kernels/lib/param.h"
 
@@ -83,7 +84,7 @@ static int read_overrides(struct scope *pool, const struct plan_options *options
 /* Any other key is a slip, unless it is there to hold anchors. */
 static int check_top_keys(const struct yaml_item *root, struct error *error)
 {
-    const char *const *known = WORDS("plugins", "defaults", "benchmarks");
+    const char *const *known = WORDS("plugins", "defaults", "benchmarks", SKIP_UNAVAILABLE_KEY);
     for (size_t i = 0; i < root->count; i += 2) {
         const char *key = root->items[i]->text;
         const bool is_for_anchors = root->items[i + 1]->holds_anchor && !word_nearest(known, key);
@@ -116,6 +117,18 @@ static int read_entries(const struct yaml_item *root, struct document *document,
                                 MAX_ITEMS);
     document->entries = list->items;
     document->entry_count = list->count;
+    return 0;
+}
+
+static int read_skipping(const struct yaml_item *root, struct document *document,
+                         struct error *error)
+{
+    static const struct param flag = {SKIP_UNAVAILABLE_KEY, .type = PARAM_FLAG};
+    const struct yaml_item *given = yaml_item_get(root, flag.name);
+    struct setting value = {0};
+    if (given && value_parse(&flag, given->text, &value, error))
+        return yaml_item_blame(given, flag.name, error);
+    document->skip_unavailable = value.count;
     return 0;
 }
 
@@ -154,7 +167,7 @@ static int read_config(struct scope *pool, const char *path, struct document *do
         return yaml_item_refuse(root, NULL, error,
                                 "%sa config is a mapping with the key 'benchmarks'",
                                 root->kind == ITEM_NULL ? "the file is empty; " : "");
-    if (check_top_keys(root, error))
+    if (check_top_keys(root, error) || read_skipping(root, document, error))
         return -1;
     const struct yaml_item *defaults = yaml_item_get(root, "defaults");
     if (defaults && defaults->kind == ITEM_MAP)

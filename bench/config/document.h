@@ -4,6 +4,8 @@
 #include "bench/config/plan_options.h"
 #include "bench/config/yaml_item.h"
 
+#define SKIP_UNAVAILABLE_KEY "skip_unavailable"
+
 struct document {
     const char *name;                       /* NULL without a file */
     const struct yaml_item *plugins;        /* as written, or NULL */
@@ -11,6 +13,7 @@ struct document {
     const struct yaml_item *defaults;       /* a map, or NULL */
     const struct yaml_item *const *entries; /* a map for each benchmark */
     size_t entry_count;
+    bool skip_unavailable;
 };
 
 int document_read(struct scope *pool, const struct plan_options *options, struct document *document,

@@ -18,7 +18,6 @@ struct whole_plan {
     struct document document;
     struct benchmark_list benchmarks;
     struct sweep sweep;
-    bool skip_unavailable;
     char **input_problems; /* for each case; each is NULL or owned */
 };
 
@@ -73,8 +72,8 @@ struct plan *plan_load(const struct plan_options *options, struct error *error)
     }
     const char *name = whole->document.name;
     whole->plan = (struct plan){name ? name : whole->benchmarks.items[0]->name, whole->sweep.count,
-                                list_columns(pool, &whole->benchmarks)};
-    whole->skip_unavailable = options->skip_unavailable;
+                                list_columns(pool, &whole->benchmarks),
+                                options->skip_unavailable || whole->document.skip_unavailable};
     whole->input_problems = pool_zeroed(pool, whole->sweep.count, sizeof *whole->input_problems);
     return &whole->plan;
 }
@@ -119,7 +118,7 @@ int plan_check_inputs(const struct plan *plan, struct error *error)
             step_status("check_inputs", workload->check_inputs(&next.settings, &found), &found);
             checked = next.settings;
         }
-        if (found.kind == ERROR_SKIPPED && whole->skip_unavailable)
+        if (found.kind == ERROR_SKIPPED && plan->skip_unavailable)
             whole->input_problems[i] = must(strdup(found.text));
         else if (error_status(&found))
             return error_set(error, "%s: %s%s", next.origin, found.text,
@@ -136,5 +135,7 @@ void plan_write_notes(const struct plan *plan, FILE *file)
 
 void plan_write_config(const struct plan *plan, bool pins_plugins, FILE *file)
 {
+    if (whole_of(plan)->document.skip_unavailable)
+        fputs(SKIP_UNAVAILABLE_KEY ": true\n", file);
     benchmarks_write(&whole_of(plan)->benchmarks, pins_plugins, file);
 }

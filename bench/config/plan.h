@@ -15,6 +15,7 @@ struct plan {
     /* Columns for the cases' parameters, without those of ROLE_SAMPLING; then NULL. `variant` is
      * no setting, and not among them. */
     const char *const *columns;
+    bool skip_unavailable; /* by the option, or by the config */
 };
 
 /* Loads the plug-ins, and reads no input file but the config; every rank of a job gets the same

@@ -73,7 +73,7 @@ static enum exit_code run_plan(const struct launch *launch, const struct job *jo
     }
     enum exit_code code = EXIT_BAD_INPUT;
     struct availability availability;
-    if (availability_check(&availability, job, plan, launch->plan.skip_unavailable, error) == 0) {
+    if (availability_check(&availability, job, plan, plan->skip_unavailable, error) == 0) {
         if (job->team.rank == 0 && !job->has_gpu)
             fprintf(stderr, "rankbench: no GPU, so only cpu variants run: %s\n",
                     job->why_no_gpu.text);

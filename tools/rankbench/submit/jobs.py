@@ -96,8 +96,8 @@ def check_jobs(jobs: list[Job], site: Site, skip_unavailable: bool, dry_run: boo
         if not dry_run:
             raise Refusal(unbuilt)
         warn(unbuilt)
-    elif not skip_unavailable:
-        for problem in sorted({case.comm_problem for case in cases} - {""}):
+    else:
+        for problem in sorted({case.comm_problem for case in cases if not case.may_skip} - {""}):
             warn(f"the jobs will be refused if this also holds on their nodes: {problem}")
     if on_gpu and 0 < site.gpus_per_node < site.node_ranks:
         warn("ranks will share GPUs, so that their times say nothing of scaling")

@@ -24,6 +24,7 @@ class Case:
     variant_named: bool
     built: bool
     comm_problem: str
+    may_skip: bool
     seconds: float
 
 
@@ -62,6 +63,7 @@ def job_cases(config: list[str], ranks: int, study: list[int]) -> list[Case]:
             variant_named=row["variant_named"] == "true",
             built=row["built"] == "true",
             comm_problem=row["comm_problem"] and f"comm {row['comm']}: {row['comm_problem']}",
+            may_skip=row["skip_unavailable"] == "true",
             seconds=float(row["max_seconds"]) + int(row["setups"]) * _setup_seconds(row),
         )
         for row in csv.DictReader(io.StringIO(table.decode(errors="replace"), newline=""))
