@@ -1,6 +1,6 @@
 # What the choice of reduction costs, alone and inside six real workloads, when they are small and
-# when they fill the GPU. It needs a GPU. On several ranks, the GPUs sum by mpi and by ipc. Across
-# nodes, --set comm=mpi,nvshmem keeps the sums within kernels.
+# when they fill the GPU. It needs a GPU. On several ranks, --set comm=ipc or, across nodes,
+# comm=nvshmem keeps MPI's cost out of all benchmarks.
 skip_unavailable: true # ipc, across nodes or where the GPUs cannot reach each other
 
 fixed_sweeps: &fixed_sweeps {tolerance: 0, max_iters: 100}
@@ -8,7 +8,6 @@ fixed_sweeps: &fixed_sweeps {tolerance: 0, max_iters: 100}
 defaults:
   variant: [atomic, shared, shuffle, cub-block, cub]
   dtype: f32
-  comm: [mpi, ipc]
   max_seconds: 0.5
 benchmarks:
   - {workload: reduce, size: [2^16, 2^24]}
@@ -20,4 +19,4 @@ benchmarks:
   - {workload: pi-mc, size: [2^16, 2^28]}
   # The choice between ranks, which shows only on several.
   - {<<: *fixed_sweeps, name: between-ranks, workload: [reduce, cg], variant: tuned, size: 2^16,
-     allreduce: [one-shot, two-shot]}
+     comm: [mpi, ipc], allreduce: [one-shot, two-shot]}
