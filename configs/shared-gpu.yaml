@@ -24,7 +24,8 @@ benchmarks:
   - {<<: *solver, name: stencils, matrix: laplace3d, size: [2^15, 2^18, 2^21]}
   - {<<: *solver, name: stencils, matrix: laplace3d27, size: [2^15, 2^18, 2^21]}
   - <<: *solver
-    name: meshes
+    name: matrices
+    omit_if_missing: true
     matrix:
       - ../matrices/definite-small-plate.mtx
       - ../matrices/definite-solid.mtx

@@ -3,7 +3,7 @@
 import pytest
 
 from declared import words
-from gpu_sharing import options_for, run_over
+from gpu_sharing import options_for, run_over, without_mps
 
 pytestmark = pytest.mark.gpu
 
@@ -75,3 +75,12 @@ def test_a_missing_signal_fails_its_case_and_the_next_one_runs(bench, benchmark)
 def test_a_stale_slot_is_wrong(bench):
     run = run_over(bench, "ipc", 2, {**SUM, "seed": [13, 1]}, fault="stale-slot@1")
     assert [row["status"] for row in run.rows] == ["wrong", "ok"]
+
+
+@pytest.mark.outside_mps
+def test_a_stalled_rank_fails_its_case_and_frees_the_gpu(bench):
+    """The job is killed, which an MPS might not survive."""
+    env = without_mps(bench.folder)
+    run = bench.run({**SUM, "seed": 13, "case_timeout": 4}, ranks=2, fault="hang@1", env=env)
+    assert [row["status"] for row in run.rows] == ["failed"]
+    bench.run(SUM, ranks=2, env=env).ok_rows()

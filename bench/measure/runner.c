@@ -291,9 +291,10 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
     const struct rb_comm_options options = {
         transport, transport, .trusts_arguments = true,
         .algorithm = (enum rb_allreduce_algorithm)setting_word(settings, "allreduce"),
-        /* Half, so that the case fails before the watchdog must end the job. */
+        /* Ranks may give up one after the other, and the case must fail before the watchdog acts.
+         */
         .timeout_seconds = setting_real(settings, "case_timeout") > 0
-                               ? (float)setting_real(settings, "case_timeout") / 2
+                               ? (float)setting_real(settings, "case_timeout") / 4
                                : INFINITY};
     struct rb_comm *comm = comm_open(runner->job->network, team, gpu, &options, &runner->error);
     if (!comm)

@@ -96,7 +96,7 @@ struct rb_cg_result {
  * Solves, waits for `stream`, and fills in `result`, which is in host memory. A solve that does not
  * converge is no error: read `stop`. This call does not allocate.
  *
- * With a `result` of NULL it does not wait, and on one GPU it can be captured in a graph. It then
+ * With a `result` of NULL it does not wait, and it can be captured in a graph. It then
  * queues all `max_iterations`, and those after the stop change nothing.
  *
  * Determinism: if the plan's info says so, the same bits on every run with the same data, GPU model

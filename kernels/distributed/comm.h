@@ -38,6 +38,17 @@ static inline size_t reduction_bytes(const struct reduction *reduction)
     return (size_t)reduction->count * dtype_size(reduction->dtype);
 }
 
+/* Up to `longest` elements of a reduction, from `first` on. */
+static inline struct reduction reduction_piece(const struct reduction *whole, int64_t first,
+                                               int64_t longest)
+{
+    const size_t offset = (size_t)first * dtype_size(whole->dtype);
+    const struct reduction piece = {
+        (char *)whole->sendbuf + offset, (char *)whole->recvbuf + offset,
+        min_i64(longest, whole->count - first), whole->dtype, whole->op};
+    return piece;
+}
+
 enum { COMM_SHORT = 32, MAX_AGREED = 8 };
 
 struct rb_comm;

@@ -3,8 +3,7 @@
 
 #include <rankbench/distributed.h>
 
-#include "kernels/distributed/direct.h"
-#include "kernels/distributed/shots.h"
+#include "kernels/distributed/comm.h"
 #include "kernels/distributed/team.h"
 
 /* clang-format off */
@@ -66,6 +65,25 @@ static inline struct connection *connection_of(struct rb_comm *comm)
     return (struct connection *)comm;
 }
 
+/* A range of a buffer for each rank, in bytes. Some may be empty. */
+struct parts {
+    int *bytes, *offsets;
+};
+
+/* One round of shots.h: part r of `send` goes to rank r, and part r of `receive` comes from rank r.
+ */
+struct shot {
+    const char *send;
+    char *receive;
+    struct parts sent, received;
+    bool is_gather; /* all get all of `send`, which may be a part of `receive` */
+    bool is_even;   /* all parts on all ranks have one size */
+};
+
+/* What a transport supplies. It starts after the stream's work, and later work sees its result. */
+typedef void shot_mover(struct connection *connection, const struct shot *shot,
+                        enum stream_id stream);
+
 /* What a transport fills in. All but the halo is optional. */
 struct transport {
     struct halo_method halo;
@@ -109,6 +127,15 @@ static inline bool transport_sums_directly(const struct transport *transport,
 extern const struct transport host_transport, staged_transport, cuda_aware_transport;
 extern const struct allreduce_method allreduce_on_host, allreduce_through_host, allreduce_native;
 int allreduce_agree(struct rb_comm *comm, double *largest, int count);
+
+/* Collective over the comm's ranks. If the comm's algorithm is one-shot or two-shot, this allocates
+ * all the memory that it will need and sets `connection->shots`. */
+void shots_open(struct connection *connection);
+
+/* Sums, and the maximum of i64. The buffers lie where the transport moves them: on the GPU if it
+ * reduces natively, and otherwise on the host, where the stream plays no role. */
+void shots_allreduce(struct connection *connection, const struct reduction *reduction,
+                     enum stream_id stream);
 
 GPU_CODE const struct transport ipc_transport;
 #define IPC_REMEDY "use comm: nvshmem or nccl"

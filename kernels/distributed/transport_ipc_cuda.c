@@ -84,8 +84,9 @@ static int check(struct network *network, int ranks, struct error *error)
     if (peers_require_access(network, ranks, error))
         return -1;
     if (!peers_have_atomics(network, ranks, error))
-        return error_set(error, "CUDA IPC needs GPUs with native atomics on each other's memory, "
-                                "as over NVLink (`nvidia-smi topo -p2p a` shows them); " REMEDY);
+        return error_set(error,
+                         "CUDA IPC needs GPUs with native atomics on each other's memory, "
+                         "as over NVLink (`nvidia-smi topo -p2p a` shows them); " IPC_REMEDY);
     return ranks > 1 ? try_mapping(network, ranks, error) : 0;
 }
 
