@@ -60,7 +60,7 @@ def test_every_allreduce_serves_the_sums_and_the_solvers(bench, comm):
         {**SUM, "op": "halo"},
         {"workload": "spmv", **SOLVE},
         {"workload": "cg", **SOLVE},
-        {"workload": "cg", **SOLVE, "storage": "csr"},
+        {"workload": "cg", **SOLVE, "storage": "tiles"},
         {"workload": "jor", **SOLVE},
     ],
     ids=["sum", "halo", "spmv", "resident cg", "graph of cg", "jor"],

@@ -1,150 +1,38 @@
-/* Finds out whether a system fits in shared memory, and builds each block's image. */
+/* Finds out whether a resident kernel suits a system, and divides a block's shared memory. */
+#include <cstdio>
 #include <cstdlib>
 
 #include "kernels/core/status.h"
-#include "kernels/distributed/resident.cuh"
-#include "kernels/primitives/spmv/csr.cuh"
+#include "kernels/distributed/resident_images.cuh"
 
 /* Fewer blocks make a sum faster, so each gets at least this many entries. */
 constexpr int MIN_ENTRIES_OF_BLOCK = 1024;
-constexpr int ENTRIES_OF_LANE = 4;
-/* A block waits for its longest row. With more than this for a lane, the SpMV's kernels are faster.
- */
-constexpr int MAX_ENTRIES_OF_LANE = 96;
 /* Every block reads a slot of every other, on all ranks. */
 constexpr int MAX_BLOCKS_OF_ALL_RANKS = 1200;
+constexpr int MAX_ROW_LENGTH = 3072;
+/* A larger matrix gains too little to be worth a further copy. In sizes of L2. */
+constexpr int MAX_MATRIX_SIZE = 8;
 
-/* The most that any block has. */
-struct image_sizes {
-    int entries, externals, puts, row_length;
-};
-
-/* A row is its entries in the rank's own columns, and then those of the ghosts. */
-struct WholeRows {
-    csr local, remote;
-    const int32_t *boundary_rows;
-    int columns; /* the ghosts follow the rank's own */
-
-    __device__ int remote_start(int row) const
-    {
-        const int before =
-            last_where(remote.rows, [&](int i) { return boundary_rows[i - 1] < row; });
-        return before ? remote.row_start[before] : 0;
-    }
-
-    /* Calls visit(place, column, part, entry) for a row. Places count the entries of all rows. */
-    template <class Visit>
-    __device__ int2 visit_row(int row, Visit visit) const
-    {
-        const int first_remote = remote_start(row), end_remote = remote_start(row + 1);
-        const int first = local.row_start[row] + first_remote,
-                  end = local.row_start[row + 1] + end_remote;
-        if (end - first > WARP * MAX_ENTRIES_OF_LANE)
-            return {first, end};
-        int place = first;
-        for (int i = local.row_start[row]; i < local.row_start[row + 1]; i++)
-            visit(place++, local.column[i], local, i);
-        for (int i = first_remote; i < end_remote; i++)
-            visit(place++, local.rows + remote.column[i], remote, i);
-        return {first, end};
-    }
-};
-
-/* A bit for each column, and for each word of those the number of its first external. */
-static size_t set_bytes(int64_t columns)
+static int tunable(const char *name, int value)
 {
-    return size_t(divide_up(columns, WARP)) * sizeof(uint2);
+    return getenv(name) ? atoi(getenv(name)) : value;
 }
 
-/* Without `images`, it only finds the sizes. */
-__global__ static void __launch_bounds__(MAX_THREADS)
-    build_images(const WholeRows matrix, const resident_matrix plan, const flagged_halo halo,
-                 image_sizes *sizes, char *images)
+static int64_t whole_packs(int64_t bytes)
 {
-    extern __shared__ uint2 external_set[];
-    __shared__ image_counts counts;
-    const int first_row = min(int(blockIdx.x) * plan.rows_of_block, plan.rows);
-    const int rows = min(plan.rows_of_block, plan.rows - first_row);
-    const int words = int(divide_up(matrix.columns, WARP));
-    const auto is_own = [=](int column) { return unsigned(column - first_row) < unsigned(rows); };
-    char *image = images + size_t(blockIdx.x) * plan.image.bytes;
-    const auto shorts_at = [=](int place) { return reinterpret_cast<uint16_t *>(image + place); };
-    const int first_place =
-        rows ? matrix.local.row_start[first_row] + matrix.remote_start(first_row) : 0;
-
-    for (int word = threadIdx.x; word < words; word += blockDim.x)
-        external_set[word].x = 0;
-    if (threadIdx.x == 0)
-        counts = {};
-    __syncthreads();
-    for (int row = threadIdx.x; row < rows; row += blockDim.x) {
-        const int2 places =
-            matrix.visit_row(first_row + row, [&](int, int column, const csr &, int) {
-                if (!is_own(column))
-                    atomicOr(&external_set[column / WARP].x, 1U << column % WARP);
-            });
-        if (places.y - places.x > MAX_ENTRIES_OF_LANE)
-            atomicMax(&sizes->row_length, places.y - places.x);
-        if (row == rows - 1)
-            atomicMax(&sizes->entries, places.y - first_place);
-    }
-    for (int i = threadIdx.x; i < halo.put_count; i += blockDim.x) {
-        const bool is_signal = i >= halo.element_count;
-        if (is_signal ? blockIdx.x > 0 : !is_own(halo.send_index[i]))
-            continue;
-        const int index = atomicAdd(&counts.puts, 1);
-        if (!images)
-            continue;
-        shorts_at(plan.image.put_rows)[index] =
-            is_signal ? PUT_OF_SIGNAL : halo.send_index[i] - first_row;
-        reinterpret_cast<uint64_t **>(image + plan.image.targets)[index] = halo.targets[i];
-    }
-    __syncthreads();
-    for (int word = threadIdx.x; word < words; word += blockDim.x) {
-        unsigned bits = external_set[word].x;
-        int index = external_set[word].y = bits ? atomicAdd(&counts.externals, __popc(bits)) : 0;
-        for (; bits && images; bits &= bits - 1)
-            reinterpret_cast<int *>(image + plan.image.externals)[index++] =
-                word * WARP + __ffs(int(bits)) - 1;
-    }
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        atomicMax(&sizes->externals, counts.externals);
-        atomicMax(&sizes->puts, counts.puts);
-    }
-    if (!images)
-        return;
-
-    if (threadIdx.x == 0)
-        *reinterpret_cast<image_counts *>(image) = counts;
-    for (int row = threadIdx.x; row < rows; row += blockDim.x) {
-        const int2 places =
-            matrix.visit_row(first_row + row, [&](int place, int column, const csr &part, int i) {
-                const uint2 word = external_set[column / WARP];
-                shorts_at(plan.image.columns)[place - first_place] =
-                    is_own(column) ? column - first_row
-                                   : rows + word.y + __popc(word.x & ((1U << column % WARP) - 1));
-                dtype_store(part.dtype, image + plan.image.values, place - first_place,
-                            dtype_load(part.dtype, part.value, i));
-            });
-        shorts_at(plan.image.row_start)[row + 1] = places.y - first_place;
-    }
+    return divide_up(bytes, sizeof(int4)) * int64_t(sizeof(int4));
 }
 
-static resident_image lay_out(image_sizes sizes, int rows, size_t real_size)
+static resident_image lay_out(image_sizes sizes)
 {
     int64_t end = sizeof(image_counts);
     const auto place = [&](int64_t count, size_t size) {
         const int64_t first = end;
-        end += divide_up(count * int64_t(size), sizeof(int4)) * int64_t(sizeof(int4));
+        end += whole_packs(count * int64_t(size));
         return int(min_i64(first, INT32_MAX));
     };
-    return {place(sizes.puts, sizeof(uint64_t *)),
-            place(sizes.entries, real_size),
-            place(sizes.externals, sizeof(int)),
-            place(rows + 1, sizeof(uint16_t)),
-            place(sizes.entries, sizeof(uint16_t)),
-            place(sizes.puts, sizeof(uint16_t)),
+    return {place(sizes.puts, sizeof(uint64_t *)), place(sizes.externals, sizeof(int)),
+            place(sizes.puts, sizeof(uint16_t)), place(sizes.shared_rows, sizeof(uint16_t)),
             place(0, 0)};
 }
 
@@ -174,58 +62,138 @@ static int count_blocks(const rb_dist_matrix *matrix)
     return int(min_i64(most, max_i64(1, matrix->split->mean_entries / MIN_ENTRIES_OF_BLOCK)));
 }
 
-struct ImageBuilder {
-    const rb_dist_matrix *matrix;
-    resident_matrix *plan;
-    WholeRows rows;
-    image_sizes *sizes;
+/* The sizes of a rank's system. */
+struct Shape {
+    int64_t entries, real_size, batch_size;
+    resident_vectors vectors;
+    int64_t room; /* a block's shared memory */
+    int64_t l2_bytes;
 
-    void run(char *images) const
+    Shape(const rb_dist_matrix *matrix, const void *kernel, resident_vectors vectors)
+        : entries(int64_t(matrix->split->local.entries) + matrix->split->remote.entries),
+          real_size(int64_t(dtype_size(matrix->split->local.dtype))),
+          batch_size(real_size == sizeof(float) ? sizeof(Batch<float>) : sizeof(Batch<double>)),
+          vectors(vectors), room(min_i64(allow_shared_memory(matrix->comm->gpu, kernel),
+                                         1024 * tunable("X_SMEM", 999))),
+          l2_bytes(gpu_part_of(matrix->comm->gpu, matrix->comm->gpu->info.l2_bytes))
     {
-        launch(matrix->comm->gpu, build_images,
-               {unsigned(plan->blocks), MAX_THREADS, set_bytes(rows.columns)}, rows, *plan,
-               dist_matrix_flagged(matrix), sizes, images);
     }
 
-    /* Fills in the plan's shape, and tells whether a block has room for it. */
-    bool measure(scope *scratch, const void *kernel, resident_vectors vectors)
+    int64_t spilled_bytes(const resident_matrix &plan) const
     {
-        gpu *gpu = matrix->comm->gpu;
-        const size_t size = dtype_size(rows.local.dtype), room = allow_shared_memory(gpu, kernel);
-        const int64_t entries = int64_t(rows.local.entries) + rows.remote.entries;
-        const int64_t columns = plan->rows + matrix->split->halo.ghost_count;
-        const size_t least = entries * (size + sizeof(uint16_t)) +
-                             size_t(plan->rows) * (vectors.wide + vectors.narrow) * size;
-        if (least > plan->blocks * room ||
-            set_bytes(columns) >
-                allow_shared_memory(gpu, reinterpret_cast<const void *>(build_images)) ||
-            !(sizes =
-                  static_cast<image_sizes *>(scope_alloc_zeroed(scratch, gpu, 1, sizeof *sizes))))
-            return false;
-        rows.columns = int(columns);
-        plan->rows_of_block = int(divide_up(plan->rows, plan->blocks));
-        run(nullptr);
-        image_sizes most = {};
-        memory_read(gpu, &most, sizes, sizeof most);
-
-        for (plan->lanes = 1; plan->lanes < WARP; plan->lanes *= 2)
-            if (most.row_length <= plan->lanes * MAX_ENTRIES_OF_LANE &&
-                (2 * plan->lanes * plan->rows_of_block > RESIDENT_THREADS ||
-                 entries <= int64_t(plan->rows) * plan->lanes * 2 * ENTRIES_OF_LANE))
-                break;
-        plan->width = plan->rows_of_block + most.externals;
-        plan->image = lay_out(most, plan->rows_of_block, size);
-        plan->shared_bytes =
-            plan->image.bytes + size * (size_t(vectors.wide) * plan->width +
-                                        size_t(vectors.narrow) * plan->rows_of_block);
-        /* Lanes that only one long row needs would slow all others. */
-        const bool wastes_lanes = most.row_length > MAX_ENTRIES_OF_LANE && plan->lanes > 1 &&
-                                  plan->lanes * plan->rows_of_block > 4 * RESIDENT_THREADS &&
-                                  entries < int64_t(plan->rows) * plan->lanes * ENTRIES_OF_LANE;
-        return most.row_length <= plan->lanes * MAX_ENTRIES_OF_LANE && !wastes_lanes &&
-               plan->shared_bytes <= room && max(most.entries, plan->width) < PUT_OF_SIGNAL;
+        return (vectors.count - plan.kept_vectors) * real_size * plan.rows;
     }
 };
+
+/* More lanes for a row even out the warps, but leave more of them idle on short rows. */
+static int choose_lanes(const resident_matrix &plan, int64_t entries, int longest_row)
+{
+    constexpr int MIN_STEPS_OF_SLICE = 4;
+    const int64_t steps_of_warp = entries / plan.blocks / RESIDENT_THREADS;
+    int lanes = 1;
+    while (lanes < WARP && longest_row > lanes * max_i64(BATCH_STEPS, steps_of_warp / 2) &&
+           (2 * lanes * plan.rows_of_block <= RESIDENT_THREADS ||
+            entries >= int64_t(plan.rows) * 2 * lanes * MIN_STEPS_OF_SLICE))
+        lanes *= 2;
+    return tunable("X_LANES", lanes);
+}
+
+/* The vectors come first, since an iteration reads and writes them. False if there is no room. */
+static bool divide_memory(resident_matrix *plan, const Shape &shape, image_sizes most)
+{
+    plan->max_externals = most.externals;
+    plan->batches_of_block = max(0, most.batches);
+    plan->image = lay_out(most);
+    const int64_t columns = int64_t(plan->rows_of_block) + most.externals + 1;
+    const int64_t vector_bytes = max_i64(1, plan->rows_of_block * shape.real_size);
+    int64_t left = shape.room - plan->image.bytes -
+                   (columns + shape.vectors.has_more_externals * most.externals) * shape.real_size;
+    if (left < 0 || columns > ENDS_SLICE)
+        return false;
+    plan->kept_vectors = int(min_i64(shape.vectors.count, left / vector_bytes));
+    left -= plan->kept_vectors * vector_bytes;
+    plan->kept_batches = int(min_i64(plan->batches_of_block, left / shape.batch_size));
+    plan->shared_bytes = shape.room - left + plan->kept_batches * shape.batch_size;
+    /* A matrix that passes through all of L2 would find nothing there the next time. */
+    plan->cached_batches =
+        int(max_i64(0, shape.l2_bytes * tunable("X_L2", 50) / 100 - shape.spilled_bytes(*plan)) /
+            plan->blocks / shape.batch_size);
+    return true;
+}
+
+/* Compares the bytes that an iteration moves. The time between kernels counts as bytes too, and
+ * all blocks take as long as the one with the most. */
+static bool is_faster(const resident_matrix &plan, const Shape &shape,
+                      const rb_dist_spmv_plan *spmv)
+{
+    constexpr int INDEX_BYTES = 3, BYTES_OF_EXTERNAL = 32;
+    constexpr int BATCHES_OF_LAUNCHES = 4 * RESIDENT_WARPS, WITH_OTHER_RANKS = 3; /* for a block */
+    const int64_t own =
+        (plan.batches_of_block - plan.kept_batches / 2) * shape.batch_size * plan.blocks +
+        2 * shape.spilled_bytes(plan) +
+        int64_t(plan.max_externals) * plan.blocks * BYTES_OF_EXTERNAL;
+    const int64_t other =
+        shape.entries *
+            (shape.real_size + (spmv->local.info.format == RB_SPMV_DIA ? 0 : INDEX_BYTES)) +
+        shape.vectors.moved_otherwise * shape.real_size * plan.rows +
+        BATCHES_OF_LAUNCHES * shape.batch_size * plan.blocks *
+            (spmv->matrix->comm->is_divided ? WITH_OTHER_RANKS : 1);
+    if (getenv("X_SAY") && !spmv->matrix->comm->direct.boxes.rank)
+        printf("RES rows %d entries %ld lanes %d ext %d batches %d kept %d cached %d vectors %d "
+               "own %ld other %ld\n",
+               plan.rows, shape.entries, plan.lanes, plan.max_externals, plan.batches_of_block,
+               plan.kept_batches, plan.cached_batches, plan.kept_vectors, own / 1000, other / 1000);
+    return own <= other || getenv("X_FORCE");
+}
+
+/* Fills in all but the plan's arrays, and tells whether the system suits. */
+static bool measure(resident_matrix *plan, ImageBuilder *images, const Shape &shape,
+                    const rb_dist_spmv_plan *spmv)
+{
+    plan->rows_of_block = int(max_i64(1, divide_up(plan->rows, plan->blocks)));
+    const int64_t matrix_bytes = shape.entries * shape.batch_size / (WARP * BATCH_STEPS);
+    if (plan->rows_of_block * shape.real_size > shape.room || plan->rows_of_block >= ENDS_SLICE ||
+        matrix_bytes > MAX_MATRIX_SIZE * shape.l2_bytes + plan->blocks * shape.room)
+        return false;
+    const int longest_row = images->open();
+    if (longest_row > MAX_ROW_LENGTH)
+        return false;
+    plan->lanes = choose_lanes(*plan, shape.entries, longest_row);
+    return divide_memory(plan, shape, images->choose_order()) && is_faster(*plan, shape, spmv);
+}
+
+/* One allocation, since each takes longer than a small solve. False if memory is out. */
+static bool build(resident_matrix *plan, const ImageBuilder &images, const Shape &shape,
+                  scope *scope)
+{
+    gpu *gpu = images.matrix->comm->gpu;
+    const int64_t rows = plan->rows;
+    int64_t bytes = 0;
+    const auto place = [&](int64_t size) {
+        return (bytes += whole_packs(size)) - whole_packs(size);
+    };
+    const int64_t batches = place(plan->batches_of_block * shape.batch_size * plan->blocks),
+                  image = place(int64_t(plan->blocks) * plan->image.bytes),
+                  order = place(rows * int64_t(sizeof(int32_t))),
+                  spilled = place(shape.spilled_bytes(*plan)),
+                  elements = place(4 * rows * shape.real_size),
+                  rounds = place(sizeof(resident_rounds));
+    if (bytes > gpu_free_bytes(gpu) / 2)
+        return false;
+    char *memory = static_cast<char *>(scope_alloc(scope, gpu, bytes, 1));
+    if (!memory)
+        return false;
+    gpu_set(gpu, memory + elements, 0, bytes - elements);
+    memory_copy(gpu, memory + order, images.tiling.order, rows * sizeof(int32_t));
+    plan->batches = memory + batches;
+    plan->images = memory + image;
+    plan->order = reinterpret_cast<int32_t *>(memory + order);
+    plan->spilled_vectors = memory + spilled;
+    plan->elements = reinterpret_cast<uint64_t *>(memory + elements);
+    plan->rounds = reinterpret_cast<resident_rounds *>(memory + rounds);
+    images.build();
+    return true;
+}
 
 /* Collective. */
 static void open_slots(resident_matrix *plan, rb_comm *comm, scope *scope)
@@ -243,33 +211,25 @@ static void open_slots(resident_matrix *plan, rb_comm *comm, scope *scope)
         scope_copy(scope, comm->gpu, on_rank, comm->ranks, sizeof(void *)));
 }
 
-int resident_plan(resident_matrix *plan, const rb_dist_matrix *matrix, scope *scope,
+int resident_plan(resident_matrix *plan, const rb_dist_spmv_plan *spmv, scope *scope,
                   const void *kernel, resident_vectors vectors)
 {
+    const rb_dist_matrix *matrix = spmv->matrix;
     rb_comm *comm = matrix->comm;
-    const split_matrix *split = matrix->split;
-    struct scope scratch = {nullptr, scope->error};
-    *plan = {count_blocks(matrix), split->local.rows};
-    ImageBuilder builder = {matrix, plan, {split->local, split->remote, split->boundary_rows}};
-    double is_too_large = plan->blocks == 0 || !builder.measure(&scratch, kernel, vectors);
-    if (comm_agree(comm, &is_too_large, 1) || is_too_large > 0) {
+    *plan = {count_blocks(matrix), matrix->split->local.rows};
+    const Shape shape(matrix, kernel, vectors);
+    builder steps = builder_begin(comm->gpu->streams[STREAM_COMPUTE]);
+    ImageBuilder images = {&steps, matrix, plan};
+    double is_refused = plan->blocks == 0 || !measure(plan, &images, shape, spmv) || steps.status;
+    if (comm_agree(comm, &is_refused, 1) == 0 && is_refused == 0)
+        is_refused = !build(plan, images, shape, scope);
+    /* The other kernels need no further memory, so its lack is no failure. */
+    if (const rb_status status = builder_end(&steps); status != RB_ERROR_OUT_OF_MEMORY)
+        gpu_note_status(comm->gpu, status, "the plan of the resident kernel");
+    if (comm_agree(comm, &is_refused, 1) || is_refused > 0)
         plan->blocks = 0;
-    } else {
-        /* One allocation, since each takes longer than a small solve. */
-        const size_t image_bytes = size_t(plan->blocks) * plan->image.bytes;
-        const size_t element_bytes = 4 * size_t(plan->rows) * dtype_size(split->local.dtype);
-        char *memory = static_cast<char *>(scope_alloc_zeroed(
-            scope, comm->gpu, 1, image_bytes + element_bytes + sizeof(resident_rounds)));
-        if (memory) {
-            plan->images = memory;
-            plan->elements = reinterpret_cast<uint64_t *>(memory + image_bytes);
-            plan->rounds =
-                reinterpret_cast<resident_rounds *>(memory + image_bytes + element_bytes);
-            builder.run(memory);
-        }
+    else
         open_slots(plan, comm, scope);
-    }
-    scope_close(&scratch);
     return comm_agree(comm, nullptr, 0);
 }
 

@@ -10,21 +10,61 @@
 #include "kernels/distributed/boundary.cuh"
 #include "kernels/distributed/resident.h"
 
+constexpr int RESIDENT_WARPS = RESIDENT_THREADS / WARP;
+
 /* An image begins with these. */
 struct alignas(16) image_counts {
-    int externals, puts;
+    int externals, puts, shared_rows;
+    int batches[RESIDENT_WARPS];
 };
 
 constexpr uint16_t PUT_OF_SIGNAL = UINT16_MAX; /* in place of a row */
 
+/*
+ * The entries are stored as sliced ELL, with a block's rows sorted by length. The warps take the
+ * slices in turn, and a row may be spread over several lanes. In a step, each lane has one entry.
+ * A batch is the next steps of a warp, whatever slices they are of, so short rows too keep many
+ * loads in flight. A column counts within the block: its rows, its externals, and a zero.
+ */
+constexpr int BATCH_STEPS = 8, ENDS_SLICE = 1 << 15;
+
+template <class T>
+struct Batch {
+    static constexpr int PACKS = BATCH_STEPS / Pack<T>::SIZE;
+    Pack<uint16_t, BATCH_STEPS> columns[WARP];
+    Pack<T> values[PACKS][WARP];
+};
+
+/* A lane's part of a batch. */
+template <class T>
+struct Steps {
+    Pack<uint16_t, BATCH_STEPS> columns;
+    Pack<T> values[Batch<T>::PACKS];
+
+    template <class Load>
+    __device__ void read(const Batch<T> &batch, Load load)
+    {
+        const auto copy = [&](auto &target, const auto &source) {
+            const int4 bits = load(reinterpret_cast<const int4 *>(&source));
+            memcpy(&target, &bits, sizeof bits);
+        };
+        copy(columns, batch.columns[threadIdx.x % WARP]);
+#pragma unroll
+        for (int i = 0; i < Batch<T>::PACKS; i++)
+            copy(values[i], batch.values[i][threadIdx.x % WARP]);
+    }
+};
+
 template <class T>
 struct ResidentBlock {
-    static constexpr int WARPS = RESIDENT_THREADS / WARP;
+    static constexpr int WARPS = RESIDENT_WARPS;
 
     const resident_matrix &plan;
-    char *image, *free_memory;
-    int first_row, rows, shift;
-    image_counts counts;
+    char *image;
+    T *factor; /* what `multiply` takes: the block's elements, and then the externals */
+    T *free_memory;
+    int first_row, rows, shift, vectors = 0;
+    int externals, puts, shared_rows, end_of_batches;
     unsigned element_round, halo_round, sum_rounds[SUM_AREAS];
 
     __device__ explicit ResidentBlock(const resident_matrix &plan)
@@ -32,20 +72,39 @@ struct ResidentBlock {
           rows(max(0, min(plan.rows_of_block, plan.rows - first_row)))
     {
         extern __shared__ int4 resident_storage[];
-        shift = __ffs(plan.lanes) - 1;
-        const auto *source =
-            reinterpret_cast<const int4 *>(plan.images + size_t(blockIdx.x) * plan.image.bytes);
-#pragma unroll 4
-        for (int i = threadIdx.x; i < plan.image.bytes / int(sizeof(int4)); i += RESIDENT_THREADS)
-            resident_storage[i] = source[i];
         image = reinterpret_cast<char *>(resident_storage);
-        free_memory = image + plan.image.bytes;
-        counts = *reinterpret_cast<const image_counts *>(source);
-        counts.puts = plan.halo.rounds ? counts.puts : 0;
+        const char *source = plan.images + size_t(blockIdx.x) * plan.image.bytes;
+        const int batch_bytes = plan.kept_batches * sizeof(Batch<T>);
+        keep(image, source, plan.image.bytes);
+        keep(image + plan.image.bytes, all_batches(), batch_bytes);
+        factor = reinterpret_cast<T *>(image + plan.image.bytes + batch_bytes);
+        free_memory = factor + plan.rows_of_block + plan.max_externals + 1;
+        if (threadIdx.x == 0)
+            free_memory[-1] = 0;
+
+        const image_counts &counts = *reinterpret_cast<const image_counts *>(source);
+        externals = counts.externals;
+        puts = plan.halo.rounds ? counts.puts : 0;
+        shared_rows = counts.shared_rows;
+        end_of_batches = counts.batches[threadIdx.x / WARP] * WARPS;
+        shift = __ffs(plan.lanes) - 1;
         element_round = plan.rounds->elements;
         halo_round = plan.halo.rounds ? plan.halo.rounds->taken : 0;
         for (int area = 0; area < SUM_AREAS; area++)
             sum_rounds[area] = plan.rounds->sums[plan.ranks > 1][area];
+    }
+
+    __device__ static void keep(void *target, const void *source, int bytes)
+    {
+#pragma unroll 4
+        for (int i = threadIdx.x; i < bytes / int(sizeof(int4)); i += RESIDENT_THREADS)
+            static_cast<int4 *>(target)[i] = static_cast<const int4 *>(source)[i];
+    }
+
+    __device__ const Batch<T> *all_batches() const
+    {
+        return reinterpret_cast<const Batch<T> *>(plan.batches) +
+               size_t(blockIdx.x) * plan.batches_of_block;
     }
 
     template <class Element>
@@ -54,91 +113,131 @@ struct ResidentBlock {
         return reinterpret_cast<const Element *>(image + place);
     }
 
-    /* The block's part of a vector, in shared memory. A wide one has room for the externals. */
-    __device__ T *load(const void *vector, bool is_wide)
+    __device__ T *take_shared(int count)
     {
-        T *own = reinterpret_cast<T *>(free_memory);
-        free_memory += (is_wide ? plan.width : plan.rows_of_block) * sizeof(T);
-        for (int row = threadIdx.x; row < rows; row += RESIDENT_THREADS)
-            own[row] = static_cast<const T *>(vector)[first_row + row];
+        free_memory += count;
+        return free_memory - count;
+    }
+
+    /* Room for the block's part of a vector. The first that are asked for get shared memory. */
+    __device__ T *new_vector()
+    {
+        const int spilled = vectors++ - plan.kept_vectors;
+        return spilled < 0 ? take_shared(plan.rows_of_block)
+                           : reinterpret_cast<T *>(plan.spilled_vectors) +
+                                 size_t(spilled) * plan.rows + first_row;
+    }
+
+    /* Calls use(i, load(i)) for each i below `count`, with several loads before their uses. */
+    template <int InFlight = 4, class Load, class Use>
+    __device__ static void for_each(int count, Load load, Use use, int thread = threadIdx.x)
+    {
+        for (int first = thread; first < count; first += InFlight * RESIDENT_THREADS) {
+            if (count <= RESIDENT_THREADS) /* a small system waits for every instruction */
+                return use(first, load(first));
+            decltype(load(0)) loaded[InFlight];
+#pragma unroll
+            for (int k = 0; k < InFlight; k++)
+                if (const int i = first + k * RESIDENT_THREADS; i < count)
+                    loaded[k] = load(i);
+#pragma unroll
+            for (int k = 0; k < InFlight; k++)
+                if (const int i = first + k * RESIDENT_THREADS; i < count)
+                    use(i, loaded[k]);
+        }
+    }
+
+    __device__ T *load(T *own, const void *vector) const
+    {
+        for_each(
+            rows,
+            [&](int row) { return static_cast<const T *>(vector)[plan.order[first_row + row]]; },
+            [&](int row, T value) { own[row] = value; });
         return own;
     }
 
     /* After a barrier. */
     __device__ void store(void *vector, const T *own) const
     {
-        for (int row = threadIdx.x; row < rows; row += RESIDENT_THREADS)
-            static_cast<T *>(vector)[first_row + row] = own[row];
+        for_each(
+            rows, [&](int row) { return plan.order[first_row + row]; },
+            [&](int row, int place) { static_cast<T *>(vector)[place] = own[row]; });
     }
 
-    /* A row has the same thread here and in `multiply`, so no barrier is needed between them. */
-    template <class Body>
-    __device__ void for_each_row(Body body) const
+    __device__ void read_batch(Steps<T> &steps, int index) const
     {
-        if (threadIdx.x & (plan.lanes - 1))
-            return;
-        for (int row = threadIdx.x >> shift; row < rows; row += RESIDENT_THREADS >> shift)
-            body(row);
+        if (index < plan.kept_batches)
+            steps.read(array_at<Batch<T>>(plan.image.bytes)[index], [](auto *at) { return *at; });
+        else if (index < plan.kept_batches + plan.cached_batches)
+            steps.read(all_batches()[index], [](auto *at) { return __ldcg(at); });
+        else
+            steps.read(all_batches()[index], [](auto *at) { return __ldcs(at); });
     }
 
-    /* Calls body(row, sum) for each row of A x. */
+    /* Calls body(row, sum) for each row of the product with `factor`, on any thread. */
     template <class Body>
-    __device__ void multiply(const T *x, Body body) const
+    __device__ void multiply(Body body) const
     {
-        const uint16_t *row_start = array_at<uint16_t>(plan.image.row_start);
-        const uint16_t *columns = array_at<uint16_t>(plan.image.columns);
-        const T *values = array_at<T>(plan.image.values);
-        const int lanes = plan.lanes, lane = threadIdx.x & (lanes - 1);
-        for (int item = threadIdx.x; (item & -WARP) >> shift < rows; item += RESIDENT_THREADS) {
-            const int row = item >> shift;
-            const int end = row < rows ? row_start[row + 1] : 0;
-            T sum = 0;
-            constexpr int IN_FLIGHT = 4;
-            for (int first = row < rows ? row_start[row] + lane : 0; first < end;
-                 first += IN_FLIGHT * lanes) {
-                T value[IN_FLIGHT], factor[IN_FLIGHT];
+        int item = threadIdx.x, index = threadIdx.x / WARP;
+        T sum = 0;
+        Steps<T> next;
+        if (index < end_of_batches)
+            read_batch(next, index);
+        while (index < end_of_batches) {
+            const Steps<T> steps = next;
+            if ((index += WARPS) < end_of_batches)
+                read_batch(next, index);
+            T factors[BATCH_STEPS];
 #pragma unroll
-                for (int k = 0; k < IN_FLIGHT; k++) {
-                    const int entry = first + k * lanes;
-                    value[k] = entry < end ? values[entry] : 0;
-                    factor[k] = entry < end ? x[columns[entry]] : 0;
-                }
+            for (int k = 0; k < BATCH_STEPS; k++)
+                factors[k] = factor[steps.columns.at[k] % ENDS_SLICE];
 #pragma unroll
-                for (int k = 0; k < IN_FLIGHT; k++)
-                    sum = fma(value[k], factor[k], sum);
+            for (int k = 0; k < BATCH_STEPS; k++) {
+                sum = fma(steps.values[k / Pack<T>::SIZE].at[k % Pack<T>::SIZE], factors[k], sum);
+                if (!(steps.columns.at[k] & ENDS_SLICE))
+                    continue;
+                sum = sum_over_lanes(sum, plan.lanes);
+                if (item >> shift < rows && !(item & (plan.lanes - 1)))
+                    body(item >> shift, sum);
+                sum = 0;
+                item += RESIDENT_THREADS;
             }
-            sum = sum_over_lanes(sum, lanes);
-            if (row < rows && lane == 0)
-                body(row, sum);
         }
     }
 
-    /* Puts the block's elements of a wide vector, and gets its externals. It needs a barrier before
-     * it, and another before the externals are read. `contribute` and `await_totals` each have one.
-     */
-    __device__ void exchange(T *x)
+    /* Puts the block's elements of a vector, and gets its externals. It needs a barrier before it,
+     * and another before the externals are read. `contribute` and `await_totals` each have one. */
+    __device__ void exchange(const T *own, T *arrived)
     {
         constexpr int WORDS = Flagged<T>::WORDS;
         const Ghosts<T> ghosts = {plan.halo, ++halo_round};
         uint64_t *elements = plan.elements + (++element_round % 2) * plan.rows * WORDS;
-        const int thread =
-            RESIDENT_THREADS - 1 - threadIdx.x; /* the first threads serve the sums */
-        for (int i = thread; i < counts.puts; i += RESIDENT_THREADS) {
-            const uint16_t row = array_at<uint16_t>(plan.image.put_rows)[i];
+        const int thread = RESIDENT_THREADS - 1 - threadIdx.x; /* the first ones serve the sums */
+        const uint16_t *put_rows = array_at<uint16_t>(plan.image.put_rows);
+        const uint16_t *shared = array_at<uint16_t>(plan.image.shared_rows);
+        for (int i = thread; i < puts; i += RESIDENT_THREADS)
             put(array_at<uint64_t *>(plan.image.targets)[i] +
                     inbox_offset<T>(plan.halo, halo_round),
-                row == PUT_OF_SIGNAL ? T(0) : x[row], halo_round);
-        }
-        for (int row = thread; row < rows; row += RESIDENT_THREADS)
-            put(elements + (first_row + row) * WORDS, x[row], element_round);
+                put_rows[i] == PUT_OF_SIGNAL ? T(0) : own[put_rows[i]], halo_round);
+        for_each(
+            shared_rows, [&](int i) { return own[shared[i]]; },
+            [&](int i, T value) {
+                put(elements + (first_row + shared[i]) * WORDS, value, element_round);
+            },
+            thread);
         await_each<T>(
-            thread, counts.externals, RESIDENT_THREADS, plan.limit,
+            thread, externals, RESIDENT_THREADS, plan.limit,
             [&](int i) {
                 const int column = array_at<int>(plan.image.externals)[i];
                 return column < plan.rows ? Awaited<T>(elements + column * WORDS, element_round)
                                           : ghosts.expect(column - plan.rows);
             },
-            [&](int i, T value) { x[rows + i] = value; });
+            [&](int i, T value) { arrived[i] = value; });
+    }
+
+    __device__ void exchange()
+    {
+        exchange(factor, factor + rows);
     }
 
     /* In words, from the start of any rank's slots. */
@@ -211,13 +310,13 @@ struct ResidentBlock {
         }
     }
 
-    /* After the loads, and once: gets the externals of `x`, unless that is NULL. On return, all
+    /* After the loads, and once: gets the externals of `factor`, if asked to. On return, all
      * blocks have read what the kernel may write at its end, and the next exchange is safe. */
-    __device__ void begin(T *x)
+    __device__ void begin(bool exchanges)
     {
         __syncthreads();
-        if (x)
-            exchange(x);
+        if (exchanges)
+            exchange();
         double nothing[] = {0};
         contribute<Sum, 0>(nothing);
         await_totals<Sum, 0>(nothing);

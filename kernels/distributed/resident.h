@@ -1,7 +1,8 @@
 /*
- * A matrix that stays in shared memory, for a solver that runs as one kernel. Each block owns
- * consecutive rows. It gets the elements of other blocks and of other ranks alike, as flagged
- * values, so the kernel has no barrier of the grid. resident.cuh has the block's side.
+ * A matrix for a solver that runs as one kernel. Each block owns a compact tile of rows, and keeps
+ * their vectors in shared memory, with as much of the matrix as fits. It streams the rest. It gets
+ * the elements of other blocks and of other ranks alike, as flagged values, so the kernel has no
+ * barrier of the grid. resident.cuh has the block's side.
  */
 #pragma once
 
@@ -22,18 +23,26 @@ struct resident_rounds {
     unsigned elements, sums[2][SUM_AREAS];
 };
 
-/* A block's part of the matrix is one image, which it copies to shared memory. These are the places
- * of its arrays. An external is an element that the block's rows need and do not own. */
+/* A block's lists are one image, which it copies to shared memory. These are their places. An
+ * external is an element that the block's rows need and do not own. */
 struct resident_image {
-    int targets, values, externals, row_start, columns, put_rows, bytes;
+    int targets, externals, put_rows, shared_rows, bytes;
 };
 
 struct resident_matrix {
-    int blocks; /* alike on all ranks; 0 if the system does not fit */
+    int blocks; /* alike on all ranks; 0 if the system does not suit */
     int rows, rows_of_block, lanes;
-    int width; /* of a vector with room for the externals */
+    int max_externals;
+    const int32_t *order; /* the rows of the first block, of the second, and so on */
     struct resident_image image;
     const char *images;
+
+    /* The entries. A block keeps its first batches in shared memory, and the next ones in L2. */
+    const char *batches;
+    int batches_of_block, kept_batches, cached_batches;
+
+    int kept_vectors;      /* in shared memory, beside the one that is multiplied */
+    char *spilled_vectors; /* the others */
     size_t shared_bytes;
 
     uint64_t *elements;        /* flagged[2][rows], which the blocks put for each other */
@@ -48,13 +57,15 @@ struct resident_matrix {
     struct wait_limit limit;
 };
 
-/* The vectors that a solver keeps beside the matrix. It can multiply the wide ones. */
+/* What a solver holds beside the vector that it multiplies. */
 struct resident_vectors {
-    int wide, narrow;
+    int count;
+    bool has_more_externals; /* of a second vector */
+    int moved_otherwise;     /* vectors that an iteration of its other kernels reads or writes */
 };
 
-/* Collective. `kernel` is the solver's. */
-GPU_CODE int resident_plan(struct resident_matrix *plan, const struct rb_dist_matrix *matrix,
+/* Collective. `kernel` is the solver's, and `spmv` what it multiplies by otherwise. */
+GPU_CODE int resident_plan(struct resident_matrix *plan, const struct rb_dist_spmv_plan *spmv,
                            struct scope *scope, const void *kernel,
                            struct resident_vectors vectors);
 

@@ -1,5 +1,5 @@
 /*
- * The iterations of cg.c as one kernel, with the matrix and the vectors in shared memory. The
+ * The iterations of cg.c as one resident kernel. The
  * passes and scalars are the same. An exchange travels beside a sum where the algorithm allows, so
  * an iteration waits twice, or once if it is pipelined.
  */
@@ -18,45 +18,58 @@ struct ResidentCg {
     cg_scalars scalars;
     double totals[CG_DOTS];
 
-    /* Calls visit(member, is_wide) for each vector that changes. */
+    T *externals_of_u; /* for the classic algorithm */
+
+    /* The vector that is multiplied. */
+    __host__ __device__ static auto factor(bool has_m)
+    {
+        return IS_CLASSIC     ? &cg_vectors::p
+               : IS_PIPELINED ? (has_m ? &cg_vectors::m : &cg_vectors::w)
+                              : (has_m ? &cg_vectors::u : &cg_vectors::r);
+    }
+
+    /* Calls visit(member) for each vector that changes, the most used first. */
 #pragma nv_exec_check_disable
     template <class Visit>
     __host__ __device__ static void for_each_vector(bool has_m, Visit visit)
     {
-        visit(&cg_vectors::x, false);
-        visit(&cg_vectors::r, !IS_PIPELINED && !has_m);
-        visit(&cg_vectors::p, IS_CLASSIC);
-        visit(&cg_vectors::s, false);
-        if (!IS_CLASSIC)
-            visit(&cg_vectors::w, IS_PIPELINED && !has_m);
-        if (IS_PIPELINED) {
-            visit(&cg_vectors::n, false);
-            visit(&cg_vectors::z, false);
-        }
+        visit(&cg_vectors::r);
+        visit(&cg_vectors::s);
+        visit(&cg_vectors::p);
         if (has_m)
-            visit(&cg_vectors::u, !IS_PIPELINED);
+            visit(&cg_vectors::u);
+        if (!IS_CLASSIC)
+            visit(&cg_vectors::w);
+        if (IS_PIPELINED) {
+            visit(&cg_vectors::n);
+            visit(&cg_vectors::z);
+        }
         if (has_m && IS_PIPELINED)
-            visit(&cg_vectors::m, true);
+            visit(&cg_vectors::m);
+        visit(&cg_vectors::x);
     }
 
     __device__ ResidentCg(const resident_matrix &plan, const cg_task &task)
         : block(plan), own{block.rows, task.vectors.preconditioner},
-          scalars(task.control->scalars[task.set])
+          scalars(task.control->scalars[task.set]),
+          externals_of_u(block.take_shared(IS_CLASSIC ? plan.max_externals : 0))
     {
-        for_each_vector(own.preconditioner, [&](auto member, bool is_wide) {
-            own.*member = block.load(task.vectors.*member, is_wide);
+        for_each_vector(own.preconditioner, [&](auto member) {
+            own.*member =
+                block.load(member == factor(own.preconditioner) ? block.factor : block.new_vector(),
+                           task.vectors.*member);
         });
         if (own.preconditioner) {
-            own.inverse_diagonal = block.load(task.vectors.inverse_diagonal, false);
+            own.inverse_diagonal = block.load(block.new_vector(), task.vectors.inverse_diagonal);
         } else {
             own.u = own.r;
             own.m = own.w;
         }
         for (int dot = 0; dot < CG_DOTS; dot++)
             totals[dot] = task.totals[dot];
-        block.begin(IS_CLASSIC ? vector(own.p) : nullptr);
+        block.begin(IS_CLASSIC);
         if (IS_CLASSIC) {
-            block.exchange(vector(own.u));
+            block.exchange(vector(own.u), externals_of_u);
             __syncthreads();
         }
     }
@@ -76,19 +89,21 @@ struct ResidentCg {
     {
         scalars = cg_scalars_for(Updates, scalars, totals);
         Dots sums = 0;
-        block.for_each_row([&](int row) {
-            update_element<T>(Updates, own, scalars, row, load_element<T>(Updates, own, row), sums);
-        });
+        block.template for_each<IS_CLASSIC ? 4 : 2>(
+            block.rows, [&](int row) { return load_element<T>(Updates, own, row); },
+            [&](int row, Element<T> old) {
+                update_element<T>(Updates, own, scalars, row, old, sums);
+            });
         return sums;
     }
 
-    /* y = A x. Returns the thread's terms of (x, y). */
-    __device__ double multiply(void *x, void *y)
+    /* y = A x, where x is the factor. Returns the thread's terms of (x, y). */
+    __device__ double multiply(void *y)
     {
         double sum = 0;
-        block.multiply(vector(x), [&](int row, T row_sum) {
+        block.multiply([&](int row, T row_sum) {
+            sum += double(block.factor[row]) * row_sum;
             vector(y)[row] = row_sum;
-            sum += double(vector(x)[row]) * row_sum;
         });
         return sum;
     }
@@ -97,12 +112,17 @@ struct ResidentCg {
     {
         /* p = u + beta p, on the externals too: so only u travels, and before beta is known */
         const cg_scalars next = cg_scalars_for(PASS_DIRECTION, scalars, totals);
-        for (int i = threadIdx.x; i < block.rows + block.counts.externals; i += RESIDENT_THREADS)
-            vector(own.p)[i] = next_direction(next, vector(own.u)[i], vector(own.p)[i]);
+        T *p = block.factor;
+        block.for_each(
+            block.rows + block.externals,
+            [&](int i) {
+                return *(i < block.rows ? vector(own.u) + i : externals_of_u + (i - block.rows));
+            },
+            [&](int i, T u) { p[i] = next_direction(next, u, p[i]); });
         __syncthreads();
 
         /* s = A p;  delta = (p, s) */
-        double delta[] = {multiply(own.p, own.s)};
+        double delta[] = {multiply(own.s)};
         block.template contribute<Sum, AREA_OF_DELTA>(delta);
         block.template await_totals<Sum, AREA_OF_DELTA>(delta);
         totals[DOT_DELTA] = delta[0];
@@ -111,7 +131,7 @@ struct ResidentCg {
         const Dots sums = pass<PASS_STEP>();
         double residual[] = {sums.at[DOT_GAMMA], sums.at[DOT_RR]};
         block.template contribute<Sum, AREA_OF_RESIDUAL>(residual, first_dot());
-        block.exchange(vector(own.u));
+        block.exchange(vector(own.u), externals_of_u);
         block.template await_totals<Sum, AREA_OF_RESIDUAL>(residual, first_dot());
         totals[DOT_GAMMA] = residual[DOT_GAMMA];
         totals[DOT_RR] = residual[DOT_RR];
@@ -123,9 +143,9 @@ struct ResidentCg {
         __syncthreads();
 
         /* w = A u;  delta = (u, w) */
-        block.exchange(vector(own.u));
+        block.exchange();
         __syncthreads();
-        sums.at[DOT_DELTA] = multiply(own.u, own.w);
+        sums.at[DOT_DELTA] = multiply(own.w);
         block.template contribute<Sum, AREA_OF_RESIDUAL>(sums.at, first_dot());
         block.template await_totals<Sum, AREA_OF_RESIDUAL>(totals, first_dot());
     }
@@ -136,16 +156,16 @@ struct ResidentCg {
         block.template contribute<Sum, AREA_OF_RESIDUAL>(sums.at, first_dot());
 
         /* n = A m */
-        block.exchange(vector(own.m));
+        block.exchange();
         __syncthreads();
-        multiply(own.m, own.n);
+        multiply(own.n);
         block.template await_totals<Sum, AREA_OF_RESIDUAL>(totals, first_dot());
     }
 
     /* Leaves all that the other kernels go on from. */
     __device__ void end(const cg_task &task)
     {
-        for_each_vector(own.preconditioner, [&](auto member, bool) {
+        for_each_vector(own.preconditioner, [&](auto member) {
             block.store(task.vectors.*member, vector(own.*member));
         });
         block.end();
@@ -206,11 +226,13 @@ const void *cg_resident_kernel(dtype dtype, rb_cg_algorithm algorithm)
 
 resident_vectors cg_resident_vectors(const rb_cg_options *options)
 {
-    resident_vectors count = {0, options->preconditioner == RB_CG_JACOBI};
+    const bool is_classic = options->algorithm == RB_CG_CLASSIC, has_m = options->preconditioner;
+    /* The inverse diagonal comes in, and the factor goes out. cg.c lists the vectors moved. */
+    resident_vectors vectors = {has_m - 1, is_classic,
+                                (options->algorithm == RB_CG_PIPELINED ? 15 : 10) + 3 * has_m};
     with_algorithm(options->algorithm, [&](auto constant) {
         ResidentCg<double, decltype(constant)::value>::for_each_vector(
-            options->preconditioner,
-            [&](auto, bool is_wide) { (is_wide ? count.wide : count.narrow)++; });
+            has_m, [&](auto) { vectors.count++; });
     });
-    return count;
+    return vectors;
 }

@@ -162,7 +162,7 @@ int cg_init(struct rb_cg_plan *cg, struct scope *scope, struct cg_kernels kernel
     if (workspace) {
         cg->task.control = &workspace->control;
         if (kernels.may_stay_resident && options->preconditioner != RB_CG_CUSTOM &&
-            resident_plan(&cg->resident, cg->spmv.matrix, scope,
+            resident_plan(&cg->resident, &cg->spmv, scope,
                           cg_resident_kernel(matrix->dtype, options->algorithm),
                           cg_resident_vectors(options)))
             return -1;

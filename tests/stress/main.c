@@ -108,11 +108,13 @@ static void report(const char *way, struct rb_comm *comm, const struct stress *s
         printf("%s %llu %lld\n", way, counts.rounds, (long long)wrong);
 }
 
-static void run_resident(struct rb_dist_matrix *matrix, struct scope *scope, struct stress stress)
+static void run_resident(const struct rb_dist_spmv_plan *spmv, struct scope *scope,
+                         struct stress stress)
 {
+    const struct rb_dist_matrix *matrix = spmv->matrix;
     struct resident_matrix plan;
     const void *kernel = stress_resident_kernel();
-    resident_plan(&plan, matrix, scope, kernel, (struct resident_vectors){.wide = 1});
+    resident_plan(&plan, spmv, scope, kernel, (struct resident_vectors){0});
     if (!resident_can_run(&plan, matrix->comm))
         return;
     const struct resident_stress run = {stress, 10 * ROUNDS_OF_LAUNCH};
@@ -180,7 +182,7 @@ static void run_all(struct rb_comm *comm)
     require(rb_dist_spmv_plan_create(&plan, matrix, NULL, NULL));
     advance_counters(comm, matrix);
 
-    run_resident(matrix, &scope, stress);
+    run_resident(plan, &scope, stress);
     connection_of(comm)->algorithm = RB_ALLREDUCE_ONE_SHOT;
     run_graph("flagged", comm, &stress, plan, NULL);
     run_signals(comm, &scope, stress);

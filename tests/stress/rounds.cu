@@ -94,22 +94,21 @@ __global__ static void __launch_bounds__(RESIDENT_THREADS, 1)
 {
     const stress &s = run.stress;
     ResidentBlock<double> block(plan);
-    double *x = block.load(s.x, true);
+    double *x = block.factor;
     const uint64_t first = s.counts->rounds;
-    block.begin(nullptr);
+    block.begin(false);
     for (uint64_t round = first; round < first + run.rounds; round++) {
         dawdle(s, round);
         __syncthreads();
-        block.for_each_row([&](int row) {
-            x[row] = value_of(round, row_weight(s.first_row + block.first_row + row));
-        });
+        for (int row = threadIdx.x; row < block.rows; row += blockDim.x)
+            x[row] = value_of(round, row_weight(s.first_row + plan.order[block.first_row + row]));
         double sum[] = {threadIdx.x == 0 ? term_of(round, s.rank, 0) : 0};
         block.contribute<Sum, 0>(sum);
-        block.exchange(x);
+        block.exchange();
         block.await_totals<Sum, 0>(sum);
         expect(s, sum[0], gridDim.x * total_of(round, s.ranks, 0));
-        block.multiply(x, [&](int row, double product) {
-            const int i = block.first_row + row;
+        block.multiply([&](int row, double product) {
+            const int i = plan.order[block.first_row + row];
             expect(s, product, value_of(round, s.of_weights[i], s.of_ones[i]));
         });
     }

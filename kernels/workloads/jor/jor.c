@@ -208,7 +208,7 @@ static int prepare_tuned(struct trial *trial)
     if (trial_agree(trial))
         return -1;
     if (settings_format(trial->settings) == RB_SPMV_AUTO)
-        resident_plan(&solver->resident, &state->spmv.matrix, trial->scope,
+        resident_plan(&solver->resident, &state->spmv.plan, trial->scope,
                       jor_resident_kernel(trial->dtype), JOR_RESIDENT_VECTORS);
     state->spmv.is_resident = solver->resident.blocks > 0;
     return error_status(trial->error);

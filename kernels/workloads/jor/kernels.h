@@ -50,6 +50,6 @@ struct jor_resident_run {
     struct sweep_loop loop;
 };
 GPU_CODE const void *jor_resident_kernel(enum dtype dtype);
-static const struct resident_vectors JOR_RESIDENT_VECTORS = {2, 2};
+static const struct resident_vectors JOR_RESIDENT_VECTORS = {3, false, 4};
 
 END_C

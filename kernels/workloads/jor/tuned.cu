@@ -68,7 +68,7 @@ void jor_mark_boundary(const jor_boundary *boundary, uint32_t *mask)
              [=] __device__(int64_t i) { atomicOr(mask + rows[i] / WARP, 1U << rows[i] % WARP); });
 }
 
-/* tuned, for a system that fits in shared memory: one kernel makes many sweeps. The new iterate
+/* tuned, as a resident kernel: one kernel makes many sweeps. The new iterate
  * travels beside the largest change, so a sweep waits once. */
 template <class T>
 __global__ static void __launch_bounds__(RESIDENT_THREADS, 1)
@@ -81,24 +81,33 @@ __global__ static void __launch_bounds__(RESIDENT_THREADS, 1)
         return sweep % 2 ? run.task.next : const_cast<void *>(run.task.x);
     };
     ResidentBlock<T> block(plan);
-    T *x = block.load(iterate(loop.done), true), *before = block.load(iterate(loop.done + 1), true);
-    const T *b = block.load(run.task.b, false), *diagonal = block.load(run.task.diagonal, false);
-    block.begin(x);
+    T *x = block.load(block.factor, iterate(loop.done));
+    T *before = block.load(block.new_vector(), iterate(loop.done + 1));
+    const T *b = block.load(block.new_vector(), run.task.b);
+    const T *diagonal = block.load(block.new_vector(), run.task.diagonal);
+    block.begin(true);
 
     int64_t sweep = loop.done;
     int64_t next_check = loop.check_every ? (sweep / loop.check_every + 1) * loop.check_every : 0;
     convergence_status status = {};
     while (sweep < loop.last && status.state == SOLVE_RUNNING) {
-        T *next = before, largest = 0;
-        block.multiply(x, [&](int row, T sum) {
-            next[row] = relaxation.relax(x[row], b[row] - sum, diagonal[row]);
-            largest = Max()(largest, relaxation.change(x[row], next[row]));
-        });
-        before = x;
-        x = next;
+        T *sums = before, largest = 0;
+        block.multiply([&](int row, T sum) { sums[row] = sum; });
+        __syncthreads();
+        block.for_each(
+            block.rows,
+            [&](int row) {
+                return Pack<T, 2>{b[row] - sums[row], diagonal[row]};
+            },
+            [&](int row, Pack<T, 2> loaded) {
+                const T old = x[row], next = relaxation.relax(old, loaded.at[0], loaded.at[1]);
+                before[row] = old;
+                x[row] = next;
+                largest = Max()(largest, relaxation.change(old, next));
+            });
         double norm[] = {largest};
         block.template contribute<Max, 0>(norm);
-        block.exchange(x);
+        block.exchange();
         block.template await_totals<Max, 0>(norm);
         if (++sweep == next_check) {
             status = convergence_check(&loop.criterion, sweep, norm[0]);
