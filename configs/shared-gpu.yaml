@@ -40,4 +40,4 @@ benchmarks:
     ranks: 4
     bytes: [8, 64, 1K, 8K, 32K, 128K, 1M, 16M]
     timer: batch
-  - {<<: *sums, comm: nccl, allreduce: [auto, ring, tree]}
+  - {<<: *sums, comm: nccl, allreduce: [native, ring, tree, one-shot]}

@@ -163,7 +163,8 @@ int job_start(struct job *job, struct error *error)
     if (team_agree(&job->team, error) == 0 && check_mpi(job, provided, error) == 0) {
         place_ranks(job, &early);
         job->network = must(malloc(sizeof *job->network));
-        *job->network = (struct network){job->team, job->has_gpu ? gpu_current() : HOST};
+        *job->network = (struct network){job->team, job->has_gpu ? gpu_current() : HOST,
+                                         .launches_all_graphs = true};
         if (job->team.rank == 0)
             job_warn(job);
     }

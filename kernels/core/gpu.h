@@ -39,6 +39,7 @@ struct gpu {
     struct kernel_facts kernels[32];
     struct error first_error;
     const volatile unsigned *has_timed_out; /* set by a kernel that waits for a rank; or NULL */
+    bool has_launched_graph;                /* since the host last waited for the compute stream */
     int other_ranks; /* whose kernels run on it beside this rank's, under MPS */
 };
 

@@ -153,6 +153,7 @@ void gpu_set(struct gpu *gpu, void *target, int byte, size_t bytes)
 void gpu_synchronize(struct gpu *gpu, enum stream_id stream)
 {
     GPU_TRY(gpu, cudaStreamSynchronize(gpu->streams[stream]));
+    gpu->has_launched_graph &= stream != STREAM_COMPUTE;
 }
 
 void gpu_stream_join(struct gpu *gpu, enum stream_id stream)
@@ -212,6 +213,7 @@ void *gpu_capture_end(struct gpu *gpu)
 void gpu_graph_launch(struct gpu *gpu, void *graph)
 {
     GPU_TRY(gpu, cudaGraphLaunch(graph, gpu->streams[STREAM_COMPUTE]));
+    gpu->has_launched_graph = true;
 }
 
 void gpu_graph_destroy(void *graph)

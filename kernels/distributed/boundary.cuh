@@ -22,6 +22,7 @@ inline Grid boundary_grid(const rb_comm *comm, const boundary &boundary, int64_t
 template <class T>
 __device__ inline T sum_over_lanes(T sum, int lanes)
 {
+#pragma unroll 1
     for (int distance = lanes / 2; distance > 0; distance /= 2)
         sum += shuffle_xor(sum, distance);
     return sum;

@@ -31,6 +31,7 @@ struct network {
     struct gpu *gpu;
     struct scope scope;
     void *states[TRANSPORTS];
+    bool launches_all_graphs; /* that hold its calls, by gpu_graph_launch; not so in the library */
 };
 
 /* A reduction takes up to four slots and the next one takes others, since a peer may deliver the

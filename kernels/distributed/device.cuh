@@ -39,6 +39,7 @@ __device__ inline bool wait_until(const wait_limit &limit, Condition holds)
 {
     constexpr unsigned POLLS_BETWEEN_CLOCKS = 64;
     uint64_t deadline = 0;
+#pragma unroll 1
     for (unsigned polls = 1; !holds(); polls++) {
         if (polls % POLLS_BETWEEN_CLOCKS || !limit.has_expired)
             continue;
@@ -134,7 +135,7 @@ __device__ inline void put(uint64_t *words, T value, unsigned round)
     Flagged<T>::of(value, round).store(words);
 }
 
-/* A value that is on its way. To make several before any `get` lets their loads overlap. */
+/* A value that is on its way. Zeroed, it has come, and is 0. */
 template <class T>
 struct Awaited {
     const uint64_t *words;
@@ -148,16 +149,39 @@ struct Awaited {
     {
     }
 
-    /* All ones, which is a NaN, after a timeout. */
-    __device__ T get(const wait_limit &limit)
+    __device__ bool has_come() const
     {
-        const bool has_come = found.is_of(round) || wait_until(limit, [&] {
-                                  found = Flagged<T>::load(words);
-                                  return found.is_of(round);
-                              });
-        return has_come ? found.value() : same_bits<T>(SignedBits<T>(-1));
+        return found.is_of(round);
     }
 };
+
+/* The loads of several values overlap. After a timeout, each is all ones, which is a NaN. */
+template <class T, int Count>
+__device__ inline void await_all(Awaited<T> (&all)[Count], const wait_limit &limit)
+{
+    const bool have_come = wait_until(limit, [&] {
+        bool is_done = true;
+#pragma unroll
+        for (Awaited<T> &one : all)
+            is_done &= one.has_come();
+#pragma unroll
+        for (Awaited<T> &one : all)
+            if (!one.has_come())
+                one.found = Flagged<T>::load(one.words);
+        return is_done;
+    });
+    if (!have_come)
+        for (Awaited<T> &one : all)
+            one.found = {UINT64_MAX, UINT64_MAX};
+}
+
+template <class T>
+__device__ inline T await_one(Awaited<T> awaited, const wait_limit &limit)
+{
+    Awaited<T> all[] = {awaited};
+    await_all(all, limit);
+    return all[0].found.value();
+}
 
 /* Calls take(i, value) in order, for every `step`th i from `first` up to `end`. */
 template <class T, class Expect, class Take>
@@ -165,16 +189,18 @@ __device__ inline void await_each(int first, int end, int step, const wait_limit
                                   Expect expect, Take take)
 {
     constexpr int IN_FLIGHT = 4;
+#pragma unroll 1
     for (; first < end; first += IN_FLIGHT * step) {
-        Awaited<T> awaited[IN_FLIGHT];
+        Awaited<T> awaited[IN_FLIGHT] = {};
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
             if (first + k * step < end)
                 awaited[k] = expect(first + k * step);
+        await_all(awaited, limit);
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++)
             if (first + k * step < end)
-                take(first + k * step, awaited[k].get(limit));
+                take(first + k * step, awaited[k].found.value());
     }
 }
 
@@ -182,11 +208,12 @@ __device__ inline void await_each(int first, int end, int step, const wait_limit
  * same thread serves a slot from its term to its total. */
 struct SumRound {
     const mailboxes &boxes;
+    uint64_t *const *of_rank; /* as in `boxes`, or a copy that is nearer */
     int channel;
     unsigned round;
 
     __device__ SumRound(const mailboxes &boxes, int channel)
-        : boxes(boxes), channel(channel), round(boxes.rounds[channel] + 1)
+        : boxes(boxes), of_rank(boxes.of_rank), channel(channel), round(boxes.rounds[channel] + 1)
     {
     }
 
@@ -209,10 +236,7 @@ struct SumRound {
     {
 #pragma unroll 4
         for (int rank = 0; rank < boxes.ranks; rank++)
-            put(reinterpret_cast<uint64_t *>(
-                    __ldg(reinterpret_cast<const uintptr_t *>(boxes.of_rank) + rank)) +
-                    offset(boxes.rank, slot),
-                term, round);
+            put(of_rank[rank] + offset(boxes.rank, slot), term, round);
     }
 
     /* Every rank combines the terms in the order of the ranks, and so gets the same bits. */
@@ -298,7 +322,7 @@ struct Ghosts {
         if (blockIdx.x > 0 || !halo.rounds)
             return;
         for (int i = blockDim.x - 1 - threadIdx.x; i < halo.signal_count; i += blockDim.x)
-            expect(halo.capacity - 1 - i).get(halo.limit);
+            await_one(expect(halo.capacity - 1 - i), halo.limit);
         if (threadIdx.x == 0)
             halo.rounds->taken = round;
     }

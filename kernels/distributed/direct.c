@@ -6,11 +6,11 @@
 
 #include "kernels/distributed/connection.h"
 
-enum { DEFAULT_TIMEOUT_SECONDS = 600 };
+enum { DEFAULT_TIMEOUT_SECONDS = 600, MIN_TERMS_OF_BLOCK = 64 };
 
 /* A rank of a one-shot sum sends every term to all others. Up to this many, that takes less time
  * than the barriers of a two-shot sum. */
-enum { ONE_SHOT_SENT_TERMS = 1 << 16 };
+enum { ONE_SHOT_SENT_TERMS = 3 << 15 };
 
 struct direct {
     const struct direct_launchers *launchers;
@@ -195,12 +195,15 @@ void direct_one_shot(struct connection *connection, const struct reduction *redu
                      enum stream_id stream)
 {
     const struct rb_comm *comm = &connection->comm;
-    const int64_t blocks = min_i64(divide_up(reduction->count, CHANNEL_SLOTS),
-                                   min_i64(comm->direct.max_waiting_blocks, CHANNEL_IN_KERNELS));
-    if (blocks > 0)
+    /* One SM takes long for many puts, so short sums too are spread over blocks. */
+    const int64_t most = min_i64(comm->direct.max_waiting_blocks, CHANNEL_IN_KERNELS);
+    const int terms = (int)min_i64(
+        CHANNEL_SLOTS, MIN_TERMS_OF_BLOCK * divide_up(reduction->count, most * MIN_TERMS_OF_BLOCK));
+    if (terms > 0)
         connection->direct->launchers->one_shot(
-            comm->gpu, stream, (int)blocks,
-            &(struct one_shot){comm->direct.boxes, *reduction, connection->direct->doubling});
+            comm->gpu, stream, (int)min_i64(most, divide_up(reduction->count, terms)),
+            &(struct one_shot){comm->direct.boxes, *reduction, terms,
+                               connection->direct->doubling});
 }
 
 bool direct_wants_two_shot(const struct connection *connection, const struct reduction *reduction)

@@ -180,7 +180,7 @@ __device__ inline int64_t total_over_nodes(const SumRound &sum, const doubling &
     const mailboxes &boxes = sum.boxes;
     const auto offset = [&](int source) { return sum.offset(boxes.sources - 1 - source, slot); };
     const auto receive = [&](int source) {
-        return Awaited<int64_t>(boxes.own + offset(source), sum.round).get(boxes.limit);
+        return await_one(Awaited<int64_t>(boxes.own + offset(source), sum.round), boxes.limit);
     };
     const auto send = [&](int source, int rank) {
         const auto flagged = Flagged<int64_t>::of(total, sum.round);
@@ -209,17 +209,24 @@ __device__ inline int64_t total_over_nodes(const SumRound &sum, const doubling &
 }
 
 /* Every rank puts its terms into all mailboxes, and combines those in its own. It needs no barrier,
- * and takes any buffers. */
+ * and takes any buffers. The next one-shot sum may start early, since two fit on an SM. */
 template <class Network>
-__global__ void __launch_bounds__(CHANNEL_SLOTS)
+__global__ void __launch_bounds__(CHANNEL_SLOTS, 2)
     allreduce_one_shot(const __grid_constant__ one_shot call)
 {
-    wait_for_last_kernel(false);
+    __shared__ uint64_t *of_rank[MAX_NODE_RANKS];
+    const int slot = threadIdx.x;
+    if (slot < call.boxes.ranks)
+        of_rank[slot] = call.boxes.of_rank[slot];
+    __syncthreads();
+    wait_for_last_kernel(true);
     const Terms terms = {call.reduction};
     const int64_t count = call.reduction.count;
-    const int slot = threadIdx.x;
     SumRound sum(call.boxes, blockIdx.x);
-    for (int64_t i = thread_index(); i - slot < count; i += thread_count(), sum.round++) {
+    sum.of_rank = of_rank;
+    for (int64_t first = int64_t(blockIdx.x) * call.terms_of_block; first < count;
+         first += gridDim.x * call.terms_of_block, sum.round++) {
+        const int64_t i = slot < call.terms_of_block ? first + slot : count;
         const int64_t term = i < count ? terms.load(i) : 0;
         if (i < count || slot < sum.slots_for(0)) {
             sum.contribute(slot, term);

@@ -66,6 +66,7 @@ enum { SOURCE_OF_RESULT, SOURCE_OF_FOLD, SOURCE_OF_FIRST_STEP };
 struct one_shot {
     struct mailboxes boxes;
     struct reduction reduction;
+    int terms_of_block; /* in a round */
     struct doubling doubling;
 };
 

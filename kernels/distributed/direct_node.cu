@@ -58,7 +58,6 @@ template <class T>
 __global__ static void __launch_bounds__(TWO_SHOT_THREADS)
     allreduce_two_shot(const __grid_constant__ two_shot call)
 {
-    wait_for_last_kernel(false);
     const uint64_t round = call.rounds[blockIdx.x];
     /* Then all terms are there, and no rank needs the old sums. */
     if (has_given_up(call.limit) || !meet_ranks(call, round + 1))
@@ -84,6 +83,8 @@ void two_shot_launch(gpu *gpu, stream_id stream, int max_blocks, const two_shot 
                                             : allreduce_two_shot<uint64_t>;
     const int64_t blocks = divide_up(int64_t(reduction_bytes(&call->reduction)),
                                      call->ranks * TWO_SHOT_THREADS * int64_t(sizeof(Pack<float>)));
-    launch_dependent_on(gpu, stream, stream == STREAM_COMPUTE, kernel,
-                        grid_within(blocks, max_blocks, TWO_SHOT_THREADS), *call);
+    gpu_note(gpu,
+             launch_on(gpu->streams[stream], kernel,
+                       grid_within(blocks, max_blocks, TWO_SHOT_THREADS), *call),
+             "a two-shot sum");
 }

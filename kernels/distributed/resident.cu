@@ -116,7 +116,7 @@ static bool divide_memory(resident_matrix *plan, const Shape &shape, image_sizes
     plan->shared_bytes = shape.room - left + plan->kept_batches * shape.batch_size;
     /* A matrix that passes through all of L2 would find nothing there the next time. */
     plan->cached_batches =
-        int(max_i64(0, shape.l2_bytes * tunable("X_L2", 50) / 100 - shape.spilled_bytes(*plan)) /
+        int(max_i64(0, shape.l2_bytes * tunable("X_L2", 40) / 100 - shape.spilled_bytes(*plan)) /
             plan->blocks / shape.batch_size);
     return true;
 }
@@ -127,7 +127,7 @@ static bool is_faster(const resident_matrix &plan, const Shape &shape,
                       const rb_dist_spmv_plan *spmv)
 {
     constexpr int INDEX_BYTES = 3, BYTES_OF_EXTERNAL = 32;
-    constexpr int BATCHES_OF_LAUNCHES = 4 * RESIDENT_WARPS, WITH_OTHER_RANKS = 3; /* for a block */
+    constexpr int BATCHES_OF_LAUNCHES = 3 * RESIDENT_WARPS, WITH_OTHER_RANKS = 4; /* for a block */
     const int64_t own =
         (plan.batches_of_block - plan.kept_batches / 2) * shape.batch_size * plan.blocks +
         2 * shape.spilled_bytes(plan) +

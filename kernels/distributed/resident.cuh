@@ -132,6 +132,7 @@ struct ResidentBlock {
     template <int InFlight = 4, class Load, class Use>
     __device__ static void for_each(int count, Load load, Use use, int thread = threadIdx.x)
     {
+#pragma unroll 1
         for (int first = thread; first < count; first += InFlight * RESIDENT_THREADS) {
             if (count <= RESIDENT_THREADS) /* a small system waits for every instruction */
                 return use(first, load(first));
@@ -178,15 +179,11 @@ struct ResidentBlock {
     template <class Body>
     __device__ void multiply(Body body) const
     {
-        int item = threadIdx.x, index = threadIdx.x / WARP;
+        int item = threadIdx.x;
         T sum = 0;
-        Steps<T> next;
-        if (index < end_of_batches)
-            read_batch(next, index);
-        while (index < end_of_batches) {
-            const Steps<T> steps = next;
-            if ((index += WARPS) < end_of_batches)
-                read_batch(next, index);
+        for (int index = threadIdx.x / WARP; index < end_of_batches; index += WARPS) {
+            Steps<T> steps;
+            read_batch(steps, index);
             T factors[BATCH_STEPS];
 #pragma unroll
             for (int k = 0; k < BATCH_STEPS; k++)
@@ -215,6 +212,7 @@ struct ResidentBlock {
         const int thread = RESIDENT_THREADS - 1 - threadIdx.x; /* the first ones serve the sums */
         const uint16_t *put_rows = array_at<uint16_t>(plan.image.put_rows);
         const uint16_t *shared = array_at<uint16_t>(plan.image.shared_rows);
+#pragma unroll 1
         for (int i = thread; i < puts; i += RESIDENT_THREADS)
             put(array_at<uint64_t *>(plan.image.targets)[i] +
                     inbox_offset<T>(plan.halo, halo_round),
@@ -281,17 +279,19 @@ struct ResidentBlock {
             double own[Count];
             for (double &value : own)
                 value = Op::template identity<double>();
+#pragma unroll 1
             for (int slot = threadIdx.x; slot < slots; slot += RESIDENT_THREADS) {
-                Awaited<double> awaited[Count];
+                Awaited<double> awaited[Count] = {};
 #pragma unroll
                 for (int term = 0; term < Count; term++)
                     if (term >= first)
                         awaited[term] = {plan.slots + slot_offset(Area, term, slot),
                                          sum_rounds[Area]};
+                await_all(awaited, plan.limit);
 #pragma unroll
                 for (int term = 0; term < Count; term++)
                     if (term >= first)
-                        own[term] = Op()(own[term], awaited[term].get(plan.limit));
+                        own[term] = Op()(own[term], awaited[term].found.value());
             }
 #pragma unroll
             for (int term = 0; term < Count; term++)
@@ -305,6 +305,7 @@ struct ResidentBlock {
             if (term < first)
                 continue;
             totals[term] = of_warp[term][0];
+#pragma unroll 4
             for (int other = 1; other < warps; other++)
                 totals[term] = Op()(totals[term], of_warp[term][other]);
         }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/core/status.h"
 #include "kernels/distributed/communicator_nccl.h"
 
 static void version(char *text, size_t size)
@@ -103,11 +104,23 @@ static ncclComm_t create_comm(struct connection *connection)
     return NULL;
 }
 
+/* NCCL lets its calls follow a graph that still runs, which costs every call in a graph some
+ * microseconds. The harness does without that, and waits for the graph instead. */
+static void await_graphs(const struct connection *connection)
+{
+    struct gpu *gpu = connection->comm.gpu;
+    if (connection->network->launches_all_graphs && gpu->has_launched_graph &&
+        check_not_capturing(gpu->streams[STREAM_COMPUTE]) == RB_SUCCESS)
+        gpu_synchronize(gpu, STREAM_COMPUTE);
+}
+
 static void open_comm(struct connection *connection)
 {
     typedef struct communicator of_one_rank_count[ALGORITHMS];
     struct network *network = connection->network;
     void **state = &network->states[RB_TRANSPORT_NCCL];
+    if (network->launches_all_graphs)
+        setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", false);
     if (!*state)
         *state = scope_alloc_zeroed(&network->scope, HOST, network->job.size + 1,
                                     sizeof(of_one_rank_count));
@@ -134,6 +147,7 @@ static void allreduce(struct connection *connection, const struct reduction *red
 {
     struct gpu *gpu = connection->comm.gpu;
     static const ncclDataType_t types[] = {ncclFloat32, ncclFloat64, ncclInt32, ncclInt64};
+    await_graphs(connection);
     NCCL_TRY(gpu,
              ncclAllReduce(reduction->sendbuf, reduction->recvbuf, (size_t)reduction->count,
                            types[reduction->dtype], reduction->op == COMM_SUM ? ncclSum : ncclMax,
@@ -158,6 +172,7 @@ static void move_shot(struct connection *connection, const struct shot *shot, en
 {
     struct gpu *gpu = connection->comm.gpu;
     const struct parts *out = &shot->sent, *in = &shot->received;
+    await_graphs(connection);
     if (shot->is_gather && shot->is_even) {
         NCCL_TRY(gpu, ncclAllGather(shot->send, shot->receive, (size_t)*out->bytes, ncclInt8,
                                     nccl_of(connection), gpu->streams[stream]));
@@ -179,6 +194,7 @@ static void move_shot(struct connection *connection, const struct shot *shot, en
 static void begin(struct exchange *exchange)
 {
     struct gpu *gpu = exchange->comm->gpu;
+    await_graphs(connection_of(exchange->comm));
     gpu_stream_join(gpu, STREAM_COMM);
     NCCL_TRY(gpu, ncclGroupStart());
     for (int i = 0; i < exchange->count; i++)

@@ -14,10 +14,11 @@ struct ResidentCg {
     static constexpr bool IS_PIPELINED = Algorithm == RB_CG_PIPELINED;
 
     ResidentBlock<T> block;
-    cg_vectors own;
-    cg_scalars scalars;
+    /* These two are in shared memory, since the SpMV needs the registers. */
+    cg_vectors &own;
+    cg_control &control;
+    int set;
     double totals[CG_DOTS];
-
     T *externals_of_u; /* for the classic algorithm */
 
     /* The vector that is multiplied. */
@@ -49,22 +50,25 @@ struct ResidentCg {
         visit(&cg_vectors::x);
     }
 
-    __device__ ResidentCg(const resident_matrix &plan, const cg_task &task)
-        : block(plan), own{block.rows, task.vectors.preconditioner},
-          scalars(task.control->scalars[task.set]),
+    __device__ ResidentCg(const resident_matrix &plan, const cg_task &task, cg_vectors &own,
+                          cg_control &control)
+        : block(plan), own(own), control(control), set(task.set),
           externals_of_u(block.take_shared(IS_CLASSIC ? plan.max_externals : 0))
     {
-        for_each_vector(own.preconditioner, [&](auto member) {
-            own.*member =
-                block.load(member == factor(own.preconditioner) ? block.factor : block.new_vector(),
-                           task.vectors.*member);
+        const bool has_m = task.vectors.preconditioner;
+        cg_vectors loaded = {block.rows, task.vectors.preconditioner};
+        for_each_vector(has_m, [&](auto member) {
+            loaded.*member = block.load(member == factor(has_m) ? block.factor : block.new_vector(),
+                                        task.vectors.*member);
         });
-        if (own.preconditioner) {
-            own.inverse_diagonal = block.load(block.new_vector(), task.vectors.inverse_diagonal);
+        if (has_m) {
+            loaded.inverse_diagonal = block.load(block.new_vector(), task.vectors.inverse_diagonal);
         } else {
-            own.u = own.r;
-            own.m = own.w;
+            loaded.u = loaded.r;
+            loaded.m = loaded.w;
         }
+        if (threadIdx.x == 0)
+            own = loaded;
         for (int dot = 0; dot < CG_DOTS; dot++)
             totals[dot] = task.totals[dot];
         block.begin(IS_CLASSIC);
@@ -87,12 +91,16 @@ struct ResidentCg {
     template <unsigned Updates>
     __device__ Dots pass()
     {
-        scalars = cg_scalars_for(Updates, scalars, totals);
+        const cg_scalars scalars = cg_scalars_for(Updates, control.scalars[set], totals);
+        const cg_vectors vectors = own;
+        set = cg_set_after(Updates, set);
+        if (threadIdx.x == 0)
+            control.scalars[set] = scalars;
         Dots sums = 0;
-        block.template for_each<IS_CLASSIC ? 4 : 2>(
-            block.rows, [&](int row) { return load_element<T>(Updates, own, row); },
+        block.template for_each<IS_CLASSIC ? 2 : 1>(
+            block.rows, [&](int row) { return load_element<T>(Updates, vectors, row); },
             [&](int row, Element<T> old) {
-                update_element<T>(Updates, own, scalars, row, old, sums);
+                update_element<T>(Updates, vectors, scalars, row, old, sums);
             });
         return sums;
     }
@@ -111,12 +119,13 @@ struct ResidentCg {
     __device__ void iterate_classic()
     {
         /* p = u + beta p, on the externals too: so only u travels, and before beta is known */
-        const cg_scalars next = cg_scalars_for(PASS_DIRECTION, scalars, totals);
+        const cg_scalars next = cg_scalars_for(PASS_DIRECTION, control.scalars[set], totals);
+        const T *own_u = vector(own.u);
         T *p = block.factor;
         block.for_each(
             block.rows + block.externals,
             [&](int i) {
-                return *(i < block.rows ? vector(own.u) + i : externals_of_u + (i - block.rows));
+                return *(i < block.rows ? own_u + i : externals_of_u + (i - block.rows));
             },
             [&](int i, T u) { p[i] = next_direction(next, u, p[i]); });
         __syncthreads();
@@ -171,8 +180,8 @@ struct ResidentCg {
         block.end();
         if (thread_index() > 0)
             return;
-        for (cg_scalars &set : task.control->scalars)
-            set = scalars;
+        for (cg_scalars &scalars : task.control->scalars)
+            scalars = control.scalars[set];
         for (int dot = 0; dot < CG_DOTS; dot++)
             const_cast<double *>(task.totals)[dot] = totals[dot];
     }
@@ -183,16 +192,17 @@ __global__ static void __launch_bounds__(RESIDENT_THREADS, 1)
     iterate_resident(const __grid_constant__ resident_matrix plan,
                      const __grid_constant__ cg_resident_run run)
 {
+    __shared__ cg_vectors own;
     __shared__ cg_control control;
     if (threadIdx.x == 0)
         control = *run.task.control;
     __syncthreads();
     if (control.status.stop)
         return;
-    ResidentCg<T, Algorithm> cg(plan, run.task);
-    for (int i = 0;
-         i < run.iterations &&
-         check_last_iteration(run.task, control, cg.scalars.iteration, cg.totals[DOT_RR], false);
+    ResidentCg<T, Algorithm> cg(plan, run.task, own, control);
+    for (int i = 0; i < run.iterations &&
+                    check_last_iteration(run.task, control, control.scalars[cg.set].iteration,
+                                         cg.totals[DOT_RR], false);
          i++)
         if constexpr (Algorithm == RB_CG_CLASSIC)
             cg.iterate_classic();
