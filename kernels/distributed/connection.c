@@ -137,7 +137,7 @@ static void connect_gpus(struct connection *connection, const struct rb_comm_opt
     comm->halo = &halo->halo;
     comm->allreduce = is_native ? &allreduce_native : &allreduce_through_host;
     const int sharers = peers_most_on_one_gpu(network, comm->ranks, NULL, comm->error);
-    comm->gpu->other_ranks = gpu_has_mps() && !getenv("X_WHOLE") ? sharers - 1 : 0;
+    comm->gpu->other_ranks = gpu_has_mps() ? sharers - 1 : 0;
     if (halo->address_on || reducer->address_on) {
         const bool has_atomics = peers_have_atomics(network, comm->ranks, comm->error);
         if (connection->team)

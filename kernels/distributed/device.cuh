@@ -38,10 +38,12 @@ template <class Condition>
 __device__ inline bool wait_until(const wait_limit &limit, Condition holds)
 {
     constexpr unsigned POLLS_BETWEEN_CLOCKS = 64;
-    uint64_t deadline = 0;
+    for (uint64_t deadline = 0;;) {
 #pragma unroll 1
-    for (unsigned polls = 1; !holds(); polls++) {
-        if (polls % POLLS_BETWEEN_CLOCKS || !limit.has_expired)
+        for (unsigned poll = 0; poll < POLLS_BETWEEN_CLOCKS; poll++)
+            if (holds())
+                return true;
+        if (!limit.has_expired)
             continue;
         if (load_flag(limit.has_expired))
             return false;
@@ -52,7 +54,6 @@ __device__ inline bool wait_until(const wait_limit &limit, Condition holds)
             set_flag(limit.has_expired);
         }
     }
-    return true;
 }
 
 /* For all threads of a block. A rank that has given up must send no more signals: another rank
@@ -155,23 +156,17 @@ struct Awaited {
     }
 };
 
-/* The loads of several values overlap. After a timeout, each is all ones, which is a NaN. */
+/* Their first loads overlap. Each is then polled alone, since the shortest loop sees it soonest.
+ * After a timeout, each is all ones, which is a NaN. */
 template <class T, int Count>
 __device__ inline void await_all(Awaited<T> (&all)[Count], const wait_limit &limit)
 {
-    const bool have_come = wait_until(limit, [&] {
-        bool is_done = true;
 #pragma unroll
-        for (Awaited<T> &one : all)
-            is_done &= one.has_come();
-#pragma unroll
-        for (Awaited<T> &one : all)
-            if (!one.has_come())
+    for (Awaited<T> &one : all)
+        if (!one.has_come() && !wait_until(limit, [&] {
                 one.found = Flagged<T>::load(one.words);
-        return is_done;
-    });
-    if (!have_come)
-        for (Awaited<T> &one : all)
+                return one.has_come();
+            }))
             one.found = {UINT64_MAX, UINT64_MAX};
 }
 
@@ -189,6 +184,11 @@ __device__ inline void await_each(int first, int end, int step, const wait_limit
                                   Expect expect, Take take)
 {
     constexpr int IN_FLIGHT = 4;
+    if (end <= step) { /* a small system waits for every instruction */
+        if (first < end)
+            take(first, await_one(expect(first), limit));
+        return;
+    }
 #pragma unroll 1
     for (; first < end; first += IN_FLIGHT * step) {
         Awaited<T> awaited[IN_FLIGHT] = {};

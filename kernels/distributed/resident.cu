@@ -1,5 +1,4 @@
 /* Finds out whether a resident kernel suits a system, and divides a block's shared memory. */
-#include <cstdio>
 #include <cstdlib>
 
 #include "kernels/core/status.h"
@@ -12,11 +11,6 @@ constexpr int MAX_BLOCKS_OF_ALL_RANKS = 1200;
 constexpr int MAX_ROW_LENGTH = 3072;
 /* A larger matrix gains too little to be worth a further copy. In sizes of L2. */
 constexpr int MAX_MATRIX_SIZE = 8;
-
-static int tunable(const char *name, int value)
-{
-    return getenv(name) ? atoi(getenv(name)) : value;
-}
 
 static int64_t whole_packs(int64_t bytes)
 {
@@ -73,8 +67,7 @@ struct Shape {
         : entries(int64_t(matrix->split->local.entries) + matrix->split->remote.entries),
           real_size(int64_t(dtype_size(matrix->split->local.dtype))),
           batch_size(real_size == sizeof(float) ? sizeof(Batch<float>) : sizeof(Batch<double>)),
-          vectors(vectors), room(min_i64(allow_shared_memory(matrix->comm->gpu, kernel),
-                                         1024 * tunable("X_SMEM", 999))),
+          vectors(vectors), room(int64_t(allow_shared_memory(matrix->comm->gpu, kernel))),
           l2_bytes(gpu_part_of(matrix->comm->gpu, matrix->comm->gpu->info.l2_bytes))
     {
     }
@@ -95,7 +88,7 @@ static int choose_lanes(const resident_matrix &plan, int64_t entries, int longes
            (2 * lanes * plan.rows_of_block <= RESIDENT_THREADS ||
             entries >= int64_t(plan.rows) * 2 * lanes * MIN_STEPS_OF_SLICE))
         lanes *= 2;
-    return tunable("X_LANES", lanes);
+    return lanes;
 }
 
 /* The vectors come first, since an iteration reads and writes them. False if there is no room. */
@@ -115,22 +108,24 @@ static bool divide_memory(resident_matrix *plan, const Shape &shape, image_sizes
     plan->kept_batches = int(min_i64(plan->batches_of_block, left / shape.batch_size));
     plan->shared_bytes = shape.room - left + plan->kept_batches * shape.batch_size;
     /* A matrix that passes through all of L2 would find nothing there the next time. */
+    constexpr int CACHED_PERCENT = 40;
     plan->cached_batches =
-        int(max_i64(0, shape.l2_bytes * tunable("X_L2", 40) / 100 - shape.spilled_bytes(*plan)) /
+        int(max_i64(0, shape.l2_bytes * CACHED_PERCENT / 100 - shape.spilled_bytes(*plan)) /
             plan->blocks / shape.batch_size);
     return true;
 }
 
-/* Compares the bytes that an iteration moves. The time between kernels counts as bytes too, and
- * all blocks take as long as the one with the most. */
+/* Compares the bytes that an iteration moves. The time between kernels counts as bytes too, a byte
+ * in shared memory as half, and a spilled vector's as 3.5: it is read, written and waited for. All
+ * blocks take as long as the one with the most. */
 static bool is_faster(const resident_matrix &plan, const Shape &shape,
                       const rb_dist_spmv_plan *spmv)
 {
     constexpr int INDEX_BYTES = 3, BYTES_OF_EXTERNAL = 32;
-    constexpr int BATCHES_OF_LAUNCHES = 3 * RESIDENT_WARPS, WITH_OTHER_RANKS = 4; /* for a block */
+    constexpr int BATCHES_OF_LAUNCHES = RESIDENT_WARPS, WITH_OTHER_RANKS = 8; /* for a block */
     const int64_t own =
         (plan.batches_of_block - plan.kept_batches / 2) * shape.batch_size * plan.blocks +
-        2 * shape.spilled_bytes(plan) +
+        7 * shape.spilled_bytes(plan) / 2 +
         int64_t(plan.max_externals) * plan.blocks * BYTES_OF_EXTERNAL;
     const int64_t other =
         shape.entries *
@@ -138,12 +133,7 @@ static bool is_faster(const resident_matrix &plan, const Shape &shape,
         shape.vectors.moved_otherwise * shape.real_size * plan.rows +
         BATCHES_OF_LAUNCHES * shape.batch_size * plan.blocks *
             (spmv->matrix->comm->is_divided ? WITH_OTHER_RANKS : 1);
-    if (getenv("X_SAY") && !spmv->matrix->comm->direct.boxes.rank)
-        printf("RES rows %d entries %ld lanes %d ext %d batches %d kept %d cached %d vectors %d "
-               "own %ld other %ld\n",
-               plan.rows, shape.entries, plan.lanes, plan.max_externals, plan.batches_of_block,
-               plan.kept_batches, plan.cached_batches, plan.kept_vectors, own / 1000, other / 1000);
-    return own <= other || getenv("X_FORCE");
+    return own <= other;
 }
 
 /* Fills in all but the plan's arrays, and tells whether the system suits. */

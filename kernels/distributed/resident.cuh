@@ -207,7 +207,8 @@ struct ResidentBlock {
     __device__ void exchange(const T *own, T *arrived)
     {
         constexpr int WORDS = Flagged<T>::WORDS;
-        const Ghosts<T> ghosts = {plan.halo, ++halo_round};
+        const uint64_t *ghosts =
+            plan.halo.inbox + inbox_offset<T>(plan.halo, ++halo_round) - plan.rows * WORDS;
         uint64_t *elements = plan.elements + (++element_round % 2) * plan.rows * WORDS;
         const int thread = RESIDENT_THREADS - 1 - threadIdx.x; /* the first ones serve the sums */
         const uint16_t *put_rows = array_at<uint16_t>(plan.image.put_rows);
@@ -227,8 +228,11 @@ struct ResidentBlock {
             thread, externals, RESIDENT_THREADS, plan.limit,
             [&](int i) {
                 const int column = array_at<int>(plan.image.externals)[i];
-                return column < plan.rows ? Awaited<T>(elements + column * WORDS, element_round)
-                                          : ghosts.expect(column - plan.rows);
+                const bool is_ghost = column >= plan.rows;
+                if (is_ghost && !plan.halo.rounds) /* nothing is sent */
+                    return Awaited<T>{};
+                return Awaited<T>((is_ghost ? ghosts : elements) + column * WORDS,
+                                  is_ghost ? halo_round : element_round);
             },
             [&](int i, T value) { arrived[i] = value; });
     }

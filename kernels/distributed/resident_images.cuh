@@ -251,7 +251,7 @@ struct ImageBuilder {
     {
         constexpr int CELLS_OF_BLOCK = 4, MAX_ROWS_OF_CELL = 2048;
         const image_sizes given = try_order(0);
-        if (given.externals <= RESIDENT_THREADS + plan->rows_of_block / 2 || getenv("X_GIVEN"))
+        if (given.externals <= RESIDENT_THREADS + plan->rows_of_block / 2)
             return given;
         const image_sizes by_cells =
             try_order(min(plan->rows_of_block / CELLS_OF_BLOCK + 1, MAX_ROWS_OF_CELL));
