@@ -62,7 +62,7 @@ test-end-to-end: all $(BUILD)/rankbench-faulty $(BUILD)/tests/unit/test_split \
 
 # What a user runs first on a node with several GPUs.
 test-transports: PYTEST_FLAGS = -m gpu -rs $(patsubst %,tests/test_%.py,transports stress \
-	direct_access nccl_algorithms library_mpi link cg cg_reproducible)
+	direct_access resident nccl_algorithms library_mpi link cg cg_reproducible)
 test-transports: test-end-to-end
 
 c_files = $(shell find bench examples include kernels tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
