@@ -55,6 +55,9 @@ def share_gpus(request, monkeypatch, tmp_path_factory):
     with (tmp_path_factory.getbasetemp().parent / "gpu.lock").open("a+") as lock:
         if request.node.get_closest_marker("gpu"):
             fcntl.flock(lock, fcntl.LOCK_EX if is_whole else fcntl.LOCK_SH)
+            # Kernels that wait would shut each other out if every test took all SMs.
+            jobs = 1 if is_whole else os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)
+            monkeypatch.setenv("RANKBENCH_JOBS_PER_GPU", str(jobs))
         else:
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
         yield

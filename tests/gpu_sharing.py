@@ -13,6 +13,7 @@ from harness import ROOT, Harness
 
 TRANSPORTS = ["mpi", "mpi-gpu", "nccl", "nvshmem", "ipc"]
 UNAVAILABLE = 77  # the exit code of a test program whose transport cannot run here
+LACKS = ("this build has no", "not CUDA-aware", "without MPS", "native atomics")
 MPS_CONTROL = "nvidia-cuda-mps-control"
 
 
@@ -71,7 +72,7 @@ def with_nvshmem_collectives(ranks):
 def run_over(bench, comm, ranks, *benchmarks, **options):
     options = {**options_for(comm, ranks), **options}
     run = bench.run(*benchmarks, **options)
-    for lack in ("this build has no", "not CUDA-aware", "without MPS"):
+    for lack in LACKS:
         if run.code == 2 and lack in run.stderr:
             pytest.skip(f"{comm}: {lack}")
     return run

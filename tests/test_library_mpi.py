@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from gpu_sharing import TRANSPORTS, UNAVAILABLE, options_for
+from gpu_sharing import LACKS, TRANSPORTS, UNAVAILABLE, options_for
 from harness import BUILD
 
 PROGRAM = BUILD / "tests/library/distributed"
@@ -32,7 +32,6 @@ def test_the_calls_work_over_each_transport(bench, halo, allreduce, ranks):
         timeout=120,
         check=False,
     )
-    lacks = ("this build has no", "not CUDA-aware", "without MPS")
-    if process.returncode == UNAVAILABLE and any(lack in process.stderr for lack in lacks):
+    if process.returncode == UNAVAILABLE and any(lack in process.stderr for lack in LACKS):
         pytest.skip(process.stderr.splitlines()[0])
     assert process.returncode == 0, process.stdout + process.stderr

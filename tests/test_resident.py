@@ -11,7 +11,6 @@ from declared import words
 from gpu_sharing import run_over, without_mps
 from make_matrices import Patterns, definite, with_blocks
 
-# Two jobs whose ranks each hold a large part of the GPU could shut each other out.
 pytestmark = [pytest.mark.gpu, pytest.mark.whole_gpu]
 
 SOLVE = {"variant": "tuned", "comm": "ipc", "tolerance": 0, "max_iters": 12, "min_samples": 1}

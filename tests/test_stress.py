@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gpu_sharing import TRANSPORTS, UNAVAILABLE, options_for, without_mps
+from gpu_sharing import LACKS, TRANSPORTS, UNAVAILABLE, options_for, without_mps
 from harness import BUILD
 
 pytestmark = [pytest.mark.gpu, pytest.mark.slow]
@@ -24,7 +24,7 @@ def stress(bench, comm, ranks, rounds, *fault, through=(), **env):
         timeout=300,
         check=False,
     )
-    if process.returncode == UNAVAILABLE:
+    if process.returncode == UNAVAILABLE and any(lack in process.stderr for lack in LACKS):
         pytest.skip(process.stderr.splitlines()[0])
     assert process.returncode == 0, process.stdout + process.stderr
     lines = (line.split() for line in process.stdout.splitlines() if line.startswith((*WAYS,)))

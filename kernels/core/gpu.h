@@ -40,14 +40,15 @@ struct gpu {
     struct error first_error;
     const volatile unsigned *has_timed_out; /* set by a kernel that waits for a rank; or NULL */
     bool has_launched_graph;                /* since the host last waited for the compute stream */
-    int other_ranks; /* whose kernels run on it beside this rank's, under MPS */
+    int jobs;        /* that share it under MPS, by RANKBENCH_JOBS_PER_GPU; 0 if unknown */
+    int other_ranks; /* of this job, whose kernels run on it under MPS */
 };
 
 /* This rank's part of the blocks or bytes that the GPU holds at once. Grids for a whole GPU would
  * take turns, and each would pay for the start and the end of its blocks. */
 static inline int64_t gpu_part_of(const struct gpu *gpu, int64_t whole)
 {
-    return max_i64(1, whole / (1 + gpu->other_ranks));
+    return max_i64(1, whole / max_i64(1, gpu->jobs) / (1 + gpu->other_ranks));
 }
 
 /* In place of a GPU, wherever a call takes one to say where memory lies or work runs. */

@@ -53,6 +53,9 @@ int gpu_init(struct gpu *gpu, struct error *error)
            get_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &gpu->info.max_shared_bytes));
     RB_TRY(gpu, get_attribute(cudaDevAttrL2CacheSize, &l2_bytes));
     gpu->info.l2_bytes = l2_bytes;
+    const char *jobs = getenv("RANKBENCH_JOBS_PER_GPU");
+    if (jobs && gpu_has_mps())
+        gpu->jobs = (int)max_i64(0, min_i64(strtol(jobs, NULL, 10), gpu->info.sm_count));
 
     /* The communication stream goes first, or a transfer would wait for the kernel that it should
      * overlap. */

@@ -157,7 +157,7 @@ void direct_open(struct connection *connection, const struct rb_comm_options *op
     struct scope *scope = &connection->scope;
     /* A waiting block takes at most one SM, so each rank keeps its part of the GPU. */
     const int blocks =
-        -(int)team_max(team, (double)-max_i64(1, comm->gpu->info.sm_count / sharers));
+        -(int)team_max(team, (double)-gpu_part_of(comm->gpu, comm->gpu->info.sm_count));
     const struct wait_limit limit = make_limit(connection, options->timeout_seconds);
     struct direct *direct = connection->direct = scope_new(scope, sizeof *direct);
     uint64_t *rounds = scope_alloc_zeroed(scope, comm->gpu, blocks, sizeof *rounds);

@@ -46,13 +46,16 @@ static int count_blocks(const rb_dist_matrix *matrix)
     const direct_access &direct = comm->direct;
     int can_cooperate = 0;
     RB_TRY(comm->gpu, get_attribute(cudaDevAttrCooperativeLaunch, &can_cooperate));
-    if (!can_cooperate || getenv("RANKBENCH_NO_RESIDENT") ||
+    /* Under MPS, another job's kernel that waits for a rank could hold an SM that this one needs.
+     */
+    const bool has_strangers = comm->gpu->jobs == 0 && gpu_has_mps();
+    if (!can_cooperate || has_strangers || getenv("RANKBENCH_NO_RESIDENT") ||
         (comm->is_divided &&
          !(direct.has_sums && direct.can_stay_resident && matrix->flagged.inbox)))
         return 0;
     const int most = comm->is_divided
                          ? min(direct.max_waiting_blocks, MAX_BLOCKS_OF_ALL_RANKS / comm->ranks)
-                         : comm->gpu->info.sm_count;
+                         : int(gpu_part_of(comm->gpu, comm->gpu->info.sm_count));
     return int(min_i64(most, max_i64(1, matrix->split->mean_entries / MIN_ENTRIES_OF_BLOCK)));
 }
 
@@ -189,8 +192,13 @@ static bool build(resident_matrix *plan, const ImageBuilder &images, const Shape
 static void open_slots(resident_matrix *plan, rb_comm *comm, scope *scope)
 {
     plan->max_ranks = comm->ranks;
+    const int READERS_OF_COPY = getenv("X_READERS") ? atoi(getenv("X_READERS")) : 16;
+    while (comm->ranks << (plan->copy_bits + 1) <= WARP &&
+           READERS_OF_COPY << (plan->copy_bits + 1) <= plan->blocks)
+        plan->copy_bits++;
     plan->slots = static_cast<uint64_t *>(comm_alloc_zeroed(
-        comm, scope, 2 * SUM_AREAS * 2 * MAX_SUM_TERMS * comm->ranks * plan->blocks,
+        comm, scope,
+        2 * SUM_AREAS * 2 * MAX_SUM_TERMS * comm->ranks * plan->blocks << plan->copy_bits,
         2 * sizeof(uint64_t)));
     if (!plan->slots || !comm_sends_directly(comm))
         return;

@@ -20,6 +20,7 @@ int gpu_open(int index, struct error *error)
         return error_set(error, "cannot open GPU %s: %s", gpu.info.bus_id,
                          cudaGetErrorString(status));
 
+    gpu.jobs = 1; /* whoever measures has the GPU alone */
     return gpu_init(&gpu, error) ? -1 : gpu_check(error);
 }
 
