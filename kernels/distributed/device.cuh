@@ -38,12 +38,10 @@ template <class Condition>
 __device__ inline bool wait_until(const wait_limit &limit, Condition holds)
 {
     constexpr unsigned POLLS_BETWEEN_CLOCKS = 64;
-    for (uint64_t deadline = 0;;) {
+    uint64_t deadline = 0;
 #pragma unroll 1
-        for (unsigned poll = 0; poll < POLLS_BETWEEN_CLOCKS; poll++)
-            if (holds())
-                return true;
-        if (!limit.has_expired)
+    for (unsigned polls = 1; !holds(); polls++) {
+        if (polls % POLLS_BETWEEN_CLOCKS || !limit.has_expired)
             continue;
         if (load_flag(limit.has_expired))
             return false;
@@ -54,6 +52,7 @@ __device__ inline bool wait_until(const wait_limit &limit, Condition holds)
             set_flag(limit.has_expired);
         }
     }
+    return true;
 }
 
 /* For all threads of a block. A rank that has given up must send no more signals: another rank

@@ -192,13 +192,8 @@ static bool build(resident_matrix *plan, const ImageBuilder &images, const Shape
 static void open_slots(resident_matrix *plan, rb_comm *comm, scope *scope)
 {
     plan->max_ranks = comm->ranks;
-    const int READERS_OF_COPY = getenv("X_READERS") ? atoi(getenv("X_READERS")) : 16;
-    while (comm->ranks << (plan->copy_bits + 1) <= WARP &&
-           READERS_OF_COPY << (plan->copy_bits + 1) <= plan->blocks)
-        plan->copy_bits++;
     plan->slots = static_cast<uint64_t *>(comm_alloc_zeroed(
-        comm, scope,
-        2 * SUM_AREAS * 2 * MAX_SUM_TERMS * comm->ranks * plan->blocks << plan->copy_bits,
+        comm, scope, 2 * SUM_AREAS * 2 * MAX_SUM_TERMS * comm->ranks * plan->blocks,
         2 * sizeof(uint64_t)));
     if (!plan->slots || !comm_sends_directly(comm))
         return;

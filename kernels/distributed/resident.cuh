@@ -132,10 +132,14 @@ struct ResidentBlock {
     template <int InFlight = 4, class Load, class Use>
     __device__ static void for_each(int count, Load load, Use use, int thread = threadIdx.x)
     {
+        if (count <= RESIDENT_THREADS) { /* a small system waits for every instruction */
+            if (thread < count)
+                use(thread, load(thread));
+            return;
+        }
 #pragma unroll 1
         for (int first = thread; first < count; first += InFlight * RESIDENT_THREADS) {
-            if (count <= RESIDENT_THREADS) /* a small system waits for every instruction */
-                return use(first, load(first));
+
             decltype(load(0)) loaded[InFlight];
 #pragma unroll
             for (int k = 0; k < InFlight; k++)
@@ -243,12 +247,10 @@ struct ResidentBlock {
     }
 
     /* In words, from the start of any rank's slots. */
-    __device__ int slot_offset(int area, int term, int copy, int slot) const
+    __device__ int slot_offset(int area, int term, int slot) const
     {
         const int buffer = ((plan.ranks > 1) * SUM_AREAS + area) * 2 + int(sum_rounds[area] % 2);
-        const int array = (buffer * MAX_SUM_TERMS + term) << plan.copy_bits |
-                          (copy & ((1 << plan.copy_bits) - 1));
-        return (array * plan.max_ranks * plan.blocks + slot) * 2;
+        return ((buffer * MAX_SUM_TERMS + term) * plan.max_ranks * plan.blocks + slot) * 2;
     }
 
     /* Combines the threads' terms from `first` on, and puts the result on every rank. */
@@ -258,9 +260,8 @@ struct ResidentBlock {
         __shared__ double of_warp[Count][WARPS];
         const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
         sum_rounds[Area]++;
-        const int rank = lane >> plan.copy_bits;
         uint64_t *slots =
-            plan.ranks > 1 && warp < Count && rank < plan.ranks ? plan.slots_on[rank] : plan.slots;
+            plan.ranks > 1 && warp < Count && lane < plan.ranks ? plan.slots_on[lane] : plan.slots;
 #pragma unroll
         for (int term = 0; term < Count; term++)
             if (term >= first)
@@ -270,8 +271,8 @@ struct ResidentBlock {
         if (warp < first || warp >= Count)
             return;
         const double value = warp_reduce<Op, WARPS>(of_warp[warp][lane % WARPS]);
-        if (rank < plan.ranks)
-            put(slots + slot_offset(Area, warp, lane, plan.rank * plan.blocks + blockIdx.x), value,
+        if (lane < plan.ranks)
+            put(slots + slot_offset(Area, warp, plan.rank * plan.blocks + blockIdx.x), value,
                 sum_rounds[Area]);
     }
 
@@ -292,7 +293,7 @@ struct ResidentBlock {
 #pragma unroll
                 for (int term = 0; term < Count; term++)
                     if (term >= first)
-                        awaited[term] = {plan.slots + slot_offset(Area, term, blockIdx.x, slot),
+                        awaited[term] = {plan.slots + slot_offset(Area, term, slot),
                                          sum_rounds[Area]};
                 await_all(awaited, plan.limit);
 #pragma unroll

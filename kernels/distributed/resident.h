@@ -46,10 +46,9 @@ struct resident_matrix {
     size_t shared_bytes;
 
     uint64_t *elements;        /* flagged[2][rows], which the blocks put for each other */
-    uint64_t *slots;           /* flagged[2][SUM_AREAS][2][MAX_SUM_TERMS][copy][all blocks] */
+    uint64_t *slots;           /* flagged[2][SUM_AREAS][2][MAX_SUM_TERMS][all ranks' blocks] */
     uint64_t *const *slots_on; /* of each rank; on the GPU */
     int max_ranks;             /* that `slots` has room for */
-    int copy_bits;             /* many blocks that poll one copy would delay the puts to it */
     struct resident_rounds *rounds;
 
     /* Of one launch: */

@@ -120,14 +120,14 @@ struct ResidentCg {
     {
         /* p = u + beta p, on the externals too: so only u travels, and before beta is known */
         const cg_scalars next = cg_scalars_for(PASS_DIRECTION, control.scalars[set], totals);
-        const T *own_u = vector(own.u);
-        T *p = block.factor;
-        block.for_each(
-            block.rows + block.externals,
-            [&](int i) {
-                return *(i < block.rows ? own_u + i : externals_of_u + (i - block.rows));
-            },
-            [&](int i, T u) { p[i] = next_direction(next, u, p[i]); });
+
+        const auto update = [&](int count, const T *u, T *p) {
+            block.for_each(
+                count, [=](int i) { return u[i]; },
+                [&](int i, T u) { p[i] = next_direction(next, u, p[i]); });
+        };
+        update(block.rows, vector(own.u), block.factor);
+        update(block.externals, externals_of_u, block.factor + block.rows);
         __syncthreads();
 
         /* s = A p;  delta = (p, s) */

@@ -1,6 +1,7 @@
 #include "kernels/lib/process_gpu.h"
 
 #include <cuda_runtime_api.h>
+#include <stdlib.h>
 #include <time.h>
 
 static struct gpu gpu;
@@ -20,7 +21,8 @@ int gpu_open(int index, struct error *error)
         return error_set(error, "cannot open GPU %s: %s", gpu.info.bus_id,
                          cudaGetErrorString(status));
 
-    gpu.jobs = 1; /* whoever measures has the GPU alone */
+    /* Whoever measures has the GPU alone. The plans of the library read this too. */
+    setenv("RANKBENCH_JOBS_PER_GPU", "1", false);
     return gpu_init(&gpu, error) ? -1 : gpu_check(error);
 }
 
