@@ -40,7 +40,7 @@ def assert_like_the_cpu(rows):
 
     of_cpu = {key(row): float(row["value"]) for row in rows if row["variant"] == "cpu"}
     for row in (row for row in rows if row["variant"] == "tuned"):
-        assert row["detail"] == "resident", row
+        assert row["detail"] == "resident", (key(row), row["ranks"])
         closeness = 1e-3 if row["dtype"] == "f32" else 1e-9
         assert float(row["value"]) == pytest.approx(of_cpu[key(row)], rel=closeness), row
 

@@ -124,18 +124,16 @@ static bool divide_memory(resident_matrix *plan, const Shape &shape, image_sizes
 static bool is_faster(const resident_matrix &plan, const Shape &shape,
                       const rb_dist_spmv_plan *spmv)
 {
-    constexpr int INDEX_BYTES = 3, BYTES_OF_EXTERNAL = 32;
-    constexpr int BATCHES_OF_LAUNCHES = RESIDENT_WARPS, WITH_OTHER_RANKS = 8; /* for a block */
+    constexpr int64_t INDEX_BYTES = 3, WITH_OTHER_RANKS = 8;
+    constexpr int64_t BYTES_OF_LAUNCHES = 40 << 10; /* that an SM could read meanwhile */
     const int64_t own =
         (plan.batches_of_block - plan.kept_batches / 2) * shape.batch_size * plan.blocks +
-        7 * shape.spilled_bytes(plan) / 2 +
-        int64_t(plan.max_externals) * plan.blocks * BYTES_OF_EXTERNAL;
+        7 * shape.spilled_bytes(plan) / 2 + 4 * shape.real_size * plan.max_externals * plan.blocks;
     const int64_t other =
         shape.entries *
             (shape.real_size + (spmv->local.info.format == RB_SPMV_DIA ? 0 : INDEX_BYTES)) +
         shape.vectors.moved_otherwise * shape.real_size * plan.rows +
-        BATCHES_OF_LAUNCHES * shape.batch_size * plan.blocks *
-            (spmv->matrix->comm->is_divided ? WITH_OTHER_RANKS : 1);
+        BYTES_OF_LAUNCHES * plan.blocks * (spmv->matrix->comm->is_divided ? WITH_OTHER_RANKS : 1);
     return own <= other;
 }
 

@@ -228,8 +228,13 @@ struct ResidentBlock {
                 put(elements + (first_row + shared[i]) * WORDS, value, element_round);
             },
             thread);
+        /* With few externals, other threads than those that await a sum wait for them. */
+        const int slots = plan.ranks * plan.blocks;
+        const int pollers = externals <= 2 * RESIDENT_THREADS && slots <= RESIDENT_THREADS / 2
+                                ? (RESIDENT_THREADS - slots) & -WARP
+                                : RESIDENT_THREADS;
         await_each<T>(
-            thread, externals, RESIDENT_THREADS, plan.limit,
+            thread < pollers ? thread : externals, externals, pollers, plan.limit,
             [&](int i) {
                 const int column = array_at<int>(plan.image.externals)[i];
                 const bool is_ghost = column >= plan.rows;

@@ -68,6 +68,35 @@ void jor_mark_boundary(const jor_boundary *boundary, uint32_t *mask)
              [=] __device__(int64_t i) { atomicOr(mask + rows[i] / WARP, 1U << rows[i] % WARP); });
 }
 
+/* Max, for numbers that are not negative. Their bits order like integers, with a NaN above all. */
+struct MaxOfMagnitudes {
+    template <class T>
+    __device__ static T identity()
+    {
+        return 0;
+    }
+
+    __device__ double operator()(double a, double b) const
+    {
+        return same_bits<double>(max(same_bits<uint64_t>(a), same_bits<uint64_t>(b)));
+    }
+};
+
+/* Two instructions, in place of ten shuffles. */
+template <>
+__device__ inline double warp_reduce<MaxOfMagnitudes>(double value)
+{
+    const uint64_t bits = same_bits<uint64_t>(value);
+    const unsigned own = unsigned(bits >> 32), high = warp_max(own);
+    return same_bits<double>(uint64_t(high) << 32 | warp_max(own == high ? unsigned(bits) : 0));
+}
+
+template <>
+__device__ inline double warp_reduce<MaxOfMagnitudes, RESIDENT_WARPS>(double value)
+{
+    return warp_reduce<MaxOfMagnitudes>(value); /* both halves of the warp hold the same values */
+}
+
 /* tuned, as a resident kernel: one kernel makes many sweeps. The new iterate
  * travels beside the largest change, so a sweep waits once. */
 template <class T>
@@ -105,10 +134,10 @@ __global__ static void __launch_bounds__(RESIDENT_THREADS, 1)
                 x[row] = next;
                 largest = Max()(largest, relaxation.change(old, next));
             });
-        double norm[] = {largest};
-        block.template contribute<Max, 0>(norm);
+        double norm[] = {fabs(double(largest))};
+        block.template contribute<MaxOfMagnitudes, 0>(norm);
         block.exchange();
-        block.template await_totals<Max, 0>(norm);
+        block.template await_totals<MaxOfMagnitudes, 0>(norm);
         if (++sweep == next_check) {
             status = convergence_check(&loop.criterion, sweep, norm[0]);
             next_check += loop.check_every;

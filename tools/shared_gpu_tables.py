@@ -1,0 +1,103 @@
+#!/usr/bin/env python3
+"""Rewrites the figures of docs/transports.md from a run of configs/shared-gpu.yaml."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import geometric_mean
+
+from performance_tables import PLACE, ROOT, Problem, Suite, table
+from rankbench.grouping import group_by
+from rankbench.results.cases import Case
+from rankbench.results.table import InputError
+from rankbench.wording import digits, factor
+
+PAGE = ROOT / "docs/transports.md"
+SOLVERS = ("cg", "jor")
+DIRECT = ("ipc", "nvshmem")
+NCCLS_OWN = ("native", "ring", "tree")
+
+
+def fastest(cases: Sequence[Case], comms: Sequence[str], ranks: int, **keys: str) -> float:
+    return min(
+        case.time_us
+        for case in cases
+        if case.setting("comm") in comms
+        and case.ranks == ranks
+        and all(case.setting(key) == value for key, value in keys.items())
+    )
+
+
+def solvers(suite: Suite) -> str:
+    cases = [case for case in suite.cases if case.workload in SOLVERS]
+    problems = group_by(cases, lambda case: Problem({"tuned": case}).name)
+    ratios: dict[tuple[str, str], list[float]] = {}
+    rows = []
+    for name, of_problem in problems.items():
+        row = [name]
+        for workload in SOLVERS:
+            own = [case for case in of_problem if case.workload == workload]
+            alone = fastest(own, DIRECT, 1)
+            row.append(digits(alone))
+            for comm in DIRECT:
+                ratios.setdefault((workload, comm), []).append(fastest(own, [comm], 4) / alone)
+                row.append(factor(ratios[workload, comm][-1]))
+        rows.append(row)
+    for name, summary in (("geometric mean", geometric_mean), ("at worst", max)):
+        rows.append([f"**{name}**"])
+        for workload in SOLVERS:
+            rows[-1] += ["", *(f"**{factor(summary(ratios[workload, comm]))}**" for comm in DIRECT)]
+    header = ["Matrix, rows"]
+    for workload in SOLVERS:
+        header += [f"`{workload}` on 1 rank, µs", *(f"4 ranks, `{comm}`" for comm in DIRECT)]
+    over_nccl = next(case for case in cases if case.setting("comm") == "nccl")
+    return (
+        f"{table(header, rows)}\n\nUnder `nccl`, an iteration of `cg` on "
+        f"{Problem({'tuned': over_nccl}).name} takes {digits(over_nccl.time_us)} µs on four ranks."
+    )
+
+
+def sums(suite: Suite) -> str:
+    cases = [case for case in suite.cases if case.workload == "collective"]
+    rows = []
+    for size, own in group_by(cases, lambda case: int(case.message_bytes)).items():
+        ours = [fastest(own, [comm], 4) for comm in DIRECT]
+        peers = [
+            min(fastest(own, ["nccl"], 4, allreduce=name) for name in names)
+            for names in (NCCLS_OWN, ["one-shot"])
+        ]
+        rows.append(
+            [
+                f"{size:,}",
+                *map(digits, (*ours, *peers)),
+                *(factor(peer / ours[0]) for peer in peers),
+            ]
+        )
+    header = ["Allreduce on 4 ranks, bytes", *(f"`{comm}`, µs" for comm in DIRECT)]
+    header += ["NCCL's fastest allreduce, µs", "`one-shot` on NCCL's allgather, µs"]
+    return table([*header, "`ipc` over the first", "over the second"], rows)
+
+
+def with_figures(page: str, suite: Suite) -> str:
+    facts = suite.run.facts
+    machine = (
+        f"On one {suite.run.machine}, with NCCL {facts['libraries.nccl']} and "
+        f"NVSHMEM {facts['libraries.nvshmem']}:"
+    )
+    figures = "\n\n".join([machine, solvers(suite), sums(suite)])
+    return PLACE.sub(lambda place: f"<!-- {place[1]} -->\n\n{figures}\n\n<!-- end -->", page)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the result folder")
+    try:
+        suite = Suite(parser.parse_args().folder)
+    except InputError as error:
+        sys.exit(str(error))
+    PAGE.write_text(with_figures(PAGE.read_text("utf-8"), suite), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
