@@ -53,6 +53,14 @@ def test_every_allreduce_serves_the_sums_and_the_solvers(bench, comm):
     assert len(run.ok_rows()) == 3 * 17
 
 
+def test_a_long_spmv_beside_nccls_exchange_is_right(bench):
+    """It runs in several waves of blocks."""
+    keys = {**SOLVE, "comm": "nccl", "size": 2**22}
+    solve = {"workload": ["cg", "jor"], **keys, "tolerance": 0, "max_iters": 9}
+    rows = run_over(bench, "nccl", 2, {"workload": "spmv", **keys}, solve).ok_rows()
+    assert [row["detail"] for row in rows] == ["diagonals"] * 3
+
+
 @pytest.mark.parametrize(
     "benchmark",
     [

@@ -5,6 +5,7 @@ import shutil
 import pytest
 import yaml
 
+import shared_gpu_tables
 from declared import workloads
 from folders import write_csv
 from harness import ROOT, read_csv
@@ -26,6 +27,12 @@ def test_the_pages_are_up_to_date():
     suite, pages = Suite(REFERENCE), [page.read_text("utf-8") for page in PAGES]
     assert {name for page in pages for name in PLACE.findall(page)} == set(FIGURES)
     assert [with_figures(page, suite) for page in pages] == pages
+
+
+def test_the_figures_of_the_shared_gpu_are_up_to_date():
+    page = shared_gpu_tables.PAGE.read_text("utf-8")
+    assert PLACE.findall(page) == ["shared-gpu"]
+    assert shared_gpu_tables.with_figures(page, Suite(REFERENCE.with_name("h100-shared"))) == page
 
 
 def test_a_loss_to_any_peer_is_listed(tmp_path):

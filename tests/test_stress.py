@@ -37,15 +37,15 @@ def test_a_million_rounds_are_right(bench, ranks):
     assert counts == dict.fromkeys(WAYS, (334_000, 0))
 
 
-@pytest.mark.parametrize(("ranks", "of_node"), [(4, 4), (4, 2), (3, 1), (7, 2)])
+@pytest.mark.parametrize(("ranks", "of_node"), [(2, 2), (4, 4), (4, 2), (3, 1), (7, 2)])
 def test_nvshmem_is_right_on_one_node_and_on_several(bench, ranks, of_node):
     counts, _ = stress(bench, "nvshmem", ranks, 20_000, RANKBENCH_NODE_RANKS=str(of_node))
     assert counts == dict.fromkeys(WAYS if of_node == ranks else WAYS[1:], (20_000, 0))
 
 
 def test_a_stale_slot_is_counted(bench):
-    counts, _ = stress(bench, "ipc", 2, 1000, "stale-slot")
-    assert counts["resident"] == (1000, 0)
+    counts, _ = stress(bench, "ipc", 2, 5000, "stale-slot")
+    assert counts["resident"][1] > 0
     assert counts["flagged"][1] > 0
 
 

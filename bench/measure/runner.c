@@ -289,10 +289,9 @@ static void run_on_team(struct runner *runner, const struct settings *settings, 
     runner->team.parts = (int)setting_count(settings, "ranks");
     const enum rb_transport transport = (enum rb_transport)setting_word(settings, "comm");
     const struct rb_comm_options options = {
-        transport, transport, .trusts_arguments = true,
+        transport, transport, .trusts_arguments = true, .runs_alone = true,
         .algorithm = (enum rb_allreduce_algorithm)setting_word(settings, "allreduce"),
-        /* Ranks may give up one after the other, and the case must fail before the watchdog acts.
-         */
+        /* Ranks may give up one after the other, and all must do so before the watchdog. */
         .timeout_seconds = setting_real(settings, "case_timeout") > 0
                                ? (float)setting_real(settings, "case_timeout") / 4
                                : INFINITY};

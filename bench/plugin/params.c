@@ -166,7 +166,8 @@ static int declare(struct scope *pool, struct workload *workload, const struct p
     if (param->role == ROLE_METHOD && is_for_some_variants &&
         !param_find(common_params, param->name))
         return require_alike(param, earlier, error);
-    return error_set(error, "the name is taken by a key of %s", workload->name);
+    return error_set(error, "the name is taken by a key of %s",
+                     param_find(common_params, param->name) ? "every workload" : workload->name);
 }
 
 const char *const *params_declare(struct scope *pool, struct workload *workload,

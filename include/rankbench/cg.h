@@ -100,7 +100,8 @@ struct rb_cg_result {
  * queues all `max_iterations`, and those after the stop change nothing.
  *
  * Determinism: if the plan's info says so, the same bits on every run with the same data, GPU model
- * and build of the library.
+ * and build of the library. A plan that is not `reproducible` adds in another order under MPS, or
+ * if the GPU had no room for its copies of the matrix.
  */
 rb_status rb_cg_solve(struct rb_cg_plan *plan, const struct rb_cg_system *system,
                       struct rb_cg_result *result, rb_stream stream);

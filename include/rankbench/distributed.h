@@ -57,7 +57,13 @@ struct rb_comm_options {
      * and NVSHMEM themselves have no limit. */
     float timeout_seconds;
 
-    uint64_t reserved[7];
+    /* A promise: while this comm's kernels run, no other kernel on these GPUs waits for a rank,
+     * such as those of another comm or of NCCL. Under IPC and NVSHMEM, its kernels may then hold
+     * all SMs while they wait, and CG may run as one resident kernel. Otherwise they hold a
+     * quarter. */
+    bool runs_alone;
+
+    uint64_t reserved[6];
 };
 
 /* It serves one call at a time, with all its matrices and plans. Threads need one each. */

@@ -65,7 +65,8 @@ module rankbench
         integer(c_size_t) :: message_size = 0
         integer(c_int) :: algorithm = 0
         real(c_float) :: timeout_seconds = 0
-        integer(c_int64_t) :: reserved(7) = 0
+        logical(c_bool) :: runs_alone = .false.
+        integer(c_int64_t) :: reserved(6) = 0
     end type
 
     ! With an index_base of 1, its offsets and indices count from 1.

@@ -6,7 +6,7 @@
 
 #include "kernels/distributed/connection.h"
 
-enum { DEFAULT_TIMEOUT_SECONDS = 600, MIN_TERMS_OF_BLOCK = 64 };
+enum { DEFAULT_TIMEOUT_SECONDS = 600, MIN_TERMS_OF_BLOCK = 64, COMMS_AT_ONCE = 4 };
 
 /* A rank of a one-shot sum sends every term to all others. Up to this many, that takes less time
  * than the barriers of a two-shot sum. */
@@ -156,8 +156,9 @@ void direct_open(struct connection *connection, const struct rb_comm_options *op
     const struct team *team = connection->team;
     struct scope *scope = &connection->scope;
     /* A waiting block takes at most one SM, so each rank keeps its part of the GPU. */
-    const int blocks =
-        -(int)team_max(team, (double)-gpu_part_of(comm->gpu, comm->gpu->info.sm_count));
+    const bool runs_alone = !team_any(team, !options->runs_alone);
+    const int sm_count = comm->gpu->info.sm_count / (runs_alone ? 1 : COMMS_AT_ONCE);
+    const int blocks = -(int)team_max(team, (double)-gpu_part_of(comm->gpu, sm_count));
     const struct wait_limit limit = make_limit(connection, options->timeout_seconds);
     struct direct *direct = connection->direct = scope_new(scope, sizeof *direct);
     uint64_t *rounds = scope_alloc_zeroed(scope, comm->gpu, blocks, sizeof *rounds);
@@ -178,7 +179,7 @@ void direct_open(struct connection *connection, const struct rb_comm_options *op
         .has_halos = is_one_node && comm->halo->begin_by_kernel && !sums_differ,
         .has_sums = is_one_node && transport_sums_directly(connection->reducer, algorithm) &&
                     algorithm != RB_ALLREDUCE_TWO_SHOT,
-        .can_stay_resident = sharers == 1 || !team_any(team, !gpu_has_mps()),
+        .can_stay_resident = runs_alone && !team_any(team, sharers > 1 && !gpu_has_mps()),
         .max_waiting_blocks = blocks,
         .address_on = address_on};
     open_mailboxes(connection, limit);

@@ -153,6 +153,15 @@ static int use_tuned(spmv *spmv, scope *scope, rb_spmv_options options, bool is_
     return error_status(scope->error);
 }
 
+/* One wave of blocks that last to the end would shut out the kernel of the halo exchange. A block
+ * still gets enough rows to repay its start. */
+static void leave_room_for_exchange(rb_spmv_plan *plan)
+{
+    constexpr int MAX_WAVES = 8, ROWS_OF_SM_IN_WAVE = 4096;
+    const int waves = plan->csr.rows / ROWS_OF_SM_IN_WAVE / plan->sm_count;
+    plan->more_waves = max(0, min(waves, MAX_WAVES) - 1);
+}
+
 int dist_spmv_use_tuned(rb_dist_spmv_plan *plan, rb_dist_matrix *matrix, scope *scope,
                         rb_spmv_options options, bool is_ordered)
 {
@@ -165,6 +174,9 @@ int dist_spmv_use_tuned(rb_dist_spmv_plan *plan, rb_dist_matrix *matrix, scope *
     options.deterministic |= is_ordered;
     if (use_tuned(&plan->local, scope, options, is_ordered))
         return -1;
+    if (plan->local.plan && matrix->comm->can_capture && matrix->split->halo.message_count > 0 &&
+        !dist_spmv_boundary(plan).flagged.inbox)
+        leave_room_for_exchange(static_cast<rb_spmv_plan *>(plan->local.plan));
     options.deterministic |= options.format != RB_SPMV_AUTO && options.format != RB_SPMV_SORTED;
     options.format = RB_SPMV_AUTO;
     return is_ordered || plan->sums_boundary_last ? 0

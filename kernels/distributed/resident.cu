@@ -48,7 +48,7 @@ static int count_blocks(const rb_dist_matrix *matrix)
     RB_TRY(comm->gpu, get_attribute(cudaDevAttrCooperativeLaunch, &can_cooperate));
     /* Under MPS, another job's kernel that waits for a rank could hold an SM that this one needs.
      */
-    const bool has_strangers = comm->gpu->jobs == 0 && gpu_has_mps();
+    const bool has_strangers = !comm->is_divided && comm->gpu->jobs == 0 && gpu_has_mps();
     if (!can_cooperate || has_strangers || getenv("RANKBENCH_NO_RESIDENT") ||
         (comm->is_divided &&
          !(direct.has_sums && direct.can_stay_resident && matrix->flagged.inbox)))
@@ -169,7 +169,8 @@ static bool build(resident_matrix *plan, const ImageBuilder &images, const Shape
                   spilled = place(shape.spilled_bytes(*plan)),
                   elements = place(4 * rows * shape.real_size),
                   rounds = place(sizeof(resident_rounds));
-    if (bytes > gpu_free_bytes(gpu) / 2)
+    constexpr int64_t ALLOCATION_SLACK = 8 << 20;
+    if (bytes + ALLOCATION_SLACK > gpu_part_of(gpu, gpu_free_bytes(gpu)))
         return false;
     char *memory = static_cast<char *>(scope_alloc(scope, gpu, bytes, 1));
     if (!memory)

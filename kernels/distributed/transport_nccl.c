@@ -1,7 +1,6 @@
 /*
  * NCCL: everything is queued on the GPU, and the host never waits, so a CUDA graph can hold every
- * halo and allreduce. NCCL's support for mixing graphs with other calls costs some latency, but
- * stays on: without it, no call may be queued while a graph is still running.
+ * halo and allreduce.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,8 +118,10 @@ static void open_comm(struct connection *connection)
     typedef struct communicator of_one_rank_count[ALGORITHMS];
     struct network *network = connection->network;
     void **state = &network->states[RB_TRANSPORT_NCCL];
-    if (network->launches_all_graphs)
+    if (network->launches_all_graphs && !*state) {
+        load_settings(); /* a site's value comes first */
         setenv("NCCL_GRAPH_MIXING_SUPPORT", "0", false);
+    }
     if (!*state)
         *state = scope_alloc_zeroed(&network->scope, HOST, network->job.size + 1,
                                     sizeof(of_one_rank_count));

@@ -106,7 +106,8 @@ int64_t cg_product_block_sums(const spmv *local, const cg_product *product, bool
 {
     const rb_spmv_plan &plan = *static_cast<const rb_spmv_plan *>(local->plan);
     const int64_t most = spmv_max_blocks(plan, local->gpu->info.threads_per_sm);
-    const int64_t blocks = product->forms_direction ? min_i64(most, CG_MAX_BLOCKS) : most;
+    const int64_t blocks =
+        product->forms_direction ? min_i64(most, CG_MAX_BLOCKS * (1 + plan.more_waves)) : most;
     const bool collects =
         !has_neighbours && plan.format != RB_SPMV_SORTED && blocks <= CG_MAX_BLOCKS;
     return collects ? 0 : blocks;
@@ -128,16 +129,17 @@ static void multiply(const cg_task &task, rb_dist_spmv_plan *spmv, const cg_prod
     if (product.forms_direction) {
         const rb_dist_matrix *matrix = spmv->matrix;
         const halo &halo = matrix->split->halo;
-        const diagonals &local = static_cast<const rb_spmv_plan *>(spmv->local.plan)->diagonals;
+        const rb_spmv_plan &local = *static_cast<const rb_spmv_plan *>(spmv->local.plan);
         if (!puts_halo) {
             launch(task.gpu, pack_direction<T>, grid_over(halo.send_count), task, halo.send_index,
                    halo.send_count, static_cast<T *>(matrix->packed));
             exchange_begin(matrix->exchange, matrix->packed, matrix->ghosts);
         }
         constexpr auto kernel = multiply_direction<T>;
-        launch_dependent<kernel>(
-            true, grid_in_solve<kernel>(task, divide_up(local.rows, DIAGONAL_THREADS)), task, local,
-            product);
+        const int64_t blocks = divide_up(local.diagonals.rows, DIAGONAL_THREADS);
+        Grid grid = grid_in_solve<kernel>(task, blocks);
+        grid.blocks.x = min_i64(blocks, grid.blocks.x * (1 + local.more_waves));
+        launch_dependent<kernel>(true, grid, task, local.diagonals, product);
     } else {
         const T *x = static_cast<const T *>(product.x);
         if (!puts_halo)

@@ -452,7 +452,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     transports = (struct rb_comm_options){strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10),
-                                          .message = message, sizeof message};
+                                          .message = message, sizeof message, .runs_alone = true};
     if (cudaGetDeviceCount(&gpus) == cudaSuccess && gpus > 0)
         cudaSetDevice(device = rank % gpus);
     const rb_status status = rb_comm_create(&world, MPI_COMM_WORLD, &transports);

@@ -35,8 +35,9 @@ static struct rb_comm *open_comm(enum rb_transport transport)
 {
     char message[1000];
     struct rb_comm *comm = NULL;
-    const struct rb_comm_options options = {transport, transport, .message = message,
-                                            sizeof message, .timeout_seconds = 20};
+    const struct rb_comm_options options = {
+        transport,         transport, .message = message, sizeof message, .timeout_seconds = 20,
+        .runs_alone = true};
     if (rb_comm_create(&comm, MPI_COMM_WORLD, &options))
         fprintf(stderr, "%s\n", message);
     return comm;
@@ -96,6 +97,14 @@ static void plant_stale_slot(struct rb_comm *comm)
         usleep(10000);
 }
 
+static void plant_stale_halo(const struct rb_dist_matrix *matrix)
+{
+    struct halo_rounds last;
+    memory_read(matrix->comm->gpu, &last, matrix->flagged.rounds, sizeof last);
+    last = (struct halo_rounds){last.sent - 2, last.taken - 2};
+    memory_write(matrix->comm->gpu, matrix->flagged.rounds, &last, sizeof last);
+}
+
 static void report(const char *way, struct rb_comm *comm, const struct stress *stress)
 {
     struct stress_counts counts;
@@ -118,8 +127,11 @@ static void run_resident(const struct rb_dist_spmv_plan *spmv, struct scope *sco
     if (!resident_can_run(&plan, matrix->comm))
         return;
     const struct resident_stress run = {stress, 10 * ROUNDS_OF_LAUNCH};
-    for (int64_t done = 0; done < rounds; done += run.rounds)
+    for (int64_t done = 0; done < rounds; done += run.rounds) {
         resident_launch(&plan, matrix, kernel, &run);
+        if (plants_stale_slot)
+            plant_stale_halo(matrix);
+    }
     report("resident", matrix->comm, &stress);
 }
 

@@ -39,7 +39,7 @@ inline int64_t spmv_max_blocks(const rb_spmv_plan &plan, int threads_per_sm)
         return max_i64(plan.sorted.blocks, piece_grid(plan.sorted).blocks.x);
     default:
         return min_i64(divide_up(plan.csr.rows, DIAGONAL_THREADS),
-                       plan.sm_count * (threads_per_sm / DIAGONAL_THREADS));
+                       plan.sm_count * (threads_per_sm / DIAGONAL_THREADS) * (1 + plan.more_waves));
     }
 }
 
@@ -57,6 +57,7 @@ cudaError_t spmv_launch(const rb_spmv_plan *plan, int resident_blocks, const T *
     case RB_SPMV_SORTED:
         return launch_sorted(csr, plan->sorted, x, epilogue, stream);
     default:
-        return launch_diagonals(plan->diagonals, resident_blocks, x, epilogue, stream);
+        return launch_diagonals(plan->diagonals, resident_blocks * (1 + plan->more_waves), x,
+                                epilogue, stream);
     }
 }
