@@ -8,15 +8,16 @@
 
 solver: &solver
   workload: [cg, jor]
-  comm: [ipc, nvshmem]
-  ranks: [1, 4]
+  paired: [ranks, comm]
+  ranks: [1, 4, 4]
+  comm: [ipc, ipc, nvshmem]
   tolerance: 0
   max_iters: 400
 
 defaults:
   variant: tuned
   cache: hot
-  min_samples: 7
+  min_samples: 5
   max_seconds: 0.05
 
 benchmarks:
@@ -31,7 +32,7 @@ benchmarks:
       - ../matrices/definite-solid.mtx
       - ../matrices/definite-shuffled-blocks.mtx
       - ../matrices/definite-plate.mtx
-  - {<<: *solver, name: over-nccl, workload: cg, comm: nccl, ranks: 4, size: 2^14}
+  - {<<: *solver, name: over-nccl, workload: cg, paired: none, comm: nccl, ranks: 4, size: 2^14}
 
   - &sums
     name: allreduce

@@ -9,7 +9,7 @@ mpi_library := $(BUILD)/$(mpi_soname)
 
 ifneq ($(NVCC),)
 library_sources := $(filter kernels/primitives/% kernels/krylov/% $(addprefix kernels/distributed/, \
-	comm.c spmv.c kernels.cu resident.cu) kernels/core/scope.c kernels/core/error.c kernels/core/%_cuda.c,$(sources))
+	comm.c spmv.c kernels.cu resident_plan.cu) kernels/core/scope.c kernels/core/error.c kernels/core/%_cuda.c,$(sources))
 mpi_library_objects := $(call objects_of,$(filter-out $(library_sources), \
 	$(filter kernels/distributed/%,$(sources))),$(units))
 library_objects := $(call objects_of,$(library_sources),$(units))
