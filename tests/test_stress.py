@@ -37,6 +37,7 @@ def test_a_million_rounds_are_right(bench, ranks):
     assert counts == dict.fromkeys(WAYS, (334_000, 0))
 
 
+@pytest.mark.xdist_group("nvshmem")  # its start can fail beside many others
 @pytest.mark.parametrize(("ranks", "of_node"), [(2, 2), (4, 4), (4, 2), (3, 1), (7, 2)])
 def test_nvshmem_is_right_on_one_node_and_on_several(bench, ranks, of_node):
     counts, _ = stress(bench, "nvshmem", ranks, 20_000, RANKBENCH_NODE_RANKS=str(of_node))

@@ -44,8 +44,7 @@ struct gpu {
     int other_ranks; /* of this job, whose kernels run on it under MPS */
 };
 
-/* This rank's part of the blocks or bytes that the GPU holds at once. Grids for a whole GPU would
- * take turns, and each would pay for the start and the end of its blocks. */
+/* This rank's part of the GPU's SMs, or of its L2 or memory. */
 static inline int64_t gpu_part_of(const struct gpu *gpu, int64_t whole)
 {
     return max_i64(1, whole / max_i64(1, gpu->jobs) / (1 + gpu->other_ranks));

@@ -115,8 +115,7 @@ void launch_dependent_on(gpu *gpu, stream_id stream, bool may_start_early, Kerne
 template <auto Kernel>
 Grid grid_resident(gpu *gpu, int64_t blocks, int threads = DEFAULT_THREADS)
 {
-    return grid_within(
-        blocks, int(gpu_part_of(gpu, facts_of(gpu, Kernel, threads).resident_blocks)), threads);
+    return grid_within(blocks, facts_of(gpu, Kernel, threads).resident_blocks, threads);
 }
 
 /* Calls body(i) on the GPU for every i below `count`. */

@@ -242,11 +242,29 @@ struct SumRound {
     template <class T, class Op>
     __device__ T await_total(int slot, Op op) const
     {
+        constexpr int IN_FLIGHT = 4;
         T total = 0;
-        await_each<T>(
-            0, boxes.ranks, 1, boxes.limit,
-            [&](int rank) { return Awaited<T>(boxes.own + offset(rank, slot), round); },
-            [&](int rank, T term) { total = rank ? op(total, term) : term; });
+        for (int first = 0; first < boxes.ranks; first += IN_FLIGHT) {
+            Flagged<T> terms[IN_FLIGHT];
+            /* The ranks' terms come at about the same time, so all are polled together. */
+            const bool have_come = wait_until(boxes.limit, [&] {
+                bool all = true;
+#pragma unroll
+                for (int k = 0; k < IN_FLIGHT; k++)
+                    terms[k] =
+                        Flagged<T>::load(boxes.own + offset(min(first + k, boxes.ranks - 1), slot));
+#pragma unroll
+                for (const Flagged<T> &term : terms)
+                    all &= term.is_of(round);
+                return all;
+            });
+            if (!have_come)
+                return Flagged<T>{UINT64_MAX, UINT64_MAX}.value();
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; k++)
+                if (first + k < boxes.ranks)
+                    total = first + k ? op(total, terms[k].value()) : terms[k].value();
+        }
         return total;
     }
 

@@ -14,8 +14,8 @@ void spmv_with_epilogue(spmv *spmv, const T *x, Epilogue epilogue)
         spmv->epilogue_blocks = 1;
         GPU_TRY(spmv->gpu, (spmv_configure<T, Epilogue>(plan, &spmv->epilogue_blocks)));
     }
-    gpu_note(spmv->gpu,
-             spmv_launch(plan, int(gpu_part_of(spmv->gpu, spmv->epilogue_blocks)), x, epilogue,
-                         spmv->gpu->streams[STREAM_COMPUTE]),
-             "a kernel launch");
+    gpu_note(
+        spmv->gpu,
+        spmv_launch(plan, spmv->epilogue_blocks, x, epilogue, spmv->gpu->streams[STREAM_COMPUTE]),
+        "a kernel launch");
 }

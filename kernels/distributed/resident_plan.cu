@@ -119,15 +119,15 @@ static bool divide_memory(resident_matrix *plan, const Shape &shape, image_sizes
 }
 
 /* Compares the bytes that an iteration moves. The time between kernels counts as bytes too, a byte
- * in shared memory as half, and a spilled vector's as 3.5: it is read, written and waited for. All
- * blocks take as long as the one with the most. */
+ * in shared memory as a quarter, and a spilled vector's as 3.5: it is read, written and waited for.
+ * All blocks take as long as the one with the most. */
 static bool is_faster(const resident_matrix &plan, const Shape &shape,
                       const rb_dist_spmv_plan *spmv)
 {
     constexpr int64_t INDEX_BYTES = 3, WITH_OTHER_RANKS = 8;
     constexpr int64_t BYTES_OF_LAUNCHES = 40 << 10; /* that an SM could read meanwhile */
     const int64_t own =
-        (plan.batches_of_block - plan.kept_batches / 2) * shape.batch_size * plan.blocks +
+        (plan.batches_of_block - 3 * plan.kept_batches / 4) * shape.batch_size * plan.blocks +
         7 * shape.spilled_bytes(plan) / 2 + 4 * shape.real_size * plan.max_externals * plan.blocks;
     const int64_t other =
         shape.entries *
