@@ -202,9 +202,8 @@ void direct_one_shot(struct connection *connection, const struct reduction *redu
         CHANNEL_SLOTS, MIN_TERMS_OF_BLOCK * divide_up(reduction->count, most * MIN_TERMS_OF_BLOCK));
     if (terms > 0)
         connection->direct->launchers->one_shot(
-            comm->gpu, stream, (int)min_i64(most, divide_up(reduction->count, terms)),
-            &(struct one_shot){comm->direct.boxes, *reduction, terms,
-                               connection->direct->doubling});
+            comm->gpu, stream, (int)min_i64(most, divide_up(reduction->count, terms)), terms,
+            &(struct one_shot){comm->direct.boxes, *reduction, connection->direct->doubling});
 }
 
 bool direct_wants_two_shot(const struct connection *connection, const struct reduction *reduction)

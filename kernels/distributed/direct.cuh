@@ -209,42 +209,51 @@ __device__ inline int64_t total_over_nodes(const SumRound &sum, const doubling &
 }
 
 /* Every rank puts its terms into all mailboxes, and combines those in its own. It needs no barrier,
- * and takes any buffers. The next one-shot sum may start early, since two fit on an SM. */
-template <class Network>
+ * and takes any buffers. The next one-shot sum may start early, since two fit on an SM.
+ * The solvers' case has a kernel without the branches on type and op. */
+template <class Network, bool SumsDoubles>
 __global__ void __launch_bounds__(CHANNEL_SLOTS, 2)
     allreduce_one_shot(const __grid_constant__ one_shot call)
 {
     __shared__ uint64_t *of_rank[MAX_NODE_RANKS];
-    const int slot = threadIdx.x;
-    if (slot < call.boxes.ranks)
-        of_rank[slot] = call.boxes.of_rank[slot];
+    if (threadIdx.x < call.boxes.ranks)
+        of_rank[threadIdx.x] = call.boxes.of_rank[threadIdx.x];
     __syncthreads();
     wait_for_last_kernel(true);
-    const Terms terms = {call.reduction};
+    reduction of = call.reduction;
+    if constexpr (SumsDoubles) {
+        of.dtype = DTYPE_F64;
+        of.op = COMM_SUM;
+    }
+    const Terms terms = {of};
     const int64_t count = call.reduction.count;
     SumRound sum(call.boxes, blockIdx.x);
     sum.of_rank = of_rank;
-    for (int64_t first = int64_t(blockIdx.x) * call.terms_of_block; first < count;
-         first += gridDim.x * call.terms_of_block, sum.round++) {
-        const int64_t i = slot < call.terms_of_block ? first + slot : count;
-        const int64_t term = i < count ? terms.load(i) : 0;
-        if (i < count || slot < sum.slots_for(0)) {
+    for (int64_t i = thread_index(); i - threadIdx.x < count; i += thread_count(), sum.round++) {
+        bool has_term = i < count;
+        const int64_t term = has_term ? terms.load(i) : 0;
+#pragma unroll 1
+        for (int slot = threadIdx.x; has_term || slot < sum.slots_for(0); slot += blockDim.x) {
             sum.contribute(slot, term);
             int64_t total = sum.await_total<int64_t>(slot, terms);
             if constexpr (Network::SPANS_NODES)
                 total = total_over_nodes<Network>(sum, call.doubling, slot, total, terms);
-            if (i < count)
+            if (has_term)
                 terms.store(i, total);
+            has_term = false;
         }
         __syncthreads();
-        if (slot == 0)
+        if (threadIdx.x == 0)
             sum.close();
     }
 }
 
 template <class Network>
-void launch_one_shot(gpu *gpu, stream_id stream, int blocks, const one_shot *call)
+void launch_one_shot(gpu *gpu, stream_id stream, int blocks, int threads, const one_shot *call)
 {
-    launch_dependent_on(gpu, stream, stream == STREAM_COMPUTE, allreduce_one_shot<Network>,
-                        {unsigned(blocks), CHANNEL_SLOTS}, *call);
+    launch_dependent_on(gpu, stream, stream == STREAM_COMPUTE,
+                        call->reduction.dtype == DTYPE_F64 && call->reduction.op == COMM_SUM
+                            ? allreduce_one_shot<Network, true>
+                            : allreduce_one_shot<Network, false>,
+                        {unsigned(blocks), unsigned(threads)}, *call);
 }

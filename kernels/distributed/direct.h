@@ -66,7 +66,7 @@ enum { SOURCE_OF_RESULT, SOURCE_OF_FOLD, SOURCE_OF_FIRST_STEP };
 struct one_shot {
     struct mailboxes boxes;
     struct reduction reduction;
-    int terms_of_block; /* in a round */
+
     struct doubling doubling;
 };
 
@@ -81,7 +81,7 @@ struct two_shot {
 
 struct direct_launchers {
     void (*exchange)(struct gpu *gpu, const struct direct_exchange *exchange);
-    void (*one_shot)(struct gpu *gpu, enum stream_id stream, int blocks,
+    void (*one_shot)(struct gpu *gpu, enum stream_id stream, int blocks, int threads,
                      const struct one_shot *call);
 };
 
