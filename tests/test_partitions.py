@@ -1,5 +1,6 @@
 """Every partition gives the answers of one rank, and has the halo that it should."""
 
+import csv
 import gzip
 import itertools
 import math
@@ -305,7 +306,8 @@ def plan_with_parts(bench, content, **keys):
 )
 def test_the_forms_of_a_partition_file(bench, content):
     process = plan_with_parts(bench, content)
-    assert process.stdout.rstrip().endswith(",file,32,2"), process.stderr
+    rows = list(csv.DictReader(process.stdout.splitlines()))
+    assert cells(rows, "layout", "halo_bytes", "neighbours") == ["file/32/2"], process.stderr
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
