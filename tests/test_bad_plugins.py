@@ -68,10 +68,10 @@ def test_a_file_that_is_cut_short(bench, built, length, cause):
     [
         ("int run(void) { return 0; }", "it lacks the symbol rb_plugin_entry; write RB_PLUGIN"),
         ("void lost(void); RB_PLUGIN(p) { lost(); }", "undefined symbol: lost"),
-        ("#define RB_PLUGIN_VERSION 2\nRB_PLUGIN(p) {}", "built for version 2 .* has version 1"),
+        ("#define RB_PLUGIN_VERSION 3\nRB_PLUGIN(p) {}", "built for version 3 .* has version 2"),
         (
-            "#define RB_PLUGIN_VERSION 2\nvoid rb_new(void); RB_PLUGIN(p) { rb_new(); }",
-            "built for version 2 .* has version 1",
+            "#define RB_PLUGIN_VERSION 3\nvoid rb_new(void); RB_PLUGIN(p) { rb_new(); }",
+            "built for version 3 .* has version 2",
         ),
     ],
     ids=["no-entry", "undefined", "newer", "newer-calls"],

@@ -32,7 +32,8 @@ struct plan_options {
     "benchmark.\n"
 
 #define PLUGIN_OPTION_HELP                                                                         \
-    "  --plugin FILE       load a plug-in's variants and workloads; may be repeated\n"
+    "  --plugin FILE       load a plug-in's variants and workloads; may be repeated.\n"            \
+    "                      With LABEL=FILE, its variants are named LABEL.NAME\n"
 
 #define PLAN_OPTIONS_HELP                                                                          \
     "  --set KEY=VALUE     give KEY this value, or list of values, in every benchmark\n"           \

@@ -10,7 +10,7 @@ static const int64_t MAX_CALLS[] = {
 /* A plug-in is promised its `reset` before every run. Ours need theirs only before a batch. */
 static bool resets_every_call(const struct trial *trial)
 {
-    const struct plugin_code *code = trial->settings->workload->code;
+    const struct plugin_code *code = plugin_workload_code(trial->settings);
     return code && code->reset;
 }
 

@@ -224,9 +224,10 @@ static int measure(struct runner *runner, struct trial *trial, struct measuremen
                trial->team->comm);
     measurement->ranks = runner->ranks;
     const double waiting = measurement->summary.median_us - team_max(trial->team, own.compute_us);
-    measurement->comm_us = settings_traits(trial->settings) & TRAIT_COMMUNICATES
-                               ? round(1e3 * fmax(0, waiting)) / 1e3
-                               : 0;
+    const unsigned traits = settings_traits(trial->settings);
+    measurement->comm_us = traits & TRAIT_OWN_MESSAGES   ? NAN
+                           : traits & TRAIT_COMMUNICATES ? round(1e3 * fmax(0, waiting)) / 1e3
+                                                         : 0;
     return 0;
 }
 

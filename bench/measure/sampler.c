@@ -225,9 +225,12 @@ static int take_samples(struct sampler *sampler, struct trial *trial,
     link_samples_gather(&sampler->links, trial, measurement);
     if (call_check_repeat(&sampler->calls, trial))
         return -1;
-    sampler->own.compute_us = trial->team->size == 1
-                                  ? measurement->summary.median_us
-                                  : time_own_work(sampler, trial, sampler->count_per_setup);
+    if (trial->team->size == 1)
+        sampler->own.compute_us = measurement->summary.median_us;
+    else if (settings_traits(trial->settings) & TRAIT_OWN_MESSAGES)
+        sampler->own.compute_us = NAN;
+    else
+        sampler->own.compute_us = time_own_work(sampler, trial, sampler->count_per_setup);
     return trial_agree(trial);
 }
 

@@ -104,7 +104,9 @@ static enum finding call_while_held(struct gpu_timer *timer, struct trial *trial
 static int take_round(struct gpu_timer *timer, struct trial *trial, struct evidence *evidence)
 {
     enum finding finding = FOUND_WAIT;
-    for (size_t i = 0; i < COUNT_OF(HOLD_SECONDS) && finding == FOUND_WAIT; i++)
+    /* All ranks make the same calls, since a plug-in may send messages of its own. */
+    for (size_t i = 0; i < COUNT_OF(HOLD_SECONDS) && team_any(trial->team, finding == FOUND_WAIT);
+         i++)
         finding = call_while_held(timer, trial, evidence, HOLD_SECONDS[i]);
     gpu_check(trial->error); /* a CUDA error is the better cause */
     if (finding == FOUND_STRAY_WORK)
@@ -143,7 +145,7 @@ static int take_rounds(struct gpu_timer *timer, struct trial *trial, struct evid
 
 int stream_check(struct timer *timer, struct trial *trial, struct outcome *outcome)
 {
-    if (!trial->plugin_case || !traits_allow_events(settings_traits(trial->settings)) ||
+    if (!trial->plugin_case || !traits_only_queue(settings_traits(trial->settings)) ||
         trial->is_muted)
         return 0;
     size_t bytes = sizeof(struct evidence);

@@ -13,6 +13,8 @@ static const double FULL_CLOCK_SHARE = 0.9;
 static const double BATCH_US = 1000;
 /* No disturbance makes a short batch last this long. */
 static const double SURELY_LONG_US = 50000;
+/* Time to queue a whole batch, even from Python, so that the GPU never waits for the host. */
+static const double BATCH_HOLD_SECONDS = 0.1;
 enum { FLUSH_CACHE_MULTIPLE = 2, WORDS_IN_CACHE_LINE = 8 };
 
 double wall_clock_us(void)
@@ -109,7 +111,7 @@ static double time_by_events(struct gpu_timer *timer, struct trial *trial)
 static double time_batch_by_events(struct timer *timer, struct trial *trial)
 {
     start_together(timer, trial); /* no rank may write to a buffer that another still poisons */
-    gpu_timer_start(timer->gpu);
+    gpu_timer_hold(timer->gpu, BATCH_HOLD_SECONDS);
     batch_lead_in(&timer->batch, trial);
     gpu_timer_restart(timer->gpu);
     batch_run(&timer->batch, trial);

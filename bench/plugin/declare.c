@@ -6,13 +6,23 @@
 #include "bench/config/words.h"
 #include "bench/plugin/params.h"
 
+enum { FLAGS_OF_ANY_VARIANT = RB_SYNCHRONOUS | RB_USES_MPI };
+
+/* This build's steps for a workload that another build has added. */
+struct own_steps {
+    const char *workload;
+    const struct plugin_code *code;
+};
+
 struct declarer {
     struct rb_plugin plugin; /* first, so that a pointer to it is one to the whole */
     struct scope *pool;
     const struct rb_plugin_entry *entry;
-    const char *file_name;
+    const char *file_name, *label;
     struct error *error;
     int variant_count;
+    struct own_steps *own_steps;
+    size_t own_steps_count;
 };
 
 /* In the place of the workload of that name, or else last. The built-in tables are constants. */
@@ -54,7 +64,23 @@ static const struct plugin_code *keep_code(const struct declarer *declarer, stru
     if (code.flags & ~allowed_flags)
         error_set(declarer->error, "it has a flag that is not for its kind");
     code.launch_error = declarer->entry->launch_error;
+    code.has_label = declarer->label;
     return memcpy(pool_zeroed(declarer->pool, 1, sizeof code), &code, sizeof code);
+}
+
+static const struct plugin_code *keep_steps(const struct declarer *declarer,
+                                            const struct rb_workload *declared)
+{
+    if (!declared->setup || !declared->default_size)
+        error_set(declarer->error, "it needs a setup and a default_size");
+    const struct plugin_code code = {
+        .setup = (plugin_function)declared->setup,
+        .reset = (plugin_function)declared->reset,
+        .check = (plugin_function)declared->check,
+        .flags = declared->flags,
+        .memory_per_size = fmax(declared->memory_per_size, 0),
+    };
+    return keep_code(declarer, code, RB_COMMUNICATES | RB_MEMORY_BOUND | RB_USES_MPI);
 }
 
 static int read_workload(const struct declarer *declarer, const struct rb_workload *declared,
@@ -64,21 +90,15 @@ static int read_workload(const struct declarer *declarer, const struct rb_worklo
     struct error *error = declarer->error;
     if (!(workload->name = free_name(declarer, declared->name, workload_names(pool))))
         return -1;
-    if (!declared->setup || !declared->default_size)
-        return error_set(error, "it needs a setup and a default_size");
+    workload->code = keep_steps(declarer, declared);
+    if (error_status(error))
+        return -1;
     workload->help = help_of(declarer, declared->help);
     workload->size_unit = plugin_text(pool, declared->size_unit ? declared->size_unit : "elements");
-    workload->traits = TRAIT_PLUGIN | (declared->flags & RB_COMMUNICATES ? TRAIT_COMMUNICATES : 0);
+    workload->traits = TRAIT_PLUGIN | (declared->flags & RB_COMMUNICATES ? TRAIT_COMMUNICATES : 0) |
+                       (declared->flags & RB_USES_MPI ? TRAIT_OWN_MESSAGES : 0);
     workload->bound_by_memory = declared->flags & RB_MEMORY_BOUND;
     workload->variants = pool_zeroed(pool, 1, sizeof *workload->variants);
-    const struct plugin_code code = {
-        .setup = (plugin_function)declared->setup,
-        .reset = (plugin_function)declared->reset,
-        .check = (plugin_function)declared->check,
-        .flags = declared->flags,
-        .memory_per_size = fmax(declared->memory_per_size, 0),
-    };
-    workload->code = keep_code(declarer, code, RB_COMMUNICATES | RB_MEMORY_BOUND);
 
     params_append(pool, workload,
                   (struct param)SIZE_PARAM(declared->default_size, workload->size_unit), error);
@@ -95,16 +115,38 @@ static int read_workload(const struct declarer *declarer, const struct rb_worklo
     return error_status(error);
 }
 
+/* The workload of that name, if it may be from another build of this plug-in. */
+static const struct workload *from_other_build(const struct declarer *declarer, const char *name)
+{
+    const int index = word_find(workload_names(declarer->pool), name ? name : "");
+    const struct plugin_code *code = index < 0 ? NULL : workloads[index]->code;
+    return code && (code->has_label || declarer->label) ? workloads[index] : NULL;
+}
+
+/* The builds share the workload's keys and ranking, but each variant runs on its own build's
+ * steps, whose state it knows. */
+static int join_workload(struct declarer *declarer, const struct workload *workload,
+                         const struct rb_workload *declared)
+{
+    const struct own_steps own = {workload->name, keep_steps(declarer, declared)};
+    if (declared->flags != workload->code->flags)
+        error_set(declarer->error, "its flags differ from those of the other build");
+    POOL_APPEND(declarer->pool, declarer->own_steps, declarer->own_steps_count, own);
+    return error_status(declarer->error);
+}
+
 static void add_workload(struct rb_plugin *plugin, const struct rb_workload *declared,
                          const struct workload *steps)
 {
-    const struct declarer *declarer = (struct declarer *)plugin;
+    struct declarer *declarer = (struct declarer *)plugin;
     struct workload workload = *steps;
     if (error_status(declarer->error))
         return;
-    if (read_workload(declarer, declared, &workload))
+    const struct workload *earlier = from_other_build(declarer, declared->name);
+    if (earlier ? join_workload(declarer, earlier, declared)
+                : read_workload(declarer, declared, &workload))
         error_prefix(declarer->error, "workload '%.80s': ", declared->name ? declared->name : "");
-    else
+    else if (!earlier)
         publish(declarer->pool, &workload);
 }
 
@@ -155,7 +197,10 @@ static int read_variant(const struct declarer *declarer, struct workload *worklo
 {
     struct scope *pool = declarer->pool;
     struct error *error = declarer->error;
-    const char *name = free_name(declarer, declared->name, variant_names(pool, workload));
+    const char *labelled = declarer->label && declared->name
+                               ? pool_printf(pool, "%s.%s", declarer->label, declared->name)
+                               : declared->name;
+    const char *name = free_name(declarer, labelled, variant_names(pool, workload));
     if (!name)
         return -1;
     if (!adapter->built_in && !workload->code)
@@ -165,16 +210,20 @@ static int read_variant(const struct declarer *declarer, struct workload *worklo
         return error_set(error, "its space must be RB_GPU or RB_HOST");
     if (!code.run)
         return error_set(error, "it needs a function to run");
-    code.flags = declared->flags;
+    code.flags = declared->flags | adapter->implied_flags;
+    for (size_t i = 0; i < declarer->own_steps_count; i++)
+        if (declarer->own_steps[i].workload == workload->name)
+            code.workload = declarer->own_steps[i].code;
     struct variant variant = {
         .name = name,
         .help = help_of(declarer, declared->help),
         .traits = TRAIT_PLUGIN | (declared->space == RB_GPU ? TRAIT_GPU : 0) |
-                  (declared->flags & RB_SYNCHRONOUS ? TRAIT_WAITS_FOR_HOST : 0),
+                  (code.flags & RB_SYNCHRONOUS ? TRAIT_WAITS_FOR_HOST : 0) |
+                  (code.flags & RB_USES_MPI ? TRAIT_OWN_MESSAGES : 0),
         .setup = adapter->setup,
         .prepare = code.setup ? adapter->prepare : NULL,
         .run = adapter->run,
-        .code = keep_code(declarer, code, adapter->flags),
+        .code = keep_code(declarer, code, adapter->flags | FLAGS_OF_ANY_VARIANT),
         .supports = read_supports(declarer, workload, declared, adapter),
     };
     if (!error_status(error))
@@ -205,15 +254,15 @@ static void add_variant(struct rb_plugin *plugin, const char *workload_name,
 }
 
 int declare_plugin(struct scope *pool, const struct rb_plugin_entry *entry, const char *file_name,
-                   struct error *error)
+                   const char *label, struct error *error)
 {
-    struct declarer declarer = {{add_variant, add_workload}, pool, entry, file_name, error};
+    struct declarer declarer = {{add_variant, add_workload}, pool, entry, file_name, label, error};
     entry->declare(&declarer.plugin);
     for (const struct workload *const *workload = workloads; *workload; workload++)
         if (!(*workload)->variants->name)
             error_set(error, "workload '%s' has no variant; call rb_add_variant",
                       (*workload)->name);
     if (declarer.variant_count == 0)
-        error_set(error, "it adds nothing; call rb_add_reduce, rb_add_spmv or rb_add_workload");
+        error_set(error, "it adds nothing; call rb_add_reduce or another rb_add_ function");
     return error_status(error);
 }

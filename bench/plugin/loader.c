@@ -9,6 +9,8 @@
 #include "bench/config/paths.h"
 #include "bench/exit.h"
 #include "bench/plugin/declare.h"
+#include "bench/plugin/params.h"
+#include "bench/plugin/python.h"
 
 #define ENTRY_SYMBOL "rb_plugin_entry"
 
@@ -50,21 +52,40 @@ static int explain_failed_open(const char *path, struct error *error)
     return error_set(error, "it does not load as a shared object: %s", cause);
 }
 
+static const struct rb_plugin_entry *open_shared_object(const char *path, struct error *error)
+{
+    void *handle = dlopen(path, RTLD_NOW);
+    const struct rb_plugin_entry *entry = handle ? dlsym(handle, ENTRY_SYMBOL) : NULL;
+    if (!handle)
+        explain_failed_open(path, error);
+    else if (!entry)
+        error_set(error, "it lacks the symbol " ENTRY_SYMBOL
+                         "; write RB_PLUGIN(plugin) { ... } in it, outside any namespace");
+    return entry;
+}
+
+static bool is_loaded(const struct plugin_file *file)
+{
+    for (size_t i = 0; i < plugins.count; i++) {
+        const struct plugin_file *old = &plugins.files[i];
+        if (old->entry == file->entry &&
+            strcmp(old->label ? old->label : "", file->label ? file->label : "") == 0)
+            return true;
+    }
+    return false;
+}
+
 static int open_and_declare(struct plugin_file file, struct error *error)
 {
-    if (!(file.handle = dlopen(file.path, RTLD_NOW)))
-        return explain_failed_open(file.path, error);
-    for (size_t i = 0; i < plugins.count; i++)
-        if (plugins.files[i].handle == file.handle)
-            return 0;
-    const struct rb_plugin_entry *entry = dlsym(file.handle, ENTRY_SYMBOL);
-    if (!entry)
-        return error_set(error, "it lacks the symbol " ENTRY_SYMBOL
-                                "; write RB_PLUGIN(plugin) { ... } in it, outside any namespace");
-    if (require_known_version(entry, error))
+    const char *suffix = strrchr(file.path, '.');
+    file.entry = suffix && strcmp(suffix, ".py") == 0 ? python_open(file.path, error)
+                                                      : open_shared_object(file.path, error);
+    if (!file.entry || require_known_version(file.entry, error))
         return -1;
+    if (is_loaded(&file))
+        return 0;
     POOL_APPEND(&plugins.pool, plugins.files, plugins.count, file);
-    return declare_plugin(&plugins.pool, entry, path_base(file.path), error);
+    return declare_plugin(&plugins.pool, file.entry, path_base(file.path), file.label, error);
 }
 
 static void on_crash(int number)
@@ -93,9 +114,9 @@ static int open_guarded(struct plugin_file file, struct error *error)
     return status;
 }
 
-static int load_file(const char *path, const char *hash, struct error *error)
+static int load_file(const char *path, const char *hash, const char *label, struct error *error)
 {
-    struct plugin_file file = {path};
+    struct plugin_file file = {path, .label = label};
     struct stat status;
     checksum_of_file(path, file.hash);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
@@ -109,16 +130,19 @@ static int load_file(const char *path, const char *hash, struct error *error)
     return error_status(error) ? error_prefix(error, "plug-in %s: ", path) : 0;
 }
 
-int plugins_load(const char *folder, const char *text, const char *hash, struct error *error)
+int plugins_load(const char *folder, const char *text, const char *hash, const char *label,
+                 struct error *error)
 {
     struct path_list found;
+    if (label && !(label = plugin_name(&plugins.pool, label, "a plug-in's label", error)))
+        return -1;
     if (path_find_sources(&plugins.pool, folder, text, &found, error))
         return -1;
     if (found.count == 0)
         return error_set(error, "there is no plug-in %s; has it been built?",
                          path_expand(&plugins.pool, folder, text));
     for (size_t i = 0; i < found.count; i++)
-        if (load_file(found.paths[i], hash, error))
+        if (load_file(found.paths[i], hash, label, error))
             return -1;
     return 0;
 }

@@ -7,7 +7,8 @@
 struct plugin_file {
     const char *path; /* absolute */
     char hash[CHECKSUM_SIZE];
-    void *handle;
+    const char *label; /* before the names of its variants; or NULL */
+    const struct rb_plugin_entry *entry;
 };
 
 struct plugin_list {
@@ -15,7 +16,9 @@ struct plugin_list {
     size_t count;
 };
 
-/* Loads the files that `text` names from `folder`. With a `hash`, each must have it. */
-int plugins_load(const char *folder, const char *text, const char *hash, struct error *error);
+/* Loads the files that `text` names from `folder`. With a `hash`, each must have it. `hash` and
+ * `label` may be NULL. */
+int plugins_load(const char *folder, const char *text, const char *hash, const char *label,
+                 struct error *error);
 
 struct plugin_list plugins_loaded(void);

@@ -47,6 +47,8 @@ int target_check(const struct job *job, const struct settings *base, int ranks,
     const struct job_extent extent = job_extent(job, ranks_of(base));
     const bool on_gpu = settings_traits(base) & TRAIT_GPU;
     const int node_holds = node_capacity(job, base);
+    if (settings_traits(base) & TRAIT_OWN_MESSAGES)
+        return error_skip(why_not, "its plug-in sends messages of its own, which are not modelled");
     if (on_gpu && extent.shared_gpu)
         return error_skip(why_not, "its ranks shared a GPU; give each rank its own");
     if (extent.shared_cores)

@@ -265,7 +265,8 @@ static void check_plugins(struct branch then, struct branch now, struct error *e
 {
     for (int i = 0; i < tree_length(then) && i < tree_length(now); i++) {
         const struct branch was = tree_item(then, i), is = tree_item(now, i);
-        if (tree_equal(tree_find(is, "file"), tree_find(was, "file")) && !tree_equal(is, was))
+        if (tree_equal(tree_find(is, "file"), tree_find(was, "file")) &&
+            !tree_equal(tree_find(is, "hash"), tree_find(was, "hash")))
             error_set(error, "its plug-in differs: %s has changed (its hash was %s, and is %s)",
                       tree_value(tree_find(is, "file")), tree_value(tree_find(was, "hash")),
                       tree_value(tree_find(is, "hash")));

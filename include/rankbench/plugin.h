@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* It rises when the interface grows. Structs grow only at their end. */
-#define RB_PLUGIN_VERSION 1
+#define RB_PLUGIN_VERSION 2
 
 struct rb_plugin;   /* a plug-in, while it is loaded */
 struct rb_case;     /* the running case, on this rank */
@@ -47,7 +47,10 @@ enum {
     /* Of a workload. It uses rb_allreduce or an exchange, so it has the key `comm`. */
     RB_COMMUNICATES = 4,
     /* Of a workload. Its bytes pass through memory, so it gets a share of the peak bandwidth. */
-    RB_MEMORY_BOUND = 8
+    RB_MEMORY_BOUND = 8,
+    /* Of a variant or workload. It sends messages of its own, over rb_mpi_comm. Its `comm_us` is
+     * then empty, and it has no prediction. Variants of cg and of the allreduce always have it. */
+    RB_USES_MPI = 16
 };
 
 struct rb_variant {
@@ -105,6 +108,56 @@ void rb_add_spmv(struct rb_plugin *plugin, const struct rb_variant *variant,
                  void (*setup_function)(struct rb_spmv_args *),
                  void (*run_function)(const struct rb_spmv_args *));
 
+/* ---- Variants of cg and of collective's allreduce. Every rank calls their functions. ---- */
+
+/*
+ * Solve matrix x = b, until |b - matrix x| <= tolerance |b| in the 2-norm. The whole matrix is
+ * symmetric and positive definite, unless a user's file is not. Its rows are numbered so that each
+ * rank holds consecutive ones, in the order of the ranks.
+ */
+struct rb_cg_args {
+    struct rb_case *context;
+    rb_stream stream;
+    int rank, ranks;
+    int32_t first_row;
+    struct rb_csr matrix; /* this rank's rows, which may be none, with ascending global columns */
+    const void *b;        /* this rank's part; its contents may change from run to run */
+    void *x;              /* this rank's part; it holds the first guess */
+    double tolerance;
+    int64_t max_iterations;
+
+    void *state;        /* yours */
+    int64_t iterations; /* every run sets it to the number that it made */
+};
+
+/* Write the sum of all ranks' `sendbuf` to `recvbuf`. As in NCCL, a rank may touch these buffers of
+ * another rank only while that rank's stream is within the call. */
+struct rb_allreduce_args {
+    struct rb_case *context;
+    rb_stream stream;
+    int rank, ranks;
+    enum rb_type type;
+    int64_t count;
+    const void *sendbuf;
+    void *recvbuf;         /* `sendbuf` itself under in_place */
+    struct ncclComm *nccl; /* the ncclComm_t under `comm: nccl` on several ranks, or else NULL */
+
+    void *state; /* yours */
+};
+
+/* The set-up may be NULL. A solver's run may wait for the GPU, as under RB_SYNCHRONOUS. */
+void rb_add_cg(struct rb_plugin *plugin, const struct rb_variant *variant,
+               void (*setup_function)(struct rb_cg_args *),
+               void (*run_function)(struct rb_cg_args *));
+void rb_add_allreduce(struct rb_plugin *plugin, const struct rb_variant *variant,
+                      void (*setup_function)(struct rb_allreduce_args *),
+                      void (*run_function)(const struct rb_allreduce_args *));
+
+/* For the set-up of an allreduce: the address at which this rank's kernels reach `rank`'s copy of
+ * `sendbuf`, `recvbuf` or a buffer of rb_alloc_comm. NULL unless the transport has mapped it, as
+ * `ipc` and `nvshmem` do within a node. */
+void *rb_peer_pointer(struct rb_case *context, const void *buffer, int rank);
+
 /* ---- Workloads ---- */
 
 struct rb_workload_args {
@@ -156,6 +209,11 @@ int64_t rb_param_count(struct rb_case *context, const char *name);
 double rb_param_real(struct rb_case *context, const char *name);
 const char *rb_param_word(struct rb_case *context, const char *name);
 
+/* For RB_USES_MPI: an MPI_Comm of the case's ranks that only the plug-in uses. It lasts until the
+ * case ends. The handle is Fortran's, so that this header needs no mpi.h. */
+#define rb_mpi_comm(context) MPI_Comm_f2c(rb_mpi_handle(context))
+int rb_mpi_handle(struct rb_case *context);
+
 /* The case becomes `failed` or `skipped` when your function returns. The first reason is kept. */
 void rb_fail(struct rb_case *context, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -189,7 +247,7 @@ void rb_expect(struct rb_case *context, const char *array, int64_t index, double
  * buffer is a pointer as rb_alloc_comm returned it.
  */
 
-/* Like rb_alloc. For the workload's set-up. */
+/* Like rb_alloc. For the workload's set-up, and for that of a variant of the allreduce. */
 void *rb_alloc_comm(struct rb_case *context, size_t bytes);
 
 /* RB_OP_SUM, or RB_OP_MIN or RB_OP_MAX of at most 32 values; RB_F32, RB_F64 or RB_I64. Under

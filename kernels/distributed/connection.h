@@ -95,6 +95,8 @@ struct transport {
     int (*check)(struct network *network, int ranks, struct error *error);
     void (*open)(struct connection *connection);
 
+    struct ncclComm *(*nccl)(const struct connection *connection); /* for a user's own calls */
+
     /* For buffers of a special kind. */
     void *(*alloc)(struct connection *connection, struct scope *scope, size_t bytes);
     /* With a symmetric heap, `alloc` is collective over the job, with one size on all ranks. */

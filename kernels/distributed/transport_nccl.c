@@ -214,6 +214,7 @@ const struct transport module_transport = {
     .version = version,
     .check = check,
     .open = open_comm,
+    .nccl = nccl_of,
 #ifdef REGISTERS_BUFFERS
     .alloc = nccl_alloc,
     .sum_anywhere = nccl_sum_anywhere,

@@ -24,7 +24,8 @@
     X(TRAIT_ERROR_VARIES, "error-varies")     /* its variants trade accuracy for time */           \
     X(TRAIT_ITERATIONS_VARY, "iterations-vary") /* its methods converge at different rates */      \
     X(TRAIT_KEEPS_INPUTS, "keeps-inputs")     /* `prepare` does not change what `setup` made */    \
-    X(TRAIT_PLUGIN, "plugin")                 /* a user's code, loaded from a shared object */
+    X(TRAIT_PLUGIN, "plugin")                 /* a user's code, loaded from a file */              \
+    X(TRAIT_OWN_MESSAGES, "own-messages")     /* they bypass the comm, so none can be muted */
 /* clang-format on */
 
 #define AS_TRAIT_BIT(trait, word) trait##_BIT,

@@ -10,6 +10,7 @@ BEGIN_C
 GPU_CODE int gpu_open(int index, struct error *error);
 GPU_CODE int gpu_try_kernel(void); /* gives a cudaError_t */
 GPU_CODE struct gpu *gpu_current(void);
+GPU_CODE int gpu_current_index(void); /* as CUDA counts */
 
 /* From now on, a thread that waits for the GPU lets others have its core instead of spinning. */
 GPU_CODE void gpu_yield_while_waiting(void);

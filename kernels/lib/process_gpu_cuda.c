@@ -31,6 +31,13 @@ struct gpu *gpu_current(void)
     return &gpu;
 }
 
+int gpu_current_index(void)
+{
+    int index = 0;
+    GPU_TRY(&gpu, cudaGetDevice(&index));
+    return index;
+}
+
 void gpu_yield_while_waiting(void)
 {
     GPU_TRY(&gpu, cudaSetDeviceFlags(cudaDeviceScheduleYield));

@@ -8,12 +8,43 @@
 
 #define OUTSIDE_RUN ~(unsigned)SAMPLING_STEPS, "a set-up or a check"
 
+static bool has_own_messages(const struct trial *trial)
+{
+    return settings_traits(trial->settings) & TRAIT_OWN_MESSAGES;
+}
+
+static void free_messages(void *comm)
+{
+    MPI_Comm_free(comm);
+}
+
 struct rb_case *plugin_case_open(struct trial *trial)
 {
     struct rb_case *context = scope_new(trial->scope, sizeof *context);
-    if (context)
-        context->trial = trial;
+    if (trial_agree(trial) || !context)
+        return NULL;
+    context->trial = trial;
+    if (has_own_messages(trial)) {
+        MPI_Comm_dup(trial->team->comm, &context->messages);
+        scope_defer(trial->scope, free_messages, &context->messages);
+    }
     return trial->plugin_case = context;
+}
+
+int plugin_require_all_or_none(struct trial *trial, bool is_called)
+{
+    if (has_own_messages(trial) && team_count(trial->team, is_called) % trial->team->size != 0)
+        return error_skip(trial->error, "a rank has nothing to work on, and a variant with "
+                                        "RB_USES_MPI would wait for it");
+    return 0;
+}
+
+int rb_mpi_handle(struct rb_case *context)
+{
+    if (has_own_messages(context->trial))
+        return MPI_Comm_c2f(context->messages);
+    error_set(context->trial->error, "rb_mpi_comm needs RB_USES_MPI in the flags");
+    return MPI_Comm_c2f(MPI_COMM_SELF); /* the plug-in goes on until it returns */
 }
 
 rb_stream plugin_stream(const struct trial *trial)

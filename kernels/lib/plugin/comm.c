@@ -31,6 +31,12 @@ int plugin_end_communication(struct rb_case *context)
                                           : agree_on_call(context, true);
 }
 
+static bool is_allreduce_setup(const struct rb_case *context)
+{
+    return context->step == STEP_VARIANT_SETUP &&
+           settings_traits(context->trial->settings) & TRAIT_NETWORK_ONLY;
+}
+
 static int require_setup(struct rb_case *context, const char *call)
 {
     if (!(settings_traits(context->trial->settings) & TRAIT_COMMUNICATES))
@@ -42,16 +48,32 @@ static int require_setup(struct rb_case *context, const char *call)
 void *rb_alloc_comm(struct rb_case *context, size_t bytes)
 {
     struct trial *trial = context->trial;
-    void *memory = require_setup(context, __func__)
-                       ? NULL
-                       : comm_alloc(trial->comm, trial->scope, 1, bytes ? bytes : 1);
+    const bool is_scratch = is_allreduce_setup(context);
+    if (is_scratch ? agree_on_call(context, false) : require_setup(context, __func__))
+        return NULL;
+    void *memory = comm_alloc(trial->comm, trial->scope, 1, bytes ? bytes : 1);
     if (!memory)
         return NULL;
     memory_set(trial->gpu, memory, 0, bytes);
-    watch(trial, (struct watched){WATCH_STATE, memory, bytes});
+    if (!is_scratch) /* other ranks may write to an allreduce's scratch at any time */
+        watch(trial, (struct watched){WATCH_STATE, memory, bytes});
     const struct plugin_buffer buffer = {context->comm_buffers, memory, bytes};
     context->comm_buffers = scope_copy(trial->scope, HOST, &buffer, 1, sizeof buffer);
     return trial_agree(trial) ? NULL : memory;
+}
+
+void *rb_peer_pointer(struct rb_case *context, const void *buffer, int rank)
+{
+    struct trial *trial = context->trial;
+    if (!is_allreduce_setup(context))
+        error_set(trial->error, "rb_peer_pointer is for the set-up of an allreduce");
+    else if (rank < 0 || rank >= trial->team->size)
+        error_set(trial->error, "rb_peer_pointer: %d is no rank of the case", rank);
+    else if (rank == trial->team->rank)
+        return (void *)buffer;
+    else if (comm_sends_directly(trial->comm))
+        return trial->comm->direct.address_on(trial->comm, buffer, rank);
+    return NULL;
 }
 
 static bool is_comm_buffer(const struct rb_case *context, const void *memory, size_t bytes)

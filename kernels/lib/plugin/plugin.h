@@ -15,16 +15,27 @@ struct plugin_code {
     unsigned flags;
     double memory_per_size;
     const char *(*launch_error)(void); /* NULL unless nvcc compiled the plug-in */
+    bool has_label;                    /* another build of the plug-in may be loaded too */
+    /* Of a variant whose workload another build has added first: its own build's steps. */
+    const struct plugin_code *workload;
 };
+
+/* NULL for a built-in workload. */
+static inline const struct plugin_code *plugin_workload_code(const struct settings *settings)
+{
+    const struct plugin_code *variant = settings->variant->code;
+    return variant && variant->workload ? variant->workload : settings->workload->code;
+}
 
 /* How the plug-ins' variants of one kind are run. */
 struct variant_adapter {
     const char *built_in;        /* the workload that it is for; NULL for any of a plug-in */
     const char *const *declared; /* of `dtype` and `op`, those whose values a variant must list */
-    unsigned flags;              /* that a variant may have */
+    unsigned flags;              /* that a variant may have, besides those of any kind */
     int (*setup)(struct trial *trial);
     int (*prepare)(struct trial *trial); /* for a variant that has a set-up */
     void (*run)(struct trial *trial);
+    unsigned implied_flags; /* that every variant has */
 };
 
 struct rb_plugin {
@@ -59,6 +70,7 @@ enum { SAMPLING_STEPS = STEP_RESET | STEP_RUN };
 struct rb_case {
     struct trial *trial;
     enum plugin_step step;
+    MPI_Comm messages; /* a copy of the team's, under RB_USES_MPI */
     struct plugin_buffer *comm_buffers;
     struct rb_exchange *open_exchange; /* begun and not ended */
 
@@ -68,8 +80,11 @@ struct rb_case {
     char worst_array[64];
 };
 
-/* Sets trial->plugin_case, and returns it. NULL on failure. */
+/* Collective. Sets trial->plugin_case, and returns it. NULL on failure. */
 struct rb_case *plugin_case_open(struct trial *trial);
+
+/* Collective. Skips a case whose plug-in sends messages, if only some ranks would call it. */
+int plugin_require_all_or_none(struct trial *trial, bool is_called);
 
 /* The stream for a plug-in's arguments; NULL on the host. */
 rb_stream plugin_stream(const struct trial *trial);

@@ -10,7 +10,7 @@ enum { MAX_BYTES_OF_CHECKS = 1 << 29 };
 
 static struct footprint footprint(const struct settings *settings)
 {
-    return (struct footprint){settings->workload->code->memory_per_size *
+    return (struct footprint){plugin_workload_code(settings)->memory_per_size *
                               (double)settings_rank_size(settings)};
 }
 
@@ -32,7 +32,7 @@ static int setup(struct trial *trial)
         .seed = trial->seed,
         .value = NAN,
     };
-    const struct plugin_code *code = trial->settings->workload->code;
+    const struct plugin_code *code = plugin_workload_code(trial->settings);
     return args->context ? WORKLOAD_CALL(STEP_WORKLOAD_SETUP, code, setup, args) : -1;
 }
 
@@ -45,8 +45,8 @@ static int prepare(struct trial *trial)
 static void reset(struct trial *trial)
 {
     const struct rb_workload_args *args = trial->state;
-    if (trial->settings->workload->code->reset)
-        WORKLOAD_CALL(STEP_RESET, trial->settings->workload->code, reset, args);
+    if (plugin_workload_code(trial->settings)->reset)
+        WORKLOAD_CALL(STEP_RESET, plugin_workload_code(trial->settings), reset, args);
 }
 
 static void run(struct trial *trial)
@@ -83,7 +83,7 @@ static void check(struct trial *trial, struct outcome *outcome)
     struct rb_case *context = trial->plugin_case;
     context->has_expectations = false;
     context->worst = (struct deviation){0};
-    if (WORKLOAD_CALL(STEP_CHECK, trial->settings->workload->code, check, args) == 0 &&
+    if (WORKLOAD_CALL(STEP_CHECK, plugin_workload_code(trial->settings), check, args) == 0 &&
         team_any(trial->team, context->has_expectations))
         outcome_require_elements(outcome, trial, plugin_one_line(context->worst_array),
                                  context->worst);
@@ -94,7 +94,7 @@ static void judge(struct trial *trial, struct outcome *outcome)
 {
     struct rb_workload_args *args = trial->state;
     const double value = args->value;
-    if (trial->settings->workload->code->check &&
+    if (plugin_workload_code(trial->settings)->check &&
         !team_any(trial->team, trial->plugin_case->bytes_of_checks > MAX_BYTES_OF_CHECKS))
         check(trial, outcome);
     args->value = value; /* the case's is that of the last check alone */
@@ -103,7 +103,7 @@ static void judge(struct trial *trial, struct outcome *outcome)
 static int verify(struct trial *trial, struct outcome *outcome)
 {
     const struct rb_workload_args *args = trial->state;
-    const bool has_check = trial->settings->workload->code->check;
+    const bool has_check = plugin_workload_code(trial->settings)->check;
     if (has_check) {
         reset(trial);
         watch_poison(trial, WATCH_POISONED);
@@ -144,8 +144,7 @@ void rb_add_variant(struct rb_plugin *plugin, const char *workload,
                     void (*setup_function)(struct rb_workload_args *),
                     void (*run_function)(const struct rb_workload_args *))
 {
-    static const struct variant_adapter adapter = {
-        .flags = RB_SYNCHRONOUS, .prepare = prepare, .run = run};
+    static const struct variant_adapter adapter = {.prepare = prepare, .run = run};
     plugin->add_variant(
         plugin, workload, variant, &adapter,
         (struct plugin_code){(plugin_function)setup_function, (plugin_function)run_function});

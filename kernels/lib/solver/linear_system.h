@@ -90,6 +90,11 @@ static inline int system_multiply(struct trial *trial, const double *v, struct h
     return system_multiply_as(trial, trial->dtype, v, product);
 }
 
+/* This rank's rows in the variant's space, with global columns. The rows are renumbered so that
+ * each rank's are consecutive, and this rank's start at `first_row`. Skips a system past 32 bits.
+ */
+int system_export_rows(struct trial *trial, struct rb_csr *rows, int32_t *first_row);
+
 /* A weighted residual this many times the plain one shows that large rows hide the others. */
 enum { HIDDEN_ROWS_RATIO = 100 };
 

@@ -19,6 +19,8 @@ static int resolve(struct settings *settings, struct error *error)
     const int status = system_resolve(settings, error);
     /* Its dot products are summed also where no residual is checked. */
     setting_edit(settings, "allreduce")->unused = setting_find(settings, "comm")->unused;
+    if (settings_traits(settings) & TRAIT_PLUGIN)
+        cg_plugin_resolve(settings);
     return status;
 }
 
@@ -174,7 +176,13 @@ static int verify_solve(struct trial *trial, struct outcome *outcome)
 
 static int verify(struct trial *trial, struct outcome *outcome)
 {
-    return verify_solve(trial, outcome) ? -1 : solution_file_save(trial, outcome);
+    const int status = (trial->plugin_case ? cg_plugin_verify : verify_solve)(trial, outcome);
+    return status ? -1 : solution_file_save(trial, outcome);
+}
+
+static void judge(struct trial *trial, struct outcome *outcome)
+{
+    (trial->plugin_case ? cg_plugin_judge : solver_judge)(trial, outcome);
 }
 
 const struct workload cg_workload = {
@@ -213,6 +221,6 @@ const struct workload cg_workload = {
     .describe_split = case_matrix_describe_split,
     .make_problem = make_problem,
     .setup = setup,
-    .judge = solver_judge,
+    .judge = judge,
     .verify = verify,
 };

@@ -39,7 +39,8 @@ struct cg_state {
     struct case_spmv spmv;
     void *b, *x, *start, *random_start, *inverse_diagonal;
     struct rb_cg_plan *plan;
-    bool is_public; /* a public call has made the plan */
+    bool is_public;               /* a public call has made the plan */
+    struct plugin_solver *plugin; /* in place of the plan */
 
     /* Of the solve that was verified last: */
     double claimed;     /* the norm of r, relative to b */
@@ -60,6 +61,9 @@ GPU_CODE void cg_pass_textbook(const struct cg_task *task, enum cg_pass pass);
 
 /* Before cg_pass_textbook. Skips the case if cuBLAS does not load. */
 GPU_CODE int blas_open(struct error *error);
+
+/* Marks the keys of our own solvers as unused. */
+void cg_plugin_resolve(struct settings *settings);
 
 /* Element i of C. */
 static inline double cg_scale(const struct cg_reference *reference, int64_t i)
@@ -92,6 +96,10 @@ double cg_correction_size(struct trial *trial, const double *x,
                           const struct true_residual *residual);
 
 struct expected_residual cg_verify(struct trial *trial, struct outcome *outcome);
+
+/* The workload's `judge` and `verify`, for a plug-in's solver. */
+void cg_plugin_judge(struct trial *trial, struct outcome *outcome);
+int cg_plugin_verify(struct trial *trial, struct outcome *outcome);
 
 /* What a solve has left, on the host. */
 struct solve_end {

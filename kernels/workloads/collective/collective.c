@@ -1,4 +1,6 @@
 /* collective: the transport alone, so that a scaling curve can be explained. */
+#include "kernels/workloads/collective/collective.h"
+
 #include "kernels/lib/arrays.h"
 #include "kernels/lib/checks.h"
 #include "kernels/workload.h"
@@ -6,13 +8,8 @@
 #define EACH_COLLECTIVE_OP(X) X(COLLECTIVE_ALLREDUCE, "allreduce") X(COLLECTIVE_HALO, "halo")
 enum collective_op { EACH_COLLECTIVE_OP(AS_ENUMERATOR) };
 
-/* For a halo, both buffers hold `count` elements for the rank before, then for the rank after. */
-struct collective_state {
-    bool is_halo, in_place;
-    int64_t count;
-    struct reduction buffers;
-    struct exchange *exchange;
-};
+/* The data of a run. From ROUND_PLUGIN on they are for a plug-in, which has no other probes. */
+enum { ROUND_TIMED, ROUND_VERIFIED, ROUND_PLUGIN, ROUND_WIDE = ROUND_PLUGIN + 3 };
 
 static bool is_halo(const struct settings *settings)
 {
@@ -38,14 +35,20 @@ static int resolve(struct settings *settings, struct error *error)
     if (is_halo(settings))
         setting_edit(settings, "allreduce")->unused = setting_edit(settings, "in_place")->unused =
             true;
+    if (settings_traits(settings) & TRAIT_PLUGIN) /* the variant is the algorithm */
+        setting_edit(settings, "allreduce")->unused = true;
     return 0;
 }
 
-/* Small integers, so that sums are exact in any order. Verification uses other data than timing. */
-static struct pattern data_of(const struct trial *trial, int rank, bool for_verify)
+/* Integers, so that sums are exact in any order. The wide ones use nearly all bits of the dtype,
+ * and so show a sum in a narrower type. */
+static struct pattern data_of(const struct trial *trial, int rank, int round)
 {
-    return (struct pattern){PATTERN_SMALL, trial->dtype,
-                            random_bits(trial->seed, 2 * rank + for_verify)};
+    const uint64_t seed = random_bits(trial->seed + round / 2, 2 * rank + round % 2);
+    if (round != ROUND_WIDE)
+        return (struct pattern){PATTERN_SMALL, trial->dtype, seed};
+    const double largest = floor(0.5 / dtype_roundoff(trial->dtype) / trial->team->size);
+    return (struct pattern){PATTERN_INTEGERS, trial->dtype, seed, 1, -largest, largest};
 }
 
 /*
@@ -66,19 +69,19 @@ static struct pattern cancelling_data(const struct trial *trial)
                             PATTERN_SMALL_MAX};
 }
 
-static void fill(const struct trial *trial, bool for_verify)
+static void fill(const struct trial *trial, int round)
 {
     const struct collective_state *state = trial->state;
-    const struct pattern data = state->in_place && !for_verify
+    const struct pattern data = state->in_place && round == ROUND_TIMED
                                     ? cancelling_data(trial)
-                                    : data_of(trial, trial->team->rank, for_verify);
+                                    : data_of(trial, trial->team->rank, round);
     pattern_fill(&data, trial->gpu, state->buffers.sendbuf, (struct span){0, state->buffers.count});
 }
 
 static void reset(struct trial *trial)
 {
     if (((const struct collective_state *)trial->state)->in_place)
-        fill(trial, false);
+        fill(trial, ROUND_TIMED);
 }
 
 static bool is_rank(const struct trial *trial, int rank)
@@ -101,9 +104,11 @@ static int setup(struct trial *trial)
                         : comm_alloc(trial->comm, trial->scope, state->buffers.count, size);
     if (error_status(trial->error))
         return -1;
-    fill(trial, false);
-    watch(trial, (struct watched){state->in_place ? WATCH_STATE : WATCH_RECEIVED,
-                                  state->buffers.recvbuf, (size_t)state->buffers.count * size});
+    fill(trial, ROUND_TIMED);
+    const enum watch_role written =
+        settings_traits(trial->settings) & TRAIT_PLUGIN ? WATCH_OUTPUT : WATCH_RECEIVED;
+    watch(trial, (struct watched){state->in_place ? WATCH_STATE : written, state->buffers.recvbuf,
+                                  (size_t)state->buffers.count * size});
 
     const size_t bytes = (size_t)state->count * size;
     struct message messages[2];
@@ -129,13 +134,13 @@ static void run(struct trial *trial)
 }
 
 /* Each rank checks its share of a sum in full, and every rank's copy by a weighted checksum. */
-static double expected_at(const struct trial *trial, int64_t index)
+static double expected_at(const struct trial *trial, int round, int64_t index)
 {
     const struct collective_state *state = trial->state;
     if (state->is_halo) {
         const bool after = index >= state->count;
         const int peer = trial->team->rank + (after ? 1 : -1);
-        const struct pattern theirs = data_of(trial, peer, true);
+        const struct pattern theirs = data_of(trial, peer, round);
         return is_rank(trial, peer)
                    ? pattern_value(&theirs, after ? index - state->count : index + state->count)
                    : NAN;
@@ -144,17 +149,17 @@ static double expected_at(const struct trial *trial, int64_t index)
         return NAN;
     double sum = 0;
     for (int rank = 0; rank < trial->team->size; rank++) {
-        const struct pattern theirs = data_of(trial, rank, true);
+        const struct pattern theirs = data_of(trial, rank, round);
         sum += pattern_value(&theirs, index);
     }
     return sum;
 }
 
-static int verify(struct trial *trial, struct outcome *outcome)
+static int verify_round(struct trial *trial, int round, struct outcome *outcome)
 {
     const struct collective_state *state = trial->state;
     const size_t size = dtype_size(trial->dtype);
-    fill(trial, true);
+    fill(trial, round);
     watch_poison(trial, WATCH_POISONED);
     if (trial_rerun(trial))
         return -1;
@@ -168,7 +173,7 @@ static int verify(struct trial *trial, struct outcome *outcome)
         for (int64_t index = received.piece.first; index < span_end(received.piece); index++) {
             const double found =
                 dtype_load(trial->dtype, received.data, index - received.piece.first);
-            const double expected = expected_at(trial, index);
+            const double expected = expected_at(trial, round, index);
             const double weight = (double)(1 + index % 251);
             checksum += found * weight;
             if (isnan(expected))
@@ -178,14 +183,33 @@ static int verify(struct trial *trial, struct outcome *outcome)
             expected_checksum += expected * weight;
         }
     }
-    /* First, so that a sum which is wrong everywhere is not blamed on the ranks that check it. */
-    if (!state->is_halo)
+    /* First, so that a sum which is wrong everywhere is not blamed on the ranks that check it.
+     * A checksum of wide numbers would round. */
+    if (!state->is_halo && round != ROUND_WIDE)
         outcome_require_on_ranks(
             outcome, trial, "the checksum of the sum",
             deviation_of(checksum, team_sum(trial->team, expected_checksum), 0, 0));
-    outcome_require_elements(outcome, trial, "what arrived", worst);
+    outcome_require_elements(
+        outcome, trial,
+        round == ROUND_WIDE ? "a sum that needs all bits of its type" : "what arrived", worst);
     outcome->own_value = sum;
     outcome->value = team_sum(trial->team, sum);
+    return trial_agree(trial);
+}
+
+static int verify(struct trial *trial, struct outcome *outcome)
+{
+    const struct collective_state *state = trial->state;
+    const size_t size = dtype_size(trial->dtype);
+    if (verify_round(trial, ROUND_VERIFIED, outcome))
+        return -1;
+    for (int round = ROUND_PLUGIN; round <= ROUND_WIDE && trial->plugin_case; round++) {
+        struct outcome probed = *outcome;
+        if (verify_round(trial, round, &probed))
+            return -1;
+        if (probed.status == STATUS_WRONG)
+            outcome_reject(outcome, "%s", probed.reason);
+    }
 
     /* What the ranks must send between them, by the best algorithm. */
     outcome->global_size = state->count;

@@ -17,7 +17,7 @@ static int setup(struct trial *trial)
     struct reduce_state *state = trial->state;
     const struct rb_reduction task = reduction_public(&state->task);
     struct rb_case *context = plugin_case_open(trial);
-    if (!context)
+    if (!context || plugin_require_all_or_none(trial, task.count > 0))
         return -1;
     state->plugin = (struct rb_reduce_args){
         .context = context,
@@ -69,7 +69,7 @@ void rb_add_reduce(struct rb_plugin *plugin, const struct rb_variant *variant,
                    void (*run_function)(const struct rb_reduce_args *))
 {
     const struct variant_adapter adapter = {
-        "reduce", WORDS("dtype", "op"), RB_SYNCHRONOUS | RB_KEEPS_NAN, setup, prepare, run};
+        "reduce", WORDS("dtype", "op"), RB_KEEPS_NAN, setup, prepare, run};
     plugin->add_variant(
         plugin, adapter.built_in, variant, &adapter,
         (struct plugin_code){(plugin_function)setup_function, (plugin_function)run_function});

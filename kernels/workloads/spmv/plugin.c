@@ -33,7 +33,8 @@ static int setup(struct trial *trial)
     struct spmv_state *state = trial->state;
     struct rb_dist_spmv_plan *spmv = &state->spmv.plan;
     struct rb_case *context = plugin_case_open(trial);
-    if (!context)
+    if (!context || plugin_require_all_or_none(trial, spmv->local.matrix->entries > 0) ||
+        plugin_require_all_or_none(trial, spmv->remote.matrix->entries > 0))
         return -1;
     spmv->local = open_part(context, spmv->local.matrix, state->x, state->y);
     spmv->remote =
@@ -58,7 +59,7 @@ void rb_add_spmv(struct rb_plugin *plugin, const struct rb_variant *variant,
                  void (*setup_function)(struct rb_spmv_args *),
                  void (*run_function)(const struct rb_spmv_args *))
 {
-    const struct variant_adapter adapter = {"spmv", WORDS("dtype"), RB_SYNCHRONOUS,
+    const struct variant_adapter adapter = {"spmv", WORDS("dtype"), 0,
                                             setup,  prepare,        spmv_run_case};
     plugin->add_variant(
         plugin, adapter.built_in, variant, &adapter,
