@@ -159,8 +159,8 @@ def test_the_table_has_what_varies_and_the_list_has_what_is_not_ok(bench):
     assert "\033" not in run.stderr
 
 
-def test_a_terminal_gets_a_live_line(bench):
-    config = bench.config({**SUM, "size": [10, 20]})
+def live_lines(bench, *benchmarks):
+    config = bench.config(*benchmarks)
     screen, terminal = pty.openpty()
     subprocess.run(
         bench.command("run", config),
@@ -170,10 +170,30 @@ def test_a_terminal_gets_a_live_line(bench):
         stderr=terminal,
         check=True,
     )
+    os.close(terminal)
     shown = os.read(screen, 65536).decode()
     os.close(screen)
-    os.close(terminal)
+    return shown
+
+
+def test_a_terminal_gets_a_live_line(bench):
+    shown = live_lines(bench, {**SUM, "size": [10, 20]})
     assert re.search(r"\r1 of 2 done, about \d+ s left; now reduce cpu size=20", shown)
+
+
+def test_the_time_left_follows_the_estimates_of_the_cases_that_run(bench):
+    """Each case may take 100 hours, and ends at once: beside that, its real time is nothing."""
+    long = {**SUM, "max_seconds": 360_000, "target_ci": 1}
+    shown = live_lines(bench, {**long, "size": [10, 20, 30]}, {**long, "ranks": 2})
+    assert re.findall(r"about (\d+)\.\d h left", shown) == ["300", "100", "33"]
+    planned = csv.DictReader(bench.call("plan", "config.yaml", "--csv").stdout.splitlines())
+    assert {round(float(row["estimated_seconds"]), 1) for row in planned} == {360_000.5}
+
+
+def test_a_case_without_room_does_not_correct_the_time_left(bench):
+    long = {**SUM, "max_seconds": 360_000, "target_ci": 1}
+    shown = live_lines(bench, {**long, "name": "huge", "size": "2^44"}, long)
+    assert "1 of 2 done, about 100.0 h left" in shown
 
 
 def test_a_run_in_which_nothing_ran_fails(bench):

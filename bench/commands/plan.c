@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "bench/commands/commands.h"
+#include "bench/config/estimate.h"
 #include "bench/config/settings.h"
 #include "bench/config/value.h"
 #include "bench/exit.h"
@@ -33,20 +34,6 @@ static const char *const CSV_LIMITS[] = {"min_samples", "max_seconds", "setups",
 static bool needs_gpu(const struct settings *settings)
 {
     return settings_traits(settings) & TRAIT_GPU;
-}
-
-struct memory {
-    double gpu, host;
-};
-
-static struct memory memory_of(const struct plan_case *planned)
-{
-    if (planned->input_problem)
-        return (struct memory){0};
-    const struct settings *settings = &planned->settings;
-    const struct footprint need = settings->workload->footprint(settings);
-    return needs_gpu(settings) ? (struct memory){need.in_space, need.on_host}
-                               : (struct memory){0, need.in_space + need.on_host};
 }
 
 /* With the reason why there is none, where that is known. */
@@ -106,7 +93,7 @@ static void write_case(struct csv_row *row, const struct plan *plan,
         csv_text(row, cell_of(settings, *column, text));
     for (size_t i = 0; i < COUNT_OF(CSV_LIMITS); i++)
         csv_text(row, cell_of(settings, CSV_LIMITS[i], text));
-    const struct memory memory = memory_of(planned);
+    const struct case_memory memory = estimate_memory(planned);
     csv_flag(row, needs_gpu(settings));
     csv_flag(row, planned->variant_named);
     csv_flag(row, !needs_gpu(settings) || HAS_CUDA);
@@ -119,6 +106,7 @@ static void write_case(struct csv_row *row, const struct plan *plan,
     csv_real(row, split.halo_bytes < 0 ? NAN : (double)split.halo_bytes);
     csv_real(row, split.neighbours < 0 ? NAN : (double)split.neighbours);
     csv_flag(row, plan->skip_unavailable);
+    csv_real(row, estimate_seconds(planned));
     csv_end(row);
 }
 
@@ -131,7 +119,7 @@ static void write_csv(const struct plan *plan, bool shows_split)
         csv_text(&row, CSV_LIMITS[i]);
     write_texts(&row, WORDS("needs_gpu", "variant_named", "built", "gpu_bytes", "host_bytes",
                             "comm_problem", "input_problem", "layout", "halo_bytes", "neighbours",
-                            "skip_unavailable"));
+                            "skip_unavailable", "estimated_seconds"));
     csv_end(&row);
     for (size_t i = 0; i < plan->count; i++) {
         struct plan_case planned;
@@ -198,7 +186,7 @@ static void print_section(const struct plan *plan, const struct section *section
                 &table, setting->param->name,
                 section->shown[i] && !setting->unused ? value_format(setting, text) : "");
         }
-        const struct memory memory = memory_of(&planned);
+        const struct case_memory memory = estimate_memory(&planned);
         text_table_number(&table, "GPU memory", format_bytes(memory.gpu, text));
         text_table_number(&table, "host memory", format_bytes(memory.host, text));
         const struct shown_split split = split_of(&planned, shows_split);

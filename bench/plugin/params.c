@@ -64,7 +64,7 @@ static const char *const *const RESERVED = WORDS(
     "gpu_bytes", "host_bytes", "comm_problem", "input_problem", "verdict", "old_status",
     "new_status", "old_us", "new_us", "ratio", "p_value", "message_bytes", "algbw_gb_per_s",
     "busbw_gb_per_s", "omit_if_missing", "layout", "halo_bytes", "neighbours", "partition_us",
-    "old_layout", "new_layout", "paired", "skip_unavailable");
+    "old_layout", "new_layout", "paired", "skip_unavailable", "estimated_seconds");
 
 static size_t table_length(const struct param *table)
 {

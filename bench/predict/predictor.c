@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/config/estimate.h"
 #include "bench/config/identity.h"
 #include "bench/exit.h"
 #include "bench/predict/replay.h"
@@ -89,6 +90,18 @@ static void refuse(struct predictor *predictor, const struct plan_case *base, in
     terms_append(&predictor->terms, &term, predictor->error);
 }
 
+/* That of the target's share, or 0 for a target that is done or will be refused. */
+static double seconds_due(struct predictor *predictor, struct target target)
+{
+    struct plan_case base;
+    plan_get(predictor->record->plan, (size_t)target.index, &base);
+    if (terms_reason(&predictor->terms, base.id, target.ranks) ||
+        target_check(predictor->record->job, &base.settings, target.ranks, &(struct error){0}))
+        return 0;
+    const struct plan_case share = share_of(&base, target.ranks);
+    return estimate_seconds(&share);
+}
+
 /* Refuses what it can at once, up to a target that must be measured. */
 static struct target next_target(struct predictor *predictor)
 {
@@ -113,7 +126,7 @@ static struct target next_target(struct predictor *predictor)
         if (pending_note_start(&predictor->pending, share.id, predictor->error))
             break;
         char label[LABEL_SIZE];
-        progress_case_starts(&predictor->progress, predictor->next - 1,
+        progress_case_starts(&predictor->progress, predictor->next - 1, estimate_seconds(&share),
                              pool_printf(&predictor->pool, "predicting %s",
                                          label_case(&share, job->team.size, label)));
         return target;
@@ -261,6 +274,8 @@ static enum prediction_end measure_targets(struct predictor *predictor, struct r
             return predictor && error_status(predictor->error) ? PREDICTION_FAILED
                                                                : PREDICTION_DONE;
         const struct measurement last = measure_target(predictor, runner, plan, target);
+        if (predictor)
+            progress_update_forecast(&predictor->progress, last.outcome.status);
         if (last.stopped || last.fatal)
             return last.stopped ? PREDICTION_STOPPED : PREDICTION_FAILED;
     }
@@ -274,7 +289,9 @@ enum prediction_end predictor_run(struct predictor *predictor, struct runner *ru
         return measure_targets(NULL, runner, plan);
     predictor->targets =
         targets_list(&predictor->pool, predictor->record, &predictor->pending.counts);
-    progress_begin(&predictor->progress, 0, predictor->targets.count);
+    progress_begin(&predictor->progress, predictor->targets.count);
+    for (size_t i = 0; i < predictor->targets.count; i++)
+        progress_expect(&predictor->progress, seconds_due(predictor, predictor->targets.items[i]));
     const enum prediction_end end = measure_targets(predictor, runner, plan);
     progress_clear(&predictor->progress);
     if (end == PREDICTION_DONE) {

@@ -57,10 +57,12 @@ size_t case_list_count(const struct case_list *cases, enum status status)
     return count;
 }
 
+/* Empty for a column that the folder lacks, because an earlier release began it. */
 static const char *text_in(const struct csv_reader *header, const struct csv_reader *row,
                            const char *column)
 {
-    return csv_cell(row, csv_find(header, column));
+    const int index = csv_find(header, column);
+    return index < 0 ? "" : csv_cell(row, index);
 }
 
 static double real_in(const struct csv_reader *header, const struct csv_reader *row,
@@ -89,8 +91,7 @@ int case_list_enter(struct case_list *cases, const struct csv_reader *header,
     state->finished = true;
     state->status = (enum status)status_of_name(status);
     state->reason = must(strdup(text_in(header, row, "reason")));
-    const int preempted = csv_find(header, "preempted"); /* the first release lacks it */
-    state->preempted = preempted >= 0 && strcmp(csv_cell(row, preempted), "true") == 0;
+    state->preempted = strcmp(text_in(header, row, "preempted"), "true") == 0;
     state->shared_gpu = strcmp(text_in(header, row, "shared_gpu"), "true") == 0;
 #define ENTER(column) state->column = real_in(header, row, #column, error)
     ENTER(value);
@@ -102,5 +103,16 @@ int case_list_enter(struct case_list *cases, const struct csv_reader *header,
     ENTER(gb_per_s);
     ENTER(pct_of_peak);
     ENTER(throttled_samples);
+    ENTER(message_bytes);
+    ENTER(algbw_gb_per_s);
+    ENTER(busbw_gb_per_s);
+    return error_status(error);
+}
+
+int case_enter_link_row(struct case_state *state, const struct csv_reader *header,
+                        const struct csv_reader *row, struct error *error)
+{
+    case_enter_link(state, real_in(header, row, "bytes", error),
+                    real_in(header, row, "time_us", error));
     return error_status(error);
 }

@@ -11,7 +11,9 @@ struct case_state {
     char *reason;
     double value, iterations, median_us, ci95_low_us, ci95_high_us, us_per_iteration;
     double gb_per_s, pct_of_peak, throttled_samples;
+    double message_bytes, algbw_gb_per_s, busbw_gb_per_s;
     bool preempted, shared_gpu;
+    double link_bytes, link_us; /* of its slowest row in links.csv; 0 if it has none */
 };
 
 static inline bool case_ended_as(const struct case_state *state, enum status status)
@@ -28,6 +30,14 @@ static inline bool case_succeeded(const struct case_state *state)
 static inline bool case_is_sound(const struct case_state *state)
 {
     return case_succeeded(state) && !state->preempted;
+}
+
+static inline void case_enter_link(struct case_state *state, double bytes, double time_us)
+{
+    if (time_us >= state->link_us) {
+        state->link_bytes = bytes;
+        state->link_us = time_us;
+    }
 }
 
 struct case_list {
@@ -50,3 +60,7 @@ struct csv_reader;
 /* Enters a row of results.csv, whose header is the row that `header` holds. */
 int case_list_enter(struct case_list *cases, const struct csv_reader *header,
                     const struct csv_reader *row, struct error *error);
+
+/* The same for a row of links.csv. */
+int case_enter_link_row(struct case_state *state, const struct csv_reader *header,
+                        const struct csv_reader *row, struct error *error);

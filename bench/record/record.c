@@ -47,11 +47,21 @@ static int enter_result(void *context, const struct csv_reader *row, struct erro
     return case_list_enter(&record->cases, &record->results_header, row, error) ? -1 : 1;
 }
 
-static int keep_if_finished(void *cases, const struct csv_reader *row, struct error *error)
+/* A table with several rows for a case. */
+struct details {
+    struct case_list *cases;
+    const struct table *table;
+    struct csv_reader header;
+};
+
+static int keep_if_finished(void *context, const struct csv_reader *row, struct error *error)
 {
-    (void)error;
-    const struct case_state *state = case_list_find(cases, csv_cell(row, 0));
-    return state && state->finished;
+    const struct details *details = context;
+    struct case_state *state = case_list_find(details->cases, csv_cell(row, 0));
+    if (!state || !state->finished)
+        return 0;
+    const bool is_link = details->table == &tables[TABLE_LINKS];
+    return is_link && case_enter_link_row(state, &details->header, row, error) ? -1 : 1;
 }
 
 static int recover(struct record *record, struct error *error)
@@ -65,10 +75,12 @@ static int recover(struct record *record, struct error *error)
     if (error_status(error) || repair_csv(&record->folder, &results, error))
         return -1;
     for (const struct table *table = tables; table < &tables[TABLE_RESULTS]; table++) {
-        struct csv_reader header = header_of(record, table, record->columns[table - tables]);
+        struct details details = {&record->cases, table,
+                                  header_of(record, table, record->columns[table - tables])};
         repair_csv(&record->folder,
-                   &(struct repair){table->file, &header, keep_if_finished, &record->cases}, error);
-        csv_free(&header);
+                   &(struct repair){table->file, &details.header, keep_if_finished, &details},
+                   error);
+        csv_free(&details.header);
         if (error_status(error))
             return -1;
     }
@@ -156,5 +168,8 @@ int record_case(struct record *record, const struct plan_case *planned,
     struct csv_reader row = first_row_of(&scratch);
     const int status = case_list_enter(&record->cases, &record->results_header, &row, error);
     csv_free(&row);
+    struct case_state *state = case_list_find(&record->cases, planned->id);
+    for (int64_t i = 0; i < measurement->link_count; i++)
+        case_enter_link(state, (double)measurement->links[i].bytes, measurement->links[i].time_us);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "bench/config/estimate.h"
 #include "bench/measure/ceiling.h"
 #include "bench/predict/predictor.h"
 #include "bench/record/crash_record.h"
@@ -71,6 +72,20 @@ static void record_crashed_case(struct coordinator *coordinator)
         crash_record_clear(&record->folder);
 }
 
+/* 0 for a case that is finished, or will be recorded without a run. */
+static double seconds_due(const struct coordinator *coordinator, size_t index)
+{
+    const struct record *record = &coordinator->record;
+    const struct case_state *state = &record->cases.states[index];
+    struct plan_case planned;
+    plan_get(record->plan, index, &planned);
+    if (state->finished || state->kills >= MAX_KILLS ||
+        setting_count(&planned.settings, "ranks") > record->job->team.size ||
+        availability_of(coordinator->availability, &planned, &(struct error){0}))
+        return 0;
+    return estimate_seconds(&planned);
+}
+
 /* With the record open: announces the run, and records the case that ended the last attempt. */
 static void coordinator_begin(struct coordinator *coordinator,
                               const struct availability *availability)
@@ -85,8 +100,10 @@ static void coordinator_begin(struct coordinator *coordinator,
         fprintf(stderr, "rankbench: %s %s: %zu of %zu cases to run, on %d rank%s\n",
                 record->folder.has_run ? "resuming" : "starting", record->folder.path,
                 cases->count - cases->finished, cases->count, ranks, ranks == 1 ? "" : "s");
-    progress_begin(&coordinator->progress, cases->finished, cases->count);
+    progress_begin(&coordinator->progress, cases->count);
     record_crashed_case(coordinator);
+    for (size_t index = 0; index < cases->count; index++)
+        progress_expect(&coordinator->progress, seconds_due(coordinator, index));
 }
 
 /* Starts the case at which the search stands, or records why it cannot run. */
@@ -109,6 +126,7 @@ static bool try_start(struct coordinator *coordinator)
         return false;
     }
     progress_case_starts(&coordinator->progress, record->cases.finished,
+                         seconds_due(coordinator, coordinator->index),
                          label_case(&planned, record->job->team.size, label));
     return journal_start(&record->folder, planned.id, &coordinator->error) == 0;
 }

@@ -77,6 +77,13 @@ static void add_number(struct text_table *table, const char *title, int decimals
     text_table_number(table, title, text);
 }
 
+/* With at least three significant digits, so that the rate of a small message is not 0.0. */
+static void add_rate(struct text_table *table, const char *title, double gb_per_s)
+{
+    const bool is_small = gb_per_s > 0 && gb_per_s < 10;
+    add_number(table, title, is_small ? 2 - (int)floor(log10(gb_per_s)) : 1, gb_per_s);
+}
+
 static void add_outcome(struct text_table *table, const struct case_state *state,
                         const char *title_of_count)
 {
@@ -109,15 +116,29 @@ static void add_speedup(struct text_table *table, const struct timing *timing)
     text_table_word(table, "over", timing->against ? timing->against->variant : "");
 }
 
-static void add_speed(struct text_table *table, const struct case_state *state,
+static void add_times(struct text_table *table, const struct case_state *state,
                       const char *title_of_time)
 {
     const double half_interval = (state->ci95_high_us - state->ci95_low_us) / 2;
     add_number(table, "median us", 2, state->median_us);
     add_number(table, "+-%", 1, 100 * half_interval / state->median_us);
     add_number(table, title_of_time, 2, state->us_per_iteration);
-    add_number(table, "GB/s", 1, state->gb_per_s);
+}
+
+static void add_memory_rates(struct text_table *table, const struct case_state *state)
+{
+    add_rate(table, "GB/s", state->gb_per_s);
     add_share_of_peak(table, state->pct_of_peak);
+}
+
+/* A case's gb_per_s adds up all its ranks or links, and so is the rate of no path in a network. */
+static void add_network_rates(struct text_table *table, const struct case_state *state)
+{
+    const double link_us = state->link_us > 0 ? state->link_us : NAN;
+    add_rate(table, "algbw GB/s", state->algbw_gb_per_s);
+    add_rate(table, "busbw GB/s", state->busbw_gb_per_s);
+    add_number(table, "slowest link us", 2, link_us);
+    add_rate(table, "link GB/s", state->link_bytes / link_us / 1e3);
 }
 
 static void print_table(const struct record *record, const struct section *section,
@@ -144,7 +165,13 @@ static void print_table(const struct record *record, const struct section *secti
         snprintf(sweeps, sizeof sweeps, "%ss", sweep);
         snprintf(us_per_sweep, sizeof us_per_sweep, "us/%s", sweep);
         add_outcome(&table, state, sweeps);
-        add_speed(&table, state, us_per_sweep);
+        add_number(&table, "bytes", 0,
+                   state->link_bytes > 0 ? state->link_bytes : state->message_bytes);
+        add_times(&table, state, us_per_sweep);
+        if (settings_traits(&planned.settings) & TRAIT_NETWORK_ONLY)
+            add_network_rates(&table, state);
+        else
+            add_memory_rates(&table, state);
         add_speedup(&table, &timings[index]);
         text_table_word(&table, "check", state->status == STATUS_UNCHECKED ? "unchecked" : "");
         text_table_word(&table, "note", note_on(state));

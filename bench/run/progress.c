@@ -13,10 +13,30 @@ static const double LOG_PAUSE_SECONDS = 5, LOG_PAUSE_SHARE = 0.05;
 
 enum { DEFAULT_COLUMNS = 80 };
 
-void progress_begin(struct progress *progress, size_t done, size_t total)
+/*
+ * The finished cases show by what factor the estimates are off. One average case of those left
+ * counts among them as if it had met its estimate, so that a few short cases do not decide the
+ * factor for much longer ones.
+ */
+double forecast_seconds_left(const struct forecast *forecast)
+{
+    if (forecast->cases_left == 0)
+        return 0;
+    const double average = forecast->estimated_left / (double)forecast->cases_left;
+    return forecast->estimated_left * (forecast->spent + average) /
+           (forecast->estimated_done + average);
+}
+
+void progress_begin(struct progress *progress, size_t total)
 {
     const double now = MPI_Wtime();
-    *progress = (struct progress){isatty(STDERR_FILENO), total, done, now, now};
+    *progress = (struct progress){isatty(STDERR_FILENO), total, now, now};
+}
+
+void progress_expect(struct progress *progress, double estimate)
+{
+    progress->forecast.cases_left += estimate > 0;
+    progress->forecast.estimated_left += estimate;
 }
 
 static void format_time_left(double seconds, char *text, size_t size)
@@ -36,19 +56,19 @@ static int terminal_columns(void)
     return window.ws_col > 0 ? window.ws_col : DEFAULT_COLUMNS;
 }
 
-void progress_case_starts(struct progress *progress, size_t done, const char *label)
+void progress_case_starts(struct progress *progress, size_t done, double estimate,
+                          const char *label)
 {
     const double now = MPI_Wtime(), elapsed = now - progress->started;
+    progress->case_started = now;
+    progress->case_estimate = estimate;
     const double pause = fmax(LOG_PAUSE_SECONDS, LOG_PAUSE_SHARE * elapsed);
     if (!progress->live && now - progress->last_line < pause)
         return;
     progress->last_line = now;
 
-    char left[48] = "", line[1024];
-    if (done > progress->done_before)
-        format_time_left(elapsed / (double)(done - progress->done_before) *
-                             (double)(progress->total - done),
-                         left, sizeof left);
+    char left[48], line[1024];
+    format_time_left(forecast_seconds_left(&progress->forecast), left, sizeof left);
     snprintf(line, sizeof line, "%zu of %zu done%s; now %s", done, progress->total, left, label);
     if (progress->live)
         fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line);
@@ -62,9 +82,25 @@ void progress_clear(const struct progress *progress)
         fputs("\r\033[K", stderr);
 }
 
-void progress_case_ended(const struct progress *progress, const char *label,
-                         const char *iteration_name, const struct outcome *outcome)
+void progress_update_forecast(struct progress *progress, enum status status)
 {
+    struct forecast *forecast = &progress->forecast;
+    if (progress->case_estimate == 0)
+        return;
+    forecast->cases_left--;
+    forecast->estimated_left -= progress->case_estimate;
+    /* A case that broke off, as for want of memory, says nothing about its estimate. */
+    if (status != STATUS_SKIPPED && status != STATUS_FAILED) {
+        forecast->estimated_done += progress->case_estimate;
+        forecast->spent += MPI_Wtime() - progress->case_started;
+    }
+    progress->case_estimate = 0;
+}
+
+void progress_case_ended(struct progress *progress, const char *label, const char *iteration_name,
+                         const struct outcome *outcome)
+{
+    progress_update_forecast(progress, outcome->status);
     progress_clear(progress);
     if (outcome->history_count > 0)
         fprintf(stderr, "rankbench: residuals of %s\n", label);

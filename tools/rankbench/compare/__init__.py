@@ -1,18 +1,19 @@
 """rankbench compare: what has changed between two runs or studies."""
 
 import argparse
+import os
 import sys
+from itertools import combinations
 from pathlib import Path
 
 from rankbench.command import amount, execute, percentage, protect_results
-from rankbench.compare.changes import find_changes
-from rankbench.compare.sides import find_sides, unfinished
-from rankbench.compare.text import describe, table_row
-from rankbench.compare.verdicts import failures
+from rankbench.compare.comparison import Comparison, compare_runs
+from rankbench.compare.data import as_json, table_row
+from rankbench.compare.markdown import as_markdown
+from rankbench.compare.sides import find_sides
+from rankbench.compare.text import describe
 from rankbench.health.statistics import Tolerance
-from rankbench.results.cases import read_cases
-from rankbench.results.table import write_table
-from rankbench.wording import listing
+from rankbench.results.table import InputError, write_table
 
 LISTED = 20
 
@@ -24,7 +25,8 @@ def main(argv: list[str]) -> int:
         epilog="Exits with 1 if a case, a GPU or a set-up is slower, "
         "if a case that was ok is missing or no longer ok, if one newly fails, "
         "if another input or preemption keeps one from being compared, "
-        "if a run is unfinished, or if no ok case matches; with 2 for bad input; else with 0.",
+        "if a run is unfinished, or if no ok case matches; "
+        "with 2 for bad input or a FILE that cannot be written; else with 0.",
         allow_abbrev=False,
     )
     parser.add_argument(
@@ -52,25 +54,48 @@ def main(argv: list[str]) -> int:
         "--all", action="store_true", help=f"list every change, not {LISTED} of each kind"
     )
     parser.add_argument("--csv", metavar="FILE", type=Path, help="also write a row for each case")
+    parser.add_argument(
+        "--json",
+        metavar="FILE",
+        type=Path,
+        help="also write every verdict, the exit code and its causes, for a script",
+    )
+    parser.add_argument(
+        "--markdown",
+        metavar="FILE",
+        type=Path,
+        help="also write the changes as tables that fit in a comment on a pull request",
+    )
     return execute(parser, argv, _compare)
 
 
 def _compare(options: argparse.Namespace) -> int:
-    old_runs, new_runs = find_sides(options.old, options.new)
-    cases = read_cases(old_runs + new_runs)
-    old, new = ([c for c in cases if c.run in runs] for runs in (old_runs, new_runs))
+    old, new = find_sides(options.old, options.new)
+    outputs = [path for path in (options.csv, options.markdown, options.json) if path]
+    for path in outputs:
+        protect_results(path, old + new)
+    for first, second in combinations(outputs, 2):
+        if os.path.realpath(first) == os.path.realpath(second):
+            raise InputError(f"{second}: two options name this file; give each its own")
     tolerance = Tolerance(options.threshold, options.floor_us)
-    changes = find_changes(old, new, tolerance)
-    if options.csv:
-        protect_results(options.csv, old_runs + new_runs)
-        write_table(options.csv, [table_row(change) for change in changes])
-    reasons = failures(changes)
-    for side, folders in (
-        ("the baseline", list(unfinished(options.old, old_runs, old, only_later=False))),
-        ("the new run", list(unfinished(options.new, new_runs, new, only_later=True))),
-    ):
-        if folders:
-            reasons.append(f"{side} is unfinished ({listing(map(str, folders))})")
+    comparison = compare_runs(options.old, old, options.new, new, tolerance)
     limit = sys.maxsize if options.all else LISTED
-    print("\n".join(describe(old_runs, new_runs, changes, reasons, tolerance, limit)))
-    return 1 if reasons else 0
+    try:
+        _write_files(options, comparison, limit)
+    finally:  # a file that cannot be written must not hide the verdicts
+        print(describe(comparison, limit))
+    return comparison.exit_code
+
+
+def _write_files(options: argparse.Namespace, comparison: Comparison, limit: int) -> None:
+    """The JSON comes last, so that no later error makes its exit code untrue."""
+    try:
+        if path := options.csv:
+            write_table(path, [table_row(change) for change in comparison.changes])
+        if path := options.markdown:
+            path.write_text(as_markdown(comparison, limit), encoding="utf-8")
+        if path := options.json:
+            path.write_text(as_json(comparison), encoding="utf-8")
+    except OSError as error:
+        error.filename = path  # the error of a full disk names no file
+        raise

@@ -1,7 +1,6 @@
 """What a comparison can say of a case, and which of that fails the new run."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -60,15 +59,3 @@ class Change:
     @property
     def ratio(self) -> float:
         return self.new_us / self.old_us
-
-
-def failures(changes: list[Change]) -> list[str]:
-    """The reasons why the new run's cases do not pass."""
-    counts = Counter(change.verdict for change in changes)
-    reasons = [f"{counts[verdict]:,} {verdict.value}" for verdict in FAILING if counts[verdict]]
-    matched = [change.new for change in changes if change.old and change.new]
-    if not matched:
-        reasons.append("no case matches")
-    elif not reasons and not any(case.succeeded for case in matched):
-        reasons.append("no case that matches is ok")
-    return reasons

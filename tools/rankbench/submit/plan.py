@@ -9,10 +9,6 @@ from dataclasses import dataclass
 from rankbench.program import ask
 from rankbench.submit.errors import Refusal
 
-# A case's set-up and verification, as far as they can be told beforehand.
-SECONDS_PER_SETUP = 0.5
-BYTES_PER_SECOND = 2e9
-
 
 @dataclass(frozen=True)
 class Case:
@@ -46,11 +42,6 @@ def resolved_config(config: list[str]) -> bytes:
     return answer.stdout
 
 
-def _setup_seconds(row: dict[str, str]) -> float:
-    size = float(row["gpu_bytes"]) + float(row["host_bytes"])
-    return SECONDS_PER_SETUP + size / BYTES_PER_SECOND
-
-
 def job_cases(config: list[str], ranks: int, study: list[int]) -> list[Case]:
     table = _ask("--csv", "--no-layout", f"--ranks={ranks}", study_option(study), *config).stdout
     return [
@@ -64,7 +55,7 @@ def job_cases(config: list[str], ranks: int, study: list[int]) -> list[Case]:
             built=row["built"] == "true",
             comm_problem=row["comm_problem"] and f"comm {row['comm']}: {row['comm_problem']}",
             may_skip=row["skip_unavailable"] == "true",
-            seconds=float(row["max_seconds"]) + int(row["setups"]) * _setup_seconds(row),
+            seconds=float(row["estimated_seconds"]),
         )
         for row in csv.DictReader(io.StringIO(table.decode(errors="replace"), newline=""))
     ]
