@@ -7,6 +7,7 @@ import pytest
 
 from checking import slow_gpus
 from folders import case, write_run
+from harness import ROOT
 from made_up_health import MadeUpRun
 from rankbench.compare import main
 from rankbench.compare.verdicts import Verdict
@@ -82,6 +83,17 @@ def test_the_markdown_has_the_verdict_and_a_table_for_each_kind_of_change(runs, 
     ) in text
     assert "| `reduce: bad` | `wrong: off` |" in text
     assert "reduce: same" not in text
+
+
+def test_the_manual_has_every_key_and_verdict_of_the_json(tmp_path, compare):
+    MadeUpRun(8).write(tmp_path / "old")
+    slow_gpus(MadeUpRun(8, 2), [5], 1.5).write(tmp_path / "new")
+    data, _ = compare()
+    slower = next(each for each in data["cases"] if each["gpus"])
+    objects = [data, data["counts"], data["causes"][0], data["old_runs"][0]]
+    objects += [slower, slower["old"], slower["gpus"][0]]
+    manual = (ROOT / "docs/compare.md").read_text(encoding="utf-8")
+    assert [key for each in objects for key in each if f"`{key}`" not in manual] == []
 
 
 def test_a_pass_has_no_cause_and_no_table(tmp_path, compare):
