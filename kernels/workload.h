@@ -1,22 +1,39 @@
 /*
- * The one interface between the harness and the workloads. docs/extending.md has the contract.
+ * The one interface between the harness and the workloads. docs/extending.md says how to add one.
+ *
+ * Before anything runs, the harness calls `resolve`, `check_inputs` and `footprint`. They are not
+ * collective, and may keep no memory but a cache of their own. `resolve` is called many times, and
+ * must give the same answer each time. If it or `check_inputs` returns non-zero or describes an
+ * error, the config is refused. --skip-unavailable turns an error_skip of the latter into a skip.
  *
  * The harness owns ranks and timing. For a case it calls, on every rank of the case:
  *
- *   make_problem   once for consecutive cases that differ only in method: the reference
+ *   make_problem   once for consecutive cases that differ only in method: the reference. It is
+ *                  called again after a case that failed or was skipped
  *   setup          this case's inputs and outputs, on the variant's GPU or the host
  *   prepare        the variant's one-off work, reported as setup_us
  *   reset          untimed, before each run but that of trial_rerun; once before a whole batch
- *   run            timed, many times
+ *   run            timed, many times; untimed to warm up, to be checked, and muted
  *   judge          after a run whose outputs differ from those of the run before, and for probes
  *   verify         poisons the outputs, calls trial_rerun, and compares with the reference
  *
- * To load kernels, `setup` and `prepare` are first called on a state that is thrown away. With
- * TRAIT_KEEPS_INPUTS only `prepare` is, and the state's bytes are restored.
+ * Each of a case's `setups` repeats these steps. A ragged case takes only `make_problem`, `setup`,
+ * `prepare` and `verify`.
  *
- * A step fails the case, on all ranks, if on any it returns non-zero or describes an error. Within
- * a step, call trial_agree between anything that can fail and the next collective. Tear-down is
- * closing the scopes. lib/trial.h has what the steps are given and fill in.
+ * `reset` and `run` must not allocate. `setup`, `prepare` and `verify` allocate from the trial's
+ * `scope`, and the first two also by comm_alloc. What later cases reuse, or an outcome points to,
+ * comes from `problem_scope`. Later cases share `problem`, so `prepare` and `run` must not change
+ * it. Tear-down is closing the scopes.
+ *
+ * To load kernels, `setup` and `prepare` are first called on a state that is thrown away. With
+ * TRAIT_KEEPS_INPUTS only `prepare` is: its memory is freed, and the state's bytes are restored. It
+ * may then write to a buffer of `setup` only what it would write again. Static variables are never
+ * restored.
+ *
+ * A step fails the case, on all ranks, if on any it returns non-zero or describes an error. With
+ * error_skip, the case is skipped instead. A wrong result is no error: `judge` and `verify` reject
+ * the outcome, and `verify` returns 0. Within a step, call trial_agree between anything that can
+ * fail and the next collective. lib/trial.h has what the steps are given and fill in.
  */
 #pragma once
 

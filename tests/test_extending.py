@@ -1,4 +1,4 @@
-"""The steps of docs/extending.md, tried on a workload that is built into a copy of the program."""
+"""The steps of kernels/workload.h, tried on a workload that is built into a copy of the program."""
 
 import os
 import re
