@@ -1,4 +1,14 @@
-/* Generated matrices: any row on its own, as a function of the seed and the row's global index. */
+/*
+ * Generated matrices: any row on its own, as a function of the seed and the row's global index.
+ *
+ *   the Laplacians   -1 for each neighbour, and 4, 6 or 26 on the diagonal
+ *   random           16 uniform columns in a row
+ *   powerlaw         floor(min(3 u^(-1/1.2), 200000, size)) uniform columns, for a uniform u
+ *   ragged           3 fewer than that, within 4096 columns of the diagonal, and one row in 4096 is
+ *                    very long. The matrix has 5 more columns than rows
+ *
+ * A column that is drawn twice becomes one entry, with the sum of the values.
+ */
 #pragma once
 
 #include "kernels/matrices/spec.h"

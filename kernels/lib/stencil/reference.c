@@ -84,6 +84,8 @@ static void apply_closed_form(const struct stencil *stencil, int64_t sweeps, str
                 stencil, sweeps, window.first + row, stencil->mesh.columns.first + column);
 }
 
+/* The host cannot afford to sweep a large box. It checks the first and last rows, which the halos
+ * reach, and a seeded band between them. A window that would still cost too much is left out. */
 static void choose_windows(const struct mesh *mesh, int64_t simulated_sweeps, struct span *windows)
 {
     const struct span box = mesh->rows;
