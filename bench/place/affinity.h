@@ -1,5 +1,6 @@
 /* The processors that a rank was started on, and whether the user or the launcher chose them.
- * MPICH's Hydra binds only on request, and srun's binding is the job's share of the node. */
+ * MPICH's Hydra binds only on request, and srun's binding is the job's share of the node.
+ * Open MPI and Intel MPI bind by default, and rankbench widens such a default binding. */
 #pragma once
 
 #include "bench/place/launcher.h"

@@ -1,5 +1,6 @@
 /* Chooses the ranks of a small job that carry a message of a large one. It needs neither MPI nor a
- * job, so the simulator's check in tests/smpi replays with the same code. */
+ * job, so the simulator's check in tests/smpi replays with the same code. A message that stays on
+ * its node at the target does so in the replay, and one that leaves it goes to another node. */
 #pragma once
 
 #include <stdbool.h>

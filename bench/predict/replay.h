@@ -1,4 +1,10 @@
-/* Times one call of a share alone, on ranks that really communicate. */
+/*
+ * Times one call of a share alone, on ranks that really communicate. The replay has the target's
+ * message sizes, and makes the call as the share does: from the host, from a CUDA graph, or within
+ * a kernel. A second replay waits between the call's begin and its end, which shows how much of the
+ * call work can hide. On a GPU that wait takes one thread, so it competes for no SMs or bandwidth.
+ * A resident kernel's halos and sums are replayed apart, although they really travel together.
+ */
 #pragma once
 
 #include "bench/measure/runner.h"

@@ -1,4 +1,9 @@
-/* Times the work that a few ranks would have in a larger job, and logs the calls that they make. */
+/*
+ * Times the work that a few ranks would have in a larger job, and logs the calls that they make.
+ * Rank 0 takes the target's heaviest part, and the other ranks take parts that are spread evenly.
+ * A share uses the kernels and graphs that the target would use, but it sends nothing. The log is
+ * taken at the transport, so a plug-in needs no code of its own to be predicted.
+ */
 #pragma once
 
 #include "bench/measure/lockstep.h"

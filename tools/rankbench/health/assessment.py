@@ -1,4 +1,8 @@
-"""Applies every rule to some runs."""
+"""Applies every rule to some runs.
+
+A run that fails by a good run, a limit, a result or telemetry must not pass by becoming slower,
+noisier or less complete. At best, its verdict becomes `cannot tell`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

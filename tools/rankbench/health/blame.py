@@ -1,4 +1,9 @@
-"""Traces slow times to a host, a rank, or only the path between two of them."""
+"""Traces slow times to a host, a rank, or only the path between two of them.
+
+The causes are tried in this order: a host's links to other hosts, the links between two hosts or
+within one, a rank's links, and a single pair. A cause needs more than half of its links to be slow.
+A fault between two hosts drains neither, because it may lie in a switch or at either end.
+"""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,9 @@
 """Judges each time against a run that is known to be good.
 
 Every limit comes from the good run alone, so a longer time never passes where a shorter one fails.
+
+A good run also accepts unequal links: one that fails by its peers is only a note if it was as slow
+in the good run. That never excuses new hardware, or a GPU whose compute time failed there too.
 """
 
 import math
