@@ -1,5 +1,5 @@
 # What more ranks cost in our software: four ranks share one GPU under MPS, beside one rank that has
-# all of it. These are the figures of docs/performance.md. They say nothing about scaling.
+# all of it. These are the figures of docs/transports.md. They say nothing about scaling.
 #
 #   python3 tools/make_matrices.py matrices
 #   nvidia-cuda-mps-control -d

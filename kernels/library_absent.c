@@ -29,6 +29,7 @@ ABSENT_DESTROY(rb_spmv_plan)
 ABSENT(rb_spmv_plan_info, const struct rb_spmv_plan *p, struct rb_spmv_info *i)
 ABSENT(rb_spmv, struct rb_spmv_plan *p, double a, const void *x, double b, void *y, rb_stream s)
 ABSENT(rb_spmv_update_values, struct rb_spmv_plan *p, rb_stream s)
+ABSENT(rb_spmv_update_pattern, struct rb_spmv_plan *p, rb_stream s)
 
 ABSENT_CREATE(rb_cg_plan_create, rb_cg_plan, const struct rb_csr *a, const struct rb_cg_options *o,
               rb_stream s)

@@ -69,13 +69,15 @@ c_files = $(shell find bench examples include kernels tests -name '*.[ch]' -o -n
 shell_files = $(shell grep -rlIE '^$(hash)(!.*\b(ba)?sh$$| shellcheck shell=)' \
 	--exclude='*.py' .ci slurm tests tools)
 module_patterns = $(addprefix %_,$(modules:$(BUILD)/rankbench-%.so=%.c))
+petsc_includes := $(patsubst -I%,-isystem %,$(call pkg_config,--cflags-only-I,PETSc))
 tidy_stamps = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(sources)) \
 	$(filter $(module_patterns),$(module_sources)) \
-	$(filter-out $(if $(NVCC),,tests/library/% tests/stress/% %_cuda.c),$(shell find examples tests -name '*.c')) \
+	$(filter-out $(if $(NVCC),,tests/library/% tests/stress/% %_cuda.c) $(if $(petsc_includes),,%/petsc.c),$(shell find examples tests -name '*.c')) \
 	$(if $(NVCC),kernels/library_absent.c kernels/distributed/public_absent.c))
 
 # The examples are linted as a user builds them.
 $(BUILD)/examples/% $(BUILD)/tidy/examples/%: private CPPFLAGS += $(if $(NVCC),-DRB_WITH_CUDA)
+$(BUILD)/examples/plugin-petsc/% $(BUILD)/tidy/examples/plugin-petsc/%: private CPPFLAGS += $(petsc_includes)
 
 lint: lint-format lint-python lint-shell $(tidy_stamps)
 

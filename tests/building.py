@@ -3,20 +3,25 @@
 import os
 import shutil
 
-from harness import ROOT
+import pytest
+
+from harness import FEW_SAMPLES, ROOT, Run
 from making import made, output_of
 
 PLUGINS = ROOT / "tests/plugins"
 
 
-def build_plugin(source, library, *flags, headers=ROOT / "include"):
+def build_plugin(source, library, *flags, headers=ROOT / "include", compiler="cc"):
     nvcc = ["nvcc", "-arch=native", "-Xcompiler"]
-    compiler = nvcc if source.suffix == ".cu" else ["cc", "-Wall", "-Werror", "-fvisibility=hidden"]
-    output_of(*compiler, "-fPIC", "-shared", f"-I{headers}", *flags, source, "-lm", "-o", library)
+    for_c = [compiler, "-Wall", "-Werror", "-fvisibility=hidden"]
+    command = nvcc if source.suffix == ".cu" else for_c
+    output_of(*command, "-fPIC", "-shared", f"-I{headers}", *flags, source, "-lm", "-o", library)
     return library
 
 
 def install_headers(prefix):
+    if not shutil.which("pkg-config"):
+        pytest.skip("needs pkg-config")
     made("install-library", f"PREFIX={prefix}", f"BUILD={prefix}/build", "MPICC=absent")
     return prefix
 
@@ -26,5 +31,12 @@ def build_example(prefix, name, folder, with_cuda=False):
     copy = shutil.copytree(prefix / "share/rankbench/examples" / name, folder / name)
     env = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "MAKEFLAGS": ""}
     env["CFLAGS"] = "-O2 -Wall -Wextra -Werror"
-    output_of("make", "-j2", *([] if with_cuda else ["NVCC="]), cwd=copy, env=os.environ | env)
+    if (copy / "Makefile").exists():
+        output_of("make", "-j2", *([] if with_cuda else ["NVCC="]), cwd=copy, env=os.environ | env)
     return copy / "study.yaml"
+
+
+def run_study(bench, study, *flags, out="out", **options):
+    quickly = [f"--set={key}={value}" for key, value in FEW_SAMPLES.items()]
+    process = bench.call("run", study, "--out", out, *quickly, *flags, **options)
+    return Run(process, bench.folder / out)

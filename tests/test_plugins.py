@@ -7,15 +7,14 @@ import shutil
 import pytest
 import yaml
 
-from building import PLUGINS, build_example, build_plugin, install_headers
+from building import PLUGINS, build_example, build_plugin, install_headers, run_study
 from gpu_sharing import options_for
-from harness import FEW_SAMPLES, ROOT, Run
+from harness import ROOT
 from making import output_of
 
 pytestmark = pytest.mark.xdist_group("plugins")
 
 RELEASED = ROOT / "tests/fixtures/plugin1"
-QUICKLY = [f"--set={key}={value}" for key, value in FEW_SAMPLES.items()]
 EXAMPLES = {
     "plugin-reduce": ("tiled-cpu", "tiled-gpu"),
     "plugin-spmv": ("short-columns", "row-groups"),
@@ -32,14 +31,7 @@ def released(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    if not shutil.which("pkg-config"):
-        pytest.skip("needs pkg-config")
     return install_headers(tmp_path_factory.mktemp("prefix"))
-
-
-def run_study(bench, study, *flags, out="out", **options):
-    process = bench.call("run", study, "--out", out, *QUICKLY, *flags, **options)
-    return Run(process, bench.folder / out)
 
 
 def values_by(rows, *columns):

@@ -271,21 +271,7 @@ def headline(suite: Suite) -> str:
             f"the best of {len(ran.intersection(SPMV_PEERS))} methods of cuSPARSE",
             mean_and_least([problem.lead(SPMV_PEERS) for problem in matrices]),
         ],
-        *contest_rows(suite, CG),
     ]
-    for workload in STENCILS:
-        problems = suite.problems(workload)
-        largest = max(problem.tuned.size for problem in problems)
-        rows += [
-            [
-                f"{problem.full_name}: `tuned`",
-                "the memory limit of one sweep at a time",
-                f"{factor(suite.over_memory_limit(problem.tuned))}: "
-                f"{giga_per_second(problem.tuned)} G updates/s",
-            ]
-            for problem in problems
-            if problem.tuned.size == largest
-        ]
     return table([f"On one {suite.run.machine}", "Against", "Speed"], rows)
 
 

@@ -108,7 +108,7 @@ set_up_python() {
         wanted+=(pytest scipy)
     fi
     if wants lint; then # pinned, because a new linter finds new things
-        wanted+=('ruff==0.17.*' 'mypy==2.5.*' pandas-stubs types-PyYAML)
+        wanted+=('ruff==0.17.*' 'mypy==2.5.*' pandas-stubs types-PyYAML types-setuptools)
     fi
     [[ $(absent_packages "${wanted[@]}") ]] || return 0
     if wants test; then # a help, and so no reason by itself to fetch anything

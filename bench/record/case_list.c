@@ -100,6 +100,7 @@ int case_list_enter(struct case_list *cases, const struct csv_reader *header,
     ENTER(ci95_low_us);
     ENTER(ci95_high_us);
     ENTER(us_per_iteration);
+    ENTER(setup_us);
     ENTER(gb_per_s);
     ENTER(pct_of_peak);
     ENTER(throttled_samples);

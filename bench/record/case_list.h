@@ -9,7 +9,7 @@ struct case_state {
     int kills;     /* attempts that ended during this case and left no crash record */
     enum status status;
     char *reason;
-    double value, iterations, median_us, ci95_low_us, ci95_high_us, us_per_iteration;
+    double value, iterations, median_us, ci95_low_us, ci95_high_us, us_per_iteration, setup_us;
     double gb_per_s, pct_of_peak, throttled_samples;
     double message_bytes, algbw_gb_per_s, busbw_gb_per_s;
     bool preempted, shared_gpu;

@@ -13,6 +13,7 @@
 struct section {
     size_t begin, end;
     bool has_ok;
+    bool shows_setup; /* a plug-in's solver may put much of its work there, as multigrid does */
     struct plan_case first; /* that is ok */
     /* For each setting: its first use by a case that is ok, and whether another's differs. */
     struct setting used[MAX_SETTINGS];
@@ -48,6 +49,8 @@ static void find_section(const struct record *record, size_t begin, struct secti
         if (!section->has_ok)
             section->first = planned;
         section->has_ok = true;
+        const unsigned own_solver = TRAIT_PLUGIN | TRAIT_ITERATIONS_VARY;
+        section->shows_setup |= (settings_traits(&planned.settings) & own_solver) == own_solver;
         note_settings(section, &planned.settings);
     }
 }
@@ -168,6 +171,7 @@ static void print_table(const struct record *record, const struct section *secti
         add_number(&table, "bytes", 0,
                    state->link_bytes > 0 ? state->link_bytes : state->message_bytes);
         add_times(&table, state, us_per_sweep);
+        add_number(&table, "set-up us", 0, section->shows_setup ? state->setup_us : NAN);
         if (settings_traits(&planned.settings) & TRAIT_NETWORK_ONLY)
             add_network_rates(&table, state);
         else

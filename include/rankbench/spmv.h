@@ -41,7 +41,8 @@ struct rb_spmv_plan;
 
 /*
  * Checks the matrix, chooses a format and builds it. `options` may be NULL. The matrix's arrays
- * must last as long as the plan, and its pattern must not change. After a failure `*plan` is NULL.
+ * must last as long as the plan, and its pattern must not change but by rb_spmv_update_pattern.
+ * After a failure `*plan` is NULL.
  *
  * This call allocates, and waits for the GPU, so it cannot be captured in a graph. It clears what
  * cudaGetLastError would return.
@@ -62,7 +63,7 @@ struct rb_spmv_info {
 
 rb_status rb_spmv_plan_info(const struct rb_spmv_plan *plan, struct rb_spmv_info *info);
 
-/* The two calls below queue their work on `stream` and return. They do not allocate or wait, and
+/* The calls below queue their work on `stream` and return. They do not allocate or wait, and
  * they can be captured in a CUDA graph. */
 
 /*
@@ -77,6 +78,10 @@ rb_status rb_spmv(struct rb_spmv_plan *plan, double alpha, const void *x, double
 
 /* Call it after you write new numbers into the matrix's `values`, before the next rb_spmv. */
 rb_status rb_spmv_update_values(struct rb_spmv_plan *plan, rb_stream stream);
+
+/* For RB_SPMV_MERGE_PATH only. Call it after you write another matrix with the same counts into the
+ * same arrays. It does not check the new indices. */
+rb_status rb_spmv_update_pattern(struct rb_spmv_plan *plan, rb_stream stream);
 
 #ifdef __cplusplus
 }

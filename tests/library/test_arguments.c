@@ -96,6 +96,7 @@ static void bad_plans_are_refused(void **state)
            "zero");
     EXPECT_NULL(rb_spmv(NULL, 1, host, 0, host + 1, NULL));
     EXPECT_NULL(rb_spmv_update_values(NULL, NULL));
+    EXPECT_NULL(rb_spmv_update_pattern(NULL, NULL));
     EXPECT_NULL(rb_spmv_plan_info(NULL, &(struct rb_spmv_info){0}));
     rb_spmv_plan_destroy(NULL);
 }

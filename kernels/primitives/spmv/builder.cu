@@ -91,13 +91,11 @@ bool csr_is_scattered(builder *builder, const rb_csr *csr)
     return read_value(builder, lines) > SCATTERED_SHARE * SAMPLED_RUNS * SAMPLED_RUN_LENGTH;
 }
 
-bool merge_path_build(builder *builder, merge_path *path, const rb_csr *matrix)
+void merge_path_cut(builder *builder, const merge_path *path, const rb_csr *matrix)
 {
     const CsrPattern csr(*matrix);
-    const int tiles = int(divide_up(int64_t(csr.rows) + csr.entries, TILE_WORK));
-    path_point *cut = kept_array<path_point>(builder, tiles + 1);
-    *path = {tiles, cut, shared_rows_build(builder, tiles)};
-    for_each(builder, tiles + 1, [=] __device__(int64_t tile) {
+    path_point *cut = path->cut;
+    for_each(builder, path->tiles + 1, [=] __device__(int64_t tile) {
         /* The work before a row is its first entry's index plus its own. */
         const int64_t work = tile * TILE_WORK;
         const int row =
@@ -106,5 +104,12 @@ bool merge_path_build(builder *builder, merge_path *path, const rb_csr *matrix)
         const bool is_cut = entries.y - entries.x > MAX_UNCUT_ROW;
         cut[tile] = {row, is_cut ? int(work - row) : csr.row_start[row]};
     });
+}
+
+bool merge_path_build(builder *builder, merge_path *path, const rb_csr *matrix)
+{
+    const int tiles = int(divide_up(int64_t(matrix->rows) + matrix->entries, TILE_WORK));
+    *path = {tiles, kept_array<path_point>(builder, tiles + 1), shared_rows_build(builder, tiles)};
+    merge_path_cut(builder, path, matrix);
     return true;
 }

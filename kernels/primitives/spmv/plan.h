@@ -141,6 +141,10 @@ bool compressed_build(struct builder *builder, struct compressed *compressed,
                       const struct rb_csr *csr, int panels);
 bool sorted_build(struct builder *builder, struct sorted *sorted, const struct rb_csr *csr);
 
+/* Finds the cuts for the matrix's present row offsets. It only queues work. */
+void merge_path_cut(struct builder *builder, const struct merge_path *path,
+                    const struct rb_csr *csr);
+
 /* These copy the matrix's values into a built format. */
 cudaError_t diagonals_fill(const struct diagonals *diagonals, const struct rb_csr *csr,
                            cudaStream_t stream);

@@ -117,3 +117,15 @@ rb_status rb_spmv_update_values(struct rb_spmv_plan *plan, rb_stream stream)
         return status_of_cuda(sorted_fill(&plan->sorted, &plan->csr, stream));
     return RB_SUCCESS; /* merge path reads the caller's array */
 }
+
+rb_status rb_spmv_update_pattern(struct rb_spmv_plan *plan, rb_stream stream)
+{
+    if (!plan)
+        return RB_ERROR_NULL_POINTER;
+    if (plan->format != RB_SPMV_MERGE_PATH)
+        return RB_ERROR_FORMAT;
+    struct builder builder = {stream, .sm_count = plan->sm_count};
+    if (plan->csr.rows > 0)
+        merge_path_cut(&builder, &plan->merge_path, &plan->csr);
+    return builder.status;
+}

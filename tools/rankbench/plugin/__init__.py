@@ -55,8 +55,8 @@ class Decorator:
 
     def __call__(
         self,
-        *,
         space: Literal["gpu", "host"],
+        *,
         dtypes: Words = "f64",
         ops: Words = "",
         name: str = "",
@@ -66,7 +66,7 @@ class Decorator:
         uses_mpi: bool = False,
     ) -> Callable[[Setup], Setup]:
         if space not in ("gpu", "host"):
-            raise ValueError(f'space must be "gpu" or "host", and not {space!r}')
+            raise ValueError(f'write @plugin.{self.kind.workload}(space="gpu"), or space="host"')
         ops = ops or ("sum" if self.kind is Reduce else "")
 
         def declare(setup: Setup) -> Setup:
