@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from unittest import mock
 
 import pytest
 
@@ -11,7 +10,7 @@ from folders import Analysis, case, page_without_figures, plots_of, svg_texts, w
 from harness import ROOT, clear_preempted, read_csv
 from rankbench.report import main
 from rankbench.report.figures import gallery
-from rankbench.report.figures.style import SETTINGS, VARIANTS
+from rankbench.report.figures.style import VARIANTS
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -43,8 +42,7 @@ def every_kind_of_case():
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = write_run(tmp_path_factory.mktemp("report") / "run", list(every_kind_of_case()))
-    # Embedding a TrueType font is half of the time that a figure takes.
-    with mock.patch.dict(SETTINGS, {"pdf.fonttype": 3}), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         assert main([str(folder)]) == 0
     return folder / "report"

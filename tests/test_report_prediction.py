@@ -301,7 +301,6 @@ def test_no_measured_figure_changes(tmp_path, capsys):
 
 def test_the_figures_mark_what_is_predicted(study, monkeypatch):
     monkeypatch.setattr(gallery, "MAX_PLOTS", 3)
-    monkeypatch.setitem(gallery.SETTINGS, "pdf.fonttype", 3)  # it is quicker
     assert report.main([str(study)]) == 0
     figures = study / "report" / "figures"
     for name in ("strong", "strong-efficiency"):

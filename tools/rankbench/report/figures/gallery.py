@@ -11,6 +11,7 @@ import matplotlib.style
 
 from rankbench.report.analysis.findings import Findings, Section
 from rankbench.report.figures import accuracy, canvas, partitions, points, scaling, sizes
+from rankbench.report.figures.files import write_figure
 from rankbench.report.figures.health import health_plots
 from rankbench.report.figures.heat_map import HeatMap, heat_maps
 from rankbench.report.figures.plot import Plot
@@ -33,8 +34,7 @@ MAKERS = (
 )
 FORMATS = ("svg", "pdf", "png", "csv")
 MAX_MAIN_PLOTS = 3
-MAX_PLOTS = 48  # one core draws about three a second
-PNG_DPI = 300
+MAX_PLOTS = 48  # drawing takes most of a report's time
 # Of a title in a file name, which may have 255 bytes in all.
 MAX_TITLE_CHARACTERS, MAX_TITLE_BYTES = 60, 180
 
@@ -115,10 +115,7 @@ class Painter:
         figure = plot.draw() if isinstance(plot, HeatMap) else canvas.draw(plot)
         name = self._file_name(title, plot.kind)
         svg = self.folder / os.fsdecode(f"{name}.svg".encode())  # in UTF-8, like the page's links
-        figure.savefig(svg, dpi=PNG_DPI, metadata={"Date": None, "Creator": None})
-        figure.set_layout_engine("none")  # laying out is half the work, and is done
-        figure.savefig(svg.with_suffix(".pdf"), dpi=PNG_DPI, metadata={"CreationDate": None})
-        figure.savefig(svg.with_suffix(".png"), dpi=PNG_DPI)
+        write_figure(figure, svg)
         write_table(svg.with_suffix(".csv"), list(plot.rows()))
         return Picture(name, plot.caption, svg.read_bytes())
 

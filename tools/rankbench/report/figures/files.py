@@ -1,0 +1,50 @@
+"""Writes a drawn figure as SVG, PDF and PNG, without repeating work for each format."""
+
+import atexit
+import shutil
+import string
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from fontTools import subset  # type: ignore[import-untyped]
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.text import Text
+
+from rankbench.wording import SUPERSCRIPTS
+
+PNG_DPI = 300
+COMMON_CHARACTERS = {*string.printable, *"µ×−…", *string.printable.translate(SUPERSCRIPTS)}
+
+
+@cache
+def _small_font() -> Path:
+    """The figures' font with only the common characters.
+
+    For each PDF file, matplotlib cuts the glyphs in use out of the font. With the whole font,
+    that takes longer than drawing the figure in all three formats.
+    """
+    dropped = ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]  # the table `kern` still spaces the letters
+    options = subset.Options(drop_tables=dropped, name_IDs=["*"], glyph_names=True)
+    folder = tempfile.mkdtemp(prefix="rankbench-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    cutter, path = subset.Subsetter(options), Path(folder, "small.ttf")
+    cutter.populate(text="".join(COMMON_CHARACTERS))
+    with subset.load_font(str(findfont(FontProperties())), options) as font:
+        cutter.subset(font)
+        font.save(path)
+    return path
+
+
+def write_figure(figure: Figure, svg: Path) -> None:
+    """The other formats go beside `svg`."""
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)  # with any engine, even "none", savefig draws twice
+    figure.savefig(svg, dpi=PNG_DPI, metadata={"Date": None, "Creator": None})
+    figure.savefig(svg.with_suffix(".png"), dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
+    for text in figure.findobj(Text):
+        if COMMON_CHARACTERS.issuperset(text.get_text()):
+            text.get_fontproperties().set_file(_small_font())
+    figure.savefig(svg.with_suffix(".pdf"), dpi=PNG_DPI, metadata={"CreationDate": None})
