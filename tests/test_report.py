@@ -181,7 +181,7 @@ def test_ten_thousand_cases_give_few_sentences_and_a_bounded_gallery(tmp_path):
     assert len(found.text) < 500
     drawn = plots_of(found, everything=False).values()
     assert len(drawn) == gallery.MAX_PLOTS
-    kinds = {"time", "speedup", "strong", "strong-efficiency", "strong-speedup"}
+    kinds = {"time", "speedup", "strong", "strong-efficiency", "strong-speedup", "seed"}
     assert {plot.kind for plot in drawn} == kinds
 
 

@@ -7,7 +7,7 @@ import zlib
 
 from fontTools.ttLib import TTFont
 
-from folders import case, write_run
+from folders import PARAMETERS, Analysis, case, plots_of, write_run
 from rankbench.report import main
 
 
@@ -25,3 +25,36 @@ def test_a_pdf_file_has_the_glyphs_of_common_and_rare_characters(tmp_path):
         assert main([str(write_run(tmp_path / "run", cases))]) == 0
     fonts = embedded_fonts(tmp_path / "run/report/figures/reduce-time.pdf")
     assert {chr(code) for font in fonts for code in font.getBestCmap()} >= set("time(µs)²⁰жук")
+
+
+def swept(tmp_path, cases):
+    names = [*PARAMETERS, "softening", "steps"]
+    return plots_of(Analysis(write_run(tmp_path / "run", cases, parameters=names)))
+
+
+def test_a_plugins_own_parameter_has_the_main_figure_in_the_order_of_its_numbers(tmp_path):
+    times = {"10": 4, "0.25": 2, "1e-08": 1, "2.5": 3}
+    cases = [
+        case(variant, time * scale, workload="nbody", softening=softening)
+        for scale, variant in enumerate(["tiled", "direct", "tree"], 1)
+        for softening, time in times.items()
+    ]
+    (name, plot), *_ = swept(tmp_path, cases).items()
+    assert (name, plot.caption) == ("nbody-softening", "Time by softening.")
+    rows = [row for row in plot.rows() if row["series"] == "tiled"]
+    assert [row["softening"] for row in rows] == ["1e-08", "0.25", "2.5", "10"]
+    assert [row["time_us"] for row in rows] == [1, 2, 3, 4]
+
+
+def test_words_get_rows_and_other_conditions_get_their_own_figures(tmp_path):
+    cases = [case("cub", 5, op=op, dtype=t) for t in ("f32", "f64") for op in ("sum", "min", "dot")]
+    plots = swept(tmp_path, cases)
+    assert {name: (plot.caption, plot.along.kind) for name, plot in plots.items()} == {
+        "reduce-op": ("Time by op, dtype=f32.", "rows"),
+        "reduce-op_2": ("Time by op, dtype=f64.", "rows"),
+    }
+
+
+def test_paired_lists_have_a_figure(tmp_path):
+    plots = swept(tmp_path, [case("cub", n, softening=n, steps=10 * n) for n in (1, 2, 3)])
+    assert plots["reduce-steps"].caption == "Time by steps (paired with softening)."

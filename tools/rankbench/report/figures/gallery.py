@@ -26,9 +26,9 @@ MAKERS = (
     partitions.partition_plots,
     scaling.scaling_plots,
     sizes.size_plots,
-    points.variant_plots,
     scaling.rank_plots,
-    points.tuning_plots,
+    points.parameter_plots,
+    points.variant_plots,
     accuracy.error_plots,
     accuracy.residual_plots,
 )

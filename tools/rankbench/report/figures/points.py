@@ -1,5 +1,6 @@
-"""Figures without a size axis: matrices, variants side by side, and tunings."""
+"""Figures without a size axis: matrices, variants side by side, and swept parameters."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,8 @@ from rankbench.report.columns import parameter_column
 from rankbench.report.figures import quantities
 from rankbench.report.figures.panels import line_name, plot_of, split
 from rankbench.report.figures.plot import MIN_POINTS, Plot, Scale
-from rankbench.results.cases import Case
-from rankbench.wording import duration
+from rankbench.results.cases import Case, varying
+from rankbench.wording import duration, listing
 
 MAX_MATRICES = 28
 
@@ -56,21 +57,42 @@ def variant_plots(section: Section) -> Iterator[list[Plot]]:
     yield times + ratios
 
 
-def tuning_plots(section: Section) -> Iterator[list[Plot]]:
-    for name in section.benchmark.tuning:
-        cases = [case for case in section.benchmark.cases if case.setting(name)]
-        panels = split(section, sorted(cases, key=lambda case: -case.size), [])
-        yield [plot for panel in panels.items() for plot in _tuning(section, name, *panel)]
+def parameter_plots(section: Section) -> Iterator[list[Plot]]:
+    """For each swept tuning parameter and condition. Matrices have their own figures."""
+    benchmark = section.benchmark
+    every = [case for own in section.standings for case in own.benchmark.cases]
+    conditions = benchmark.facets(every, but=["matrix"])
+    for name in [*benchmark.tuning, *conditions]:
+        cases = sorted((case for case in every if case.setting(name)), key=lambda case: -case.size)
+        # The other half of a paired list would leave one point in each plot.
+        by_value = group_by(cases, partial(Case.setting, name=name)).values()
+        others = varying(cases, (other for other in conditions if other != name))
+        paired = [n for n in others if not any(varying(own, [n]) for own in by_value)]
+        subject = f"by {name}" + (f" (paired with {listing(paired)})" if paired else "")
+        yield [
+            plot
+            for heading, own in split(section, cases, [name, *paired]).items()
+            for plot in _parameter_plot(section, name, f"{subject}, {heading}", own)
+        ]
 
 
-def _tuning(section: Section, name: str, heading: str, cases: list[Case]) -> list[Plot]:
-    """Other tuning parameters are at their best."""
+def _parameter_plot(section: Section, name: str, subject: str, cases: list[Case]) -> list[Plot]:
+    """Other tuning parameters are at their best. Lines join numbers, and words get a row each."""
 
     def value(case: Case) -> str:
         return case.setting(name)
 
-    values = sorted(set(map(value, cases)), key=lambda text: (text.isdecimal(), len(text), text))
+    values = sorted(set(map(value, cases)), key=lambda text: (_number(text), text))
     alike = group_by(cases, lambda c: (section.standings_of[c], line_name(section, c), value(c)))
     best = sorted(map(fastest, alike.values()), key=lambda case: values.index(value(case)))
-    along, time = Scale(parameter_column(name), name, "names", values), quantities.time(section)
-    return plot_of(section, name, f"by {name}, {heading}", time, along, value, best)
+    is_numeric = _number(values[-1]) > -math.inf
+    along = Scale(parameter_column(name), name, "names" if is_numeric else "rows", values)
+    return plot_of(section, name, subject, quantities.time(section), along, value, best)
+
+
+def _number(text: str) -> float:
+    """A word, such as `auto`, comes before all numbers."""
+    try:
+        return float(text)
+    except ValueError:
+        return -math.inf
