@@ -123,7 +123,7 @@ class Analysis:
         self.tables = derived_tables(self.findings)
         pairs = [(part, own) for part in self.findings.sections for own in part.standings]
         self.summary = [summary.summarize(*pair) for pair in pairs]
-        self.alerts = list(status.alerts(self.findings, 10))
+        self.alerts = [*status.wrong_results(self.findings, 10), *status.alerts(self.findings, 10)]
         self.sentences = [sentences.answer(*pair) for pair in pairs]
         caveats = [text for _, own in pairs for text in sentences.caveats(own)]
         self.text = "\n".join([*self.alerts, *self.sentences, *caveats])

@@ -87,9 +87,9 @@ def _report(options: argparse.Namespace) -> int:
     gallery = draw_gallery(findings, out / "figures", options.all_figures)
     page.write_text(render_page(findings, gallery, tables), encoding="utf-8", errors="replace")
 
+    print(terminal.overview(findings), flush=True)
     for note in status.notes(findings):
         print(one_line(f"rankbench report: {note}"), file=sys.stderr)
-    print(terminal.overview(findings))
     print(f"Report: {page}")
     return 0
 

@@ -1,6 +1,7 @@
-"""What a reader must know before any ranking: what ran where, and what went wrong."""
+"""What a reader must know beside any ranking: what ran where, and what went wrong."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 from rankbench.grouping import group_by
 from rankbench.health.findings import Finding, Rule, Verdict, overall
@@ -10,6 +11,9 @@ from rankbench.report.analysis.groups import RunGroup
 from rankbench.results.cases import STATUSES, Case, count_statuses
 from rankbench.submit.study import study_name
 from rankbench.wording import assignments, factor, factors, listing, plural, setting_text, span
+
+FOR_EXAMPLE = "for example, "
+MAX_NAMED = 3  # of the variants or folders in one line
 
 
 def title(findings: Findings) -> str:
@@ -49,14 +53,43 @@ def verdict(findings: Findings) -> str:
     return f"{said}; {plural(len(others), 'case')} skipped." if others else f"{said}."
 
 
-def alerts(findings: Findings, max_reasons: int) -> Iterator[str]:
+def wrong_results(findings: Findings, max_reasons: int) -> Iterator[str]:
+    """The only lines that come before the summary."""
+    return _troubles(findings, ["wrong"], max_reasons)
+
+
+def _troubles(findings: Findings, statuses: list[str], max_reasons: int) -> Iterator[str]:
+    """A variant's cases of one status share a line, and so do those that have one cause."""
     rows = trouble_rows(findings, lambda case: case.variant)
-    reasons = [row for row in rows if row[0] != "skipped"]
-    for status, name, which, reason in reasons[:max_reasons]:
-        said = f"{status.capitalize()} in {name}: {which}: {reason}"
+    causes = group_by(
+        (row for row in rows if row[0] in statuses),
+        lambda row: (row[0], _cause(row[3].removeprefix(FOR_EXAMPLE)) or row),
+    )
+    for own in list(causes.values())[:max_reasons]:
+        (status, name, which, _), names = own[0], dict.fromkeys(row[1] for row in own)
+        which = "; ".join(row[2] for row in own[:MAX_NAMED])
+        which += f"; and {len(own) - MAX_NAMED:,} more" if own[MAX_NAMED:] else ""
+        where = listing(names) if len(names) > 1 else f"{name}: {which}"
+        said = f"{status.capitalize()} in {where}: {_one_reason(row[3] for row in own)}"
         yield f"{said.removesuffix(': ').removesuffix('.')}."
-    if more := reasons[max_reasons:]:
-        yield f"More cases are not ok in {listing(dict.fromkeys(row[1] for row in more))}."
+    if more := list(causes.values())[max_reasons:]:
+        names = dict.fromkeys(row[1] for own in more for row in own)
+        yield f"More cases are {'wrong' if statuses == ['wrong'] else 'not ok'} in {listing(names)}."
+
+
+def _cause(reason: str) -> str:
+    """Reasons have one cause if they differ only in their numbers."""
+    return re.sub(r"\d[\d,.]*", "0", reason)
+
+
+def _one_reason(reasons: Iterable[str]) -> str:
+    reason, *others = dict.fromkeys(reasons)
+    return FOR_EXAMPLE + reason.removeprefix(FOR_EXAMPLE) if others else reason
+
+
+def alerts(findings: Findings, max_reasons: int) -> Iterator[str]:
+    """All trouble but wrong results."""
+    yield from _troubles(findings, ["failed", "unconverged"], max_reasons)
     if names := [section.title for section in findings.sections if section.benchmark.unchecked]:
         yield f"Unchecked: {listing(names)}. Without a check, a fast result may be wrong."
     if hit := [section for section in findings.sections if section.benchmark.preempted]:
@@ -94,7 +127,10 @@ def cautions(cases: list[Case]) -> Iterator[str]:
 
 
 def notes(findings: Findings) -> Iterator[str]:
-    yield from (f"{run.folder}: {note}" for run in findings.runs for note in run.notes)
+    noted = ((str(run.folder), note) for run in findings.runs for note in run.notes)
+    for own in group_by(noted, lambda each: _cause(each[1])).values():
+        folders = listing(dict.fromkeys(folder for folder, _ in own), MAX_NAMED)
+        yield f"{folders}: {_one_reason(note for _, note in own)}"
     if again := findings.replaced:
         yield (
             f"{plural(len(again), 'case')} of the study ran again in a later job, which counts: "
@@ -104,18 +140,27 @@ def notes(findings: Findings) -> Iterator[str]:
 
 
 def _refusals(findings: Findings) -> Iterator[str]:
-    """Base cases that are refused the same counts for the same reason share a line."""
-    for section in findings.sections:
-        for standings in section.standings:
-            name = f"{section.title} ({standings.label})" if standings.label else section.title
-            refused = group_by(standings.outlook.refusals, lambda each: (each.base, each.reason))
-            alike = group_by(
-                refused.values(),
-                lambda own: (listing(f"{each.ranks:,}" for each in own), own[0].reason),
-            )
-            for (ranks, reason), groups in alike.items():
-                which = which_cases([own[0].base for own in groups], standings.benchmark.varying)
-                yield f"No prediction of {name} for {ranks} ranks, from {which}: {reason}"
+    """Those with one cause share a line."""
+    refusals = (
+        (section, refusal)
+        for section in findings.sections
+        for standings in section.standings
+        for refusal in standings.outlook.refusals
+    )
+    for own in group_by(refusals, lambda each: _cause(each[1].reason)).values():
+        first, *others = sections = dict.fromkeys(section for section, _ in own)
+        ranks = listing(f"{count:,}" for count in sorted({each.ranks for _, each in own}))
+        bases = list(dict.fromkeys(each.base for _, each in own))
+        which = (
+            plural(len(bases), "case") if others else which_cases(bases, first.benchmark.varying)
+        )
+        if len(findings.groups) > 1:
+            labels = (section.standings_of[each.base].label for section, each in own)
+            which += f" in {listing(dict.fromkeys(labels), MAX_NAMED)}"
+        yield (
+            f"No prediction of {listing(section.title for section in sections)} for {ranks} ranks, "
+            f"from {which}: {_one_reason(each.reason for _, each in own)}"
+        )
 
 
 def prediction_caution(findings: Findings) -> Iterator[str]:
@@ -174,8 +219,7 @@ def trouble_rows(findings: Findings, by: Callable[[Case], str]) -> list[tuple[st
         which = which_cases(cases, swept[benchmark, workload])
         if len(findings.runs) > 1:
             which += f" in {listing(dict.fromkeys(c.run.folder.name for c in cases), limit=3)}"
-        reason, *others = dict.fromkeys(case.reason for case in cases)
-        rows.append((status, benchmark, which, f"for example, {reason}" if others else reason))
+        rows.append((status, benchmark, which, _one_reason(case.reason for case in cases)))
     return rows
 
 

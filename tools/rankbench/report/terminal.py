@@ -14,12 +14,14 @@ def overview(findings: Findings) -> str:
     name = status.title(findings)
     lines = [f"{group.label or name}: {status.machine(group)}" for group in findings.groups]
     lines += filter(None, [status.software_differences(findings)])
-    lines += [status.verdict(findings), *status.alerts(findings, MAX_REASONS)]
+    lines += [status.verdict(findings), *status.wrong_results(findings, MAX_REASONS)]
+    lines += ["", *_table(findings), "", *status.alerts(findings, MAX_REASONS)]
     lines += [*status.cautions(findings.cases), *layouts.large_halos(findings)]
     lines += status.prediction_caution(findings)
     if findings.health:
         lines += filter(None, [status.no_slow_rank(findings)])
-    return "\n".join(map(one_line, [*lines, "", *_table(findings), "", *_allocation(findings)]))
+    lines += [""] if lines[-1] else []
+    return "\n".join(map(one_line, [*lines, *_allocation(findings)]))
 
 
 def _allocation(findings: Findings) -> Iterator[str]:

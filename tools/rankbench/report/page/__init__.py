@@ -7,7 +7,7 @@ from rankbench.report.analysis.findings import Findings
 from rankbench.report.figures.gallery import Gallery
 from rankbench.report.page.allocation import allocation_section
 from rankbench.report.page.benchmark import benchmark_section
-from rankbench.report.page.first_screen import header, summary_table
+from rankbench.report.page.first_screen import header, remarks, summary_table
 from rankbench.report.page.markup import document
 from rankbench.report.page.record import record_sections
 
@@ -17,6 +17,7 @@ def render_page(findings: Findings, gallery: Gallery, tables: Iterable[str]) -> 
     body = [
         header(findings),
         *summary_table(anchors),
+        *remarks(findings),
         *allocation_section(findings),
         *(benchmark_section(each, gallery.sections[each], name) for each, name in anchors.items()),
         *record_sections(findings, gallery, tables),

@@ -1,6 +1,6 @@
 """What ran where, whether it was verified, what went wrong, and a row for each benchmark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
@@ -37,13 +37,19 @@ def header(findings: Findings) -> Element:
         parts[-1].append(tag("a", "Which, and why", href="#cases-that-are-not-ok"))
     if differences := status.software_differences(findings):
         parts[-2].append(tag("a", differences, href="#machine"))
-    if alerts := [tag("p", powers(text)) for text in status.alerts(findings, MAX_REASONS)]:
-        parts.append(tag("div", *alerts, class_="alert"))
+    return tag("header", *parts, *_box(status.wrong_results(findings, MAX_REASONS), "alert"))
+
+
+def remarks(findings: Findings) -> list[Element]:
+    """What follows the summary."""
     notes = [*status.cautions(findings.cases), *(f"{note}." for note in status.notes(findings))]
-    notes += [*map(powers, layouts.large_halos(findings)), *status.prediction_caution(findings)]
-    if notes:
-        parts.append(tag("div", *(tag("p", note) for note in notes), class_="note"))
-    return tag("header", *parts)
+    notes += [*layouts.large_halos(findings), *status.prediction_caution(findings)]
+    return [*_box(status.alerts(findings, MAX_REASONS), "alert"), *_box(notes, "note")]
+
+
+def _box(lines: Iterable[str], kind: str) -> list[Element]:
+    paragraphs = [tag("p", powers(line)) for line in lines]
+    return [tag("div", *paragraphs, class_=kind)] if paragraphs else []
 
 
 def summary_table(anchors: dict[Section, str]) -> Iterator[Element]:
