@@ -9,6 +9,8 @@ from fontTools.ttLib import TTFont
 
 from folders import PARAMETERS, Analysis, case, plots_of, write_run
 from rankbench.report import main
+from rankbench.report.figures import canvas
+from shares import SWEEPS, computing, write
 
 
 def embedded_fonts(pdf):
@@ -58,3 +60,16 @@ def test_words_get_rows_and_other_conditions_get_their_own_figures(tmp_path):
 def test_paired_lists_have_a_figure(tmp_path):
     plots = swept(tmp_path, [case("cub", n, softening=n, steps=10 * n) for n in (1, 2, 3)])
     assert plots["reduce-steps"].caption == "Time by steps (paired with softening)."
+
+
+@pytest.mark.parametrize("kind", ["strong", "strong-efficiency", "strong-predicted-terms"])
+def test_the_node_axis_reaches_the_last_predicted_count(tmp_path, kind):
+    cases = [case("tuned", 800 / n, ranks=n, iterations=SWEEPS) for n in (1, 2, 4, 8)]
+    terms = computing(cases[-1], {2**n: 800 / 2**n for n in range(4, 10)})
+    plot = plots_of(Analysis(write(tmp_path / "run", cases, terms)))[f"reduce-{kind}"]
+    (panel,) = canvas.draw(plot).axes
+    (top,) = panel.child_axes
+    nodes = dict(zip(top.get_xticks(), (t.get_text() for t in top.get_xticklabels()), strict=True))
+    assert list(nodes) == list(panel.get_xticks())
+    assert (nodes[16], nodes[512]) == ("4", "128")
+    assert list(plot.rows())[-1]["nodes"] == 128

@@ -118,7 +118,7 @@ def _predicted(prediction: Prediction, runs: int) -> Cost:
         base,
         runs,
         ranks=ranks,
-        nodes=math.ceil(ranks / (prediction.node_ranks or _ranks_per_node(base))),
+        nodes=prediction.nodes,
         gpus=ranks if base.gpus else 0,
         rows=_rows(base) * ranks / base.ranks if is_weak(base) else _rows(base),
         time_us=prediction.time_us * base.sweeps,
@@ -126,10 +126,3 @@ def _predicted(prediction: Prediction, runs: int) -> Cost:
         efficiency=prediction.efficiency,
         predicted=True,
     )
-
-
-def _ranks_per_node(case: Case) -> int:
-    """As in its job: the case itself may leave its last node partly empty."""
-    job = [case.run.facts[key] for key in ("job_ranks", "nodes")]
-    ranks, nodes = map(int, job) if all(map(str.isdecimal, job)) else (case.ranks, case.nodes)
-    return max(math.ceil(ranks / max(nodes, 1)), 1)

@@ -1,5 +1,6 @@
 """Scaling curves, continued to rank counts that were not measured. No ranking reads these."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,10 @@ class Prediction:
     self_test: SelfTest
     node_ranks: int | None = None  # on a node of the target; older files do not tell
     unfilled: float = 1  # the ranks on a node of the target, for each that the share's node had
+
+    @property
+    def nodes(self) -> int:
+        return math.ceil(self.ranks / (self.node_ranks or _ranks_per_node(self.base)))
 
     @property
     def time_us(self) -> float:
@@ -115,6 +120,13 @@ class Outlook:
             self.predictions.append(
                 Prediction(base, first, share.ranks, run, test, share.node_ranks, share.unfilled)
             )
+
+
+def _ranks_per_node(case: Case) -> int:
+    """As in its job: the case itself may leave its last node partly empty."""
+    job = [case.run.facts[key] for key in ("job_ranks", "nodes")]
+    ranks, nodes = map(int, job) if all(map(str.isdecimal, job)) else (case.ranks, case.nodes)
+    return max(math.ceil(ranks / max(nodes, 1)), 1)
 
 
 def _largest(shares: dict[Case, list[Share]]) -> dict[Case, list[Share]]:

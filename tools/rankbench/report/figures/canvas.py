@@ -130,11 +130,11 @@ def _set_scale(axis: Axis, scale: Scale, plot: Plot) -> None:
 
 def _count_nodes(panel: Axes, plot: Plot) -> None:
     """Along the top, if the runs agree on the nodes that a rank count takes."""
-    pairs = {(point.case.ranks, point.case.nodes) for point in plot.points if point.case}
+    pairs = {(int(point.at), point.nodes) for point in plot.points}
     nodes = dict(pairs)
     if len(nodes) == len(pairs) and max(nodes.values(), default=1) > 1:
         top = panel.secondary_xaxis("top")
-        ranks = [count for count in panel.get_xticks() if count in nodes]  # not the predicted
+        ranks = panel.get_xticks()
         top.set_xticks(ranks, [str(nodes[int(count)]) for count in ranks])
         top.minorticks_off()
         top.set_xlabel("nodes")

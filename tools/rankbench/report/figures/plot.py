@@ -30,6 +30,12 @@ class Point:
     high: float = math.nan
     case: Case | None = None
     text: str = ""  # written beside it
+    predicted_nodes: int = 0
+
+    @property
+    def nodes(self) -> int:
+        """0 if it is neither a case nor a prediction."""
+        return self.case.nodes if self.case else self.predicted_nodes
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,7 @@ class Plot:
                     "low": point.low,
                     "high": point.high,
                     **({"predicted": series.predicted} if self.predicts else {}),
-                    **({"nodes": case.nodes, "shared": case.shared} if case else {}),
+                    **({"nodes": point.nodes} if point.nodes or case else {}),
+                    **({"shared": case.shared} if case else {}),
                     **({"status": case.status, "case": case.case} if case else {}),
                 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from math import nan
 
 from rankbench.grouping import group_by
 from rankbench.report.analysis.findings import Section
@@ -19,14 +20,14 @@ def continuations(section: Section) -> Ahead:
 
 
 def continue_time(plot: Plot, ahead: Ahead) -> Plot:
-    return _continued(plot, ahead, lambda each: Point(each.ranks, each.time_us, *each.band_us))
+    return _continued(plot, ahead, lambda each: _point(each, each.time_us, *each.band_us))
 
 
 def continue_efficiency(plot: Plot, ahead: Ahead) -> Plot:
     def point(each: Prediction) -> Point:
         percent = 100 * each.efficiency
         high, low = (percent * each.time_us / end_us for end_us in each.band_us)
-        return Point(each.ranks, percent, low, high)
+        return _point(each, percent, low, high)
 
     limit = Guide(f"{LEAST_EFFICIENCY:.0%}", GUIDE, value=100 * LEAST_EFFICIENCY)
     return replace(_continued(plot, ahead, point), guides=[*plot.guides, limit])
@@ -41,7 +42,7 @@ def term_plots(section: Section, time: Plot, subject: str, ahead: Ahead) -> Iter
         series = []
         for column, (name, style) in TERMS.items():
             # A logarithmic axis has no place for a call that is wholly hidden.
-            points = [Point(p.ranks, p.terms_us[column]) for p in main.best if p.terms_us[column]]
+            points = [_point(p, p.terms_us[column]) for p in main.best if p.terms_us[column]]
             if points:
                 series.append(Series(name, style | PREDICTED, points, standings.label, True))
         about = ", ".join(filter(None, [subject.rstrip(", "), standings.label]))
@@ -49,6 +50,10 @@ def term_plots(section: Section, time: Plot, subject: str, ahead: Ahead) -> Iter
         value = replace(time.value, label=f"predicted {time.value.label}")
         if series:
             yield Plot(f"{time.kind}-predicted-terms", caption, time.along, value, series)
+
+
+def _point(prediction: Prediction, value: float, low: float = nan, high: float = nan) -> Point:
+    return Point(prediction.ranks, value, low, high, predicted_nodes=prediction.nodes)
 
 
 def _continued(plot: Plot, ahead: Ahead, point_of: Callable[[Prediction], Point]) -> Plot:

@@ -12,14 +12,15 @@ MAX_STEPS = 7
 
 
 def count_axis(axis: Axis, values: Iterable[int], sizes: bool) -> None:
-    """A logarithmic axis, with ticks at sizes or rank counts that were measured."""
+    """A logarithmic axis, with ticks at some of these sizes or rank counts, and at both ends."""
     _make_logarithmic(axis)
     ordered = sorted(set(values))
     min_step = math.log(ordered[-1] / ordered[0]) / MAX_STEPS
     ticks = ordered[:1]
     for value in ordered[1:]:
-        if math.log(value / ticks[-1]) >= min_step * 0.999:
+        if min(math.log(value / ticks[-1]), math.log(ordered[-1] / value)) >= min_step * 0.999:
             ticks.append(value)
+    ticks += ordered[1:][-1:]
     axis.set_ticks(ticks, [powers(count(tick)) if sizes else str(tick) for tick in ticks])
 
 
