@@ -73,3 +73,54 @@ def test_the_node_axis_reaches_the_last_predicted_count(tmp_path, kind):
     assert list(nodes) == list(panel.get_xticks())
     assert (nodes[16], nodes[512]) == ("4", "128")
     assert list(plot.rows())[-1]["nodes"] == 128
+
+
+def matrices(slow_us=None):
+    times = {(v, n): (10 + n) * k for v, k in (("tuned", 1), ("cusparse", 1.5)) for n in range(8)}
+    times |= {("cusparse", 3): slow_us} if slow_us else {}
+    spmv = {"workload": "spmv", "global_size": 9}
+    return [case(v, time, "", matrix=f"{n}.mtx", **spmv) for (v, n), time in times.items()]
+
+
+def drawn(folder, name):
+    plot = plots_of(Analysis(folder))[name]
+    return plot, canvas.draw(plot).axes[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"), [("matrices", "13,000", 13000), ("matrices-speedup", "1,000×", 1000)]
+)
+def test_an_outlier_is_written_at_the_edge_and_stays_in_the_csv_file(tmp_path, kind, text, value):
+    plot, panel = drawn(write_run(tmp_path / "run", matrices(13000)), f"spmv-{kind}")
+    low, high = panel.get_xlim()
+    assert high / low < 6
+    assert [each.get_text() for each in panel.texts] == [text]
+    assert low < panel.texts[0].xy[0] < high
+    assert max(panel.get_xticks()) < panel.texts[0].xy[0]
+    assert max(row[plot.value.column] for row in plot.rows()) == value
+
+
+@pytest.mark.parametrize(
+    ("times", "texts"),
+    [
+        pytest.param([5, 6, 900, 7, 8], ["900"], id="a spike"),
+        pytest.param([500, 600, 2, 700, 800], ["2.00"], id="a dip"),
+        pytest.param([5, 5, 6, 7, 900], [], id="a steep end"),
+        pytest.param([1, 10, 100, 1000, 10000], [], id="an even rise"),
+    ],
+)
+def test_a_curve_keeps_its_trend(tmp_path, times, texts):
+    cases = [case("tuned", time, 2**size) for size, time in enumerate(times)]
+    _, panel = drawn(write_run(tmp_path / "run", cases), "reduce-time")
+    assert [each.get_text() for each in panel.texts] == texts
+
+
+def test_the_markers_of_two_machines_do_not_cover_each_other(tmp_path):
+    for gpu in ("H100", "H200"):
+        write_run(tmp_path / gpu, matrices(), gpu=gpu)
+    _, panel = drawn(tmp_path, "spmv-matrices")
+    panel.figure.draw_without_rendering()
+    lanes = sorted({y for line in panel.lines for y in line.get_ydata()})
+    first, second = (panel.transData.transform((1, y))[1] for y in lanes[:2])
+    assert abs(first - second) * 72 / panel.figure.dpi > 1.5 * panel.lines[0].get_markersize()
+    assert len(panel.patches) == 4  # a stripe behind every other matrix

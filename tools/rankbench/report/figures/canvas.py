@@ -11,19 +11,23 @@ from matplotlib.lines import Line2D
 
 from rankbench.grouping import group_by
 from rankbench.report.figures import ticks
+from rankbench.report.figures.outliers import pin_outliers
 from rankbench.report.figures.plot import Guide, Plot, Point, Scale, Series
-from rankbench.report.figures.style import BAND_ALPHA, PREDICTED, group_style
+from rankbench.report.figures.style import BAND_ALPHA, PREDICTED, STRIPE, group_style
 from rankbench.wording import one_line, powers
 
 # In inches.
-WIDTH, HEIGHT, ROW_HEIGHT = 3.5, 2.35, 0.22
+WIDTH, HEIGHT = 3.5, 2.35
+ROW_HEIGHT = 0.08  # and LINE_HEIGHT for each of its lanes, or for each line of its name
+LINE_HEIGHT = 0.13
 LEGEND_CHARACTERS_PER_INCH = 16
 HOLLOW: dict[str, Any] = {"linestyle": "", "markerfacecolor": "white", "zorder": 4}
 
 
 def draw(plot: Plot) -> Figure:
+    plot, (least, most) = pin_outliers(plot)
     by_rows = plot.along.kind == "rows"
-    height = 0.6 + ROW_HEIGHT * len(plot.along.order) if by_rows else HEIGHT
+    height = 0.6 + _row_height(plot) * len(plot.along.order) if by_rows else HEIGHT
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     panel = figure.add_subplot()
     for series in plot.series:
@@ -34,13 +38,34 @@ def draw(plot: Plot) -> Figure:
     for guide in plot.guides:
         _draw_guide(panel, guide, by_rows)
     along, value = (panel.yaxis, panel.xaxis) if by_rows else (panel.xaxis, panel.yaxis)
-    if any(point.text for point in plot.points):
-        low, high = panel.dataLim.intervalx  # room for the texts, to the right
-        panel.update_datalim([(high * (high / low) ** 0.3 * 1.1 if by_rows else high * 1.2, 1)])
+    last = max(plot.points, key=lambda point: point.value)
+    if by_rows and last.text:  # room for the text, to the right
+        low, high = panel.dataLim.intervalx
+        room = 0.03 * len(last.text) + 0.03
+        panel.update_datalim([(high * max(high / low, 1.5) ** room, 0)], updatey=False)
     _set_scale(along, plot.along, plot)
     _set_scale(value, plot.value, plot)
+    if math.isfinite(least) or math.isfinite(most):
+        low, high = value.get_view_interval()
+        value.set_ticks(
+            [t for t in value.get_ticklocs() if max(least, low) <= t <= min(most, high)]
+        )
     _add_legend(figure, _legend_entries(plot))
     return figure
+
+
+def _lanes(plot: Plot) -> list[str]:
+    """Each group of runs has its own lane in a row."""
+    return list(dict.fromkeys(series.group for series in plot.series))
+
+
+def _row_names(scale: Scale) -> list[str]:
+    return [plain(powers(name), 20) for name in scale.order]
+
+
+def _row_height(plot: Plot) -> float:
+    lines = max(name.count("\n") + 1 for name in _row_names(plot.along))
+    return ROW_HEIGHT + LINE_HEIGHT * max(lines, len(_lanes(plot)))
 
 
 def plain(text: str, width: int = 44) -> str:
@@ -53,8 +78,8 @@ def _draw_series(panel: Axes, plot: Plot, series: Series) -> None:
     points, style, by_rows = series.points, series.style, plot.along.kind == "rows"
     at = [plot.along.order.index(p.at) if isinstance(p.at, str) else p.at for p in points]
     if by_rows:
-        groups = list(dict.fromkeys(each.group for each in plot.series))
-        shift = 0.7 * ((groups.index(series.group) + 0.5) / len(groups) - 0.5)
+        lanes = _lanes(plot)
+        shift = 0.8 * ((lanes.index(series.group) + 0.5) / len(lanes) - 0.5)
         at, style = [row + shift for row in at], style | {"linestyle": ""}
     values = [point.value or plot.value.zero_at for point in points]
     places = list(zip(values, at, strict=True) if by_rows else zip(at, values, strict=True))
@@ -116,9 +141,13 @@ def _set_scale(axis: Axis, scale: Scale, plot: Plot) -> None:
     elif scale.kind == "whole":
         panel.locator_params(axis="x", nbins=5, integer=True)
     elif scale.kind == "rows":
-        axis.set_ticks(range(len(scale.order)), [plain(powers(n), 20) for n in scale.order])
+        axis.set_ticks(range(len(scale.order)), _row_names(scale))
         panel.set_ylim(len(scale.order) - 0.4, -0.6)
         panel.tick_params(axis="y", length=0)
+        if len(_lanes(plot)) > 1:
+            axis.grid(False)
+            for row in range(0, len(scale.order), 2):
+                panel.axhspan(row - 0.5, row + 0.5, color=STRIPE, linewidth=0, zorder=0)
     elif scale.kind == "names":
         step = math.ceil(len(scale.order) / 6)
         axis.set_ticks(range(0, len(scale.order), step), [*map(plain, scale.order[::step])])

@@ -65,6 +65,8 @@ GROUP_DASHES = ("-", (0, (3, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 GUIDE: dict[str, Any] = {"color": "#444444", "linewidth": 0.8, "zorder": 1.8}
 DASHED = GUIDE | {"linestyle": (0, (6, 2))}
 DOTTED = GUIDE | {"linestyle": (0, (1, 2))}
+OFF_SCALE = GUIDE | {"color": GREY, "linestyle": (0, (4, 1, 1, 1))}
+STRIPE = "#f1f1f1"  # behind every other row, where a row has a lane for each group of runs
 MARKER_ONLY: dict[str, Any] = {"marker": "o", "linestyle": ""}
 PREDICTED: dict[str, Any] = {
     "linestyle": (0, (2.5, 1.5)),
