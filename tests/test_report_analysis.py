@@ -33,18 +33,41 @@ def test_the_lead_is_told_with_its_sizes_margins_and_changes(analyse):
     assert row["changes"].detail == "tuned wins 2 of 5, ties 1"
 
 
-def test_the_lead_is_over_the_best_peer_of_each_problem(analyse):
-    found = analyse(sweep({"tuned": [10, 10], "cub": [20, 90], "shared": [90, 20]}))
-    assert str(found.summary[0]["lead"]) == "2.00× over next best"
+@pytest.mark.parametrize(
+    ("times", "lead"),
+    [
+        ({"tuned": [10, 10], "cub": [20, 90], "cub-atomic": [90, 20]}, "2.00× over best peer"),
+        ({"tuned": [10, 10], "reproducible": [11, 11], "cub": [30, 30]}, "3.00× over cub"),
+        ({"tuned": [10, 10], "cub-block": [11, 11], "cub": [30, 30]}, "3.00× over cub"),
+        ({"tuned": [10, 10], "shuffle": [10, 10], "cub": [30, 30]}, "3.00× over cub"),
+        ({"tuned": [10, 10], "shuffle": [11, 11], "cub": [30]}, "3.00× over cub"),
+        ({"tuned": [10, 10], "shuffle": [20, 90], "shared": [90, 20]}, "2.00× over next best"),
+        ({"cub": [10, 10], "tuned": [20, 20], "cub-atomic": [90, 90]}, "2.00× over tuned"),
+    ],
+)
+def test_the_lead_is_over_the_best_peer_of_each_problem(analyse, times, lead):
+    found = analyse(sweep(times))
+    assert str(found.summary[0]["lead"]) == lead
+    assert f"at {lead.split()[0]} the speed of" in found.text
+
+
+def test_a_transport_of_ours_is_no_peer_of_another(analyse):
+    times = {"ipc": 10, "nvshmem": 10, "nccl": 20, "mpi": 50}
+    sums = {"workload": "collective", "ranks": 2}
+    (row,) = analyse(
+        [case("tuned", time, comm=comm, **sums) for comm, time in times.items()]
+    ).summary
+    assert str(row["fastest"]) == "tuned/ipc and tuned/nvshmem"
+    assert str(row["lead"]) == "2.00× over tuned/nccl"
 
 
 def test_a_winner_on_average_is_given_no_lead_that_it_lacks(analyse):
-    (row,) = analyse(sweep({"tuned": [12, 12], "cub": [10, 90], "shared": [90, 10]})).summary
+    (row,) = analyse(sweep({"tuned": [12, 12], "cub": [10, 90], "cub-atomic": [90, 10]})).summary
     assert (str(row["fastest"]), row["lead"].text) == ("tuned on average", "no clear lead")
 
 
 def test_a_variant_that_only_ever_ties_has_no_clear_lead(analyse):
-    times = {"tuned": [100, 100], "cub": [100.5, 900], "shared": [900, 100.5]}
+    times = {"tuned": [100, 100], "cub": [100.5, 900], "cub-atomic": [900, 100.5]}
     assert analyse(sweep(times)).summary[0]["lead"].text == "no clear lead"
 
 

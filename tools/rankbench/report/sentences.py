@@ -50,18 +50,21 @@ def _mean_of(ratios: list[float]) -> str:
 
 
 def _lead(lead: Lead) -> str:
+    best = "the best peer" if lead.over_peers else "the next best"
+    rival = f"{best}, most often {lead.rivals[0]}" if lead.rivals[1:] else lead.rivals[0]
+    margin = f", at {factor(lead.mean)} the speed of {rival}{_mean_of(lead.ratios)}"
     if lead.tied:
-        return f"{listing([lead.winner, *lead.tied])} tie for first place"
+        said = f"{listing([lead.winner, *lead.tied])} tie for first place"
+        return said + margin if lead.clear and not lead.is_tie else said
     if not lead.clear:
         return f"{lead.winner} is fastest on average, but has no clear lead"
-    peer = lead.peers[0] if len(lead.peers) == 1 else f"the next best, most often {lead.peers[0]}"
-    return f"{lead.winner} is fastest, at {factor(lead.mean)} the speed of {peer}"
+    return f"{lead.winner} is fastest{margin}"
 
 
 def _winner(standings: Standings) -> str:
     if not (lead := standings.lead):
         return ""
-    said = _lead(lead) + (_mean_of(lead.ratios) if lead.clear else "")
+    said = _lead(lead)
     if sizes := sorted({s.baseline.size for s in standings.speedups.values() if lead.by_rate}):
         baseline = standings.mean_speedups[0].baseline
         said += f", by rate: {baseline} ran at size {listing(map(count, sizes))}"

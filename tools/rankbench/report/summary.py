@@ -70,7 +70,7 @@ def _place(lead: Lead | None, name: str) -> str:
         return f"{'ties for ' if lead.tied else ''}place 1 of {len(lead.speeds)}"
     place = f"place {list(lead.speeds).index(name) + 1} of {len(lead.speeds)}"
     place += f", takes {factor(lead.relative_time(name))} the time of {lead.winner}"
-    ran, problems = len(lead.speeds[name]), len(lead.ratios)
+    ran, problems = len(lead.speeds[name]), lead.problems
     return f"{place} in {ran} of {problems} problems" if ran < problems else place
 
 
@@ -143,15 +143,16 @@ def _lead(standings: Standings) -> Cell:
     if not lead:
         several = len(standings.benchmark.entrants) > 1
         return Cell("not ranked", "problems or timers differ") if several else Cell()
-    if lead.tied:
+    if lead.is_tie:
         return Cell("a tie", "within the noise of the samples")
     if not lead.clear:
         return Cell("no clear lead", factors(lead.ratios))
-    peer = lead.peers[0] if len(lead.peers) == 1 else "next best"
+    best = "best peer" if lead.over_peers else "next best"
+    rival = best if lead.rivals[1:] else lead.rivals[0]
     detail = "by rate" if lead.by_rate else factors(lead.ratios) if lead.ratios[1:] else ""
     if any(contest.shared for contest in standings.contests):
         detail = "; ".join(filter(None, [detail, "ranks shared hardware"]))
-    return Cell(factor(lead.mean), detail, f"over {peer}")
+    return Cell(factor(lead.mean), detail, f"over {rival}")
 
 
 def _changes(standings: Standings) -> Cell:

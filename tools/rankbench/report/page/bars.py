@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from rankbench.report import summary
+from rankbench.report.analysis.benchmark import fastest
 from rankbench.report.analysis.findings import Section, Standings
-from rankbench.report.analysis.lead import best_peer, speed_over
+from rankbench.report.analysis.lead import best_rivals, speed_over
+from rankbench.report.analysis.ranking import tied
 from rankbench.report.figures.plot import MIN_POINTS
 from rankbench.report.figures.style import look
 from rankbench.report.page.markup import tag
@@ -77,11 +79,12 @@ def _leads(_: Section, standings: Standings) -> Bars:
     """Up where the winner leads, and down in the colour of another that does."""
     winner = standings.lead.winner if standings.lead else ""
     bars = []
-    for contest in sorted(standings.contests, key=lambda each: _order(standings, each.case)):
-        if winner in contest.places:
-            ratio = speed_over(contest, winner, best_peer(contest, winner))
-            bar = _bar(standings, contest.case, math.log(ratio), factor(ratio))
-            bars.append(bar if contest.winner else Bar(bar.height, TIE_COLOUR, bar.about))
+    rivals = best_rivals(standings.contests, winner)
+    for contest in sorted(rivals, key=lambda each: _order(standings, each.case)):
+        pair = contest.places[winner], contest.places[rivals[contest]]
+        ratio = speed_over(contest, winner, rivals[contest])
+        bar = _bar(standings, fastest(pair), math.log(ratio), factor(ratio))
+        bars.append(Bar(bar.height, TIE_COLOUR, bar.about) if tied(*pair) else bar)
     return f"lead by {_axis(standings)}", bars, MIN_RANGE
 
 

@@ -123,7 +123,7 @@ def _relative_time(section: Section, standings: Standings, cases: list[Case]) ->
     name, lead = standings.benchmark.entrant(own[0]) if own else "", standings.lead
     if not lead or name not in lead.speeds:
         return ""
-    ran, problems = len(lead.speeds[name]), len(lead.ratios)
+    ran, problems = len(lead.speeds[name]), lead.problems
     part = [tag("small", f"in {ran} of {problems}")] if ran < problems else []
     return tag("span", "1×" if name == lead.winner else factor(lead.relative_time(name)), *part)
 
