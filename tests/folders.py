@@ -145,8 +145,8 @@ def page_without_figures(*folders):
 def plots_of(analysis, everything=True):
     """By file name, as data: drawing is slow."""
 
-    def keep(painter, title, plot):
-        kept[painter._file_name(title, plot.kind)] = plot
+    def keep(painter):
+        kept.update({picture.name: plot for picture, plot in painter.planned.items()})
 
     kept = {}
     with mock.patch.object(Painter, "paint", keep):

@@ -45,7 +45,10 @@ def test_the_heat_map_of_a_large_job_is_small_and_shows_one_slow_pair(tmp_path):
     (slow,) = [row for row in first.rows() if row["ratio"] > 1.1]
     assert (slow["first_rank"], slow["first_peer"], slow["slow"]) == (400, 400, True)
     assert (np.count_nonzero(first.failed), np.count_nonzero(second.failed)) == (1, 0)
-    assert len(Painter(tmp_path).paint("health", first).svg) < 50_000
+    painter = Painter(tmp_path)
+    picture = painter.plan("health", first)
+    painter.paint()
+    assert picture.svg.stat().st_size < 50_000
 
 
 def test_a_rate_of_links_is_that_of_one_and_not_of_all_in_turn(tmp_path):

@@ -19,7 +19,7 @@ COMMON_CHARACTERS = {*string.printable, *"µ×−…", *string.printable.transla
 
 
 @cache
-def _small_font() -> Path:
+def small_font() -> Path:
     """The figures' font with only the common characters.
 
     For each PDF file, matplotlib cuts the glyphs in use out of the font. With the whole font,
@@ -37,8 +37,8 @@ def _small_font() -> Path:
     return path
 
 
-def write_figure(figure: Figure, svg: Path) -> None:
-    """The other formats go beside `svg`."""
+def write_figure(figure: Figure, svg: Path, font: Path) -> None:
+    """The other formats go beside `svg`. `font` is that of `small_font`."""
     if layout := figure.get_layout_engine():
         layout.execute(figure)
     figure.set_layout_engine(None)  # with any engine, even "none", savefig draws twice
@@ -46,5 +46,5 @@ def write_figure(figure: Figure, svg: Path) -> None:
     figure.savefig(svg.with_suffix(".png"), dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
     for text in figure.findobj(Text):
         if COMMON_CHARACTERS.issuperset(text.get_text()):
-            text.get_fontproperties().set_file(_small_font())
+            text.get_fontproperties().set_file(font)
     figure.savefig(svg.with_suffix(".pdf"), dpi=PNG_DPI, metadata={"CreationDate": None})

@@ -5,18 +5,20 @@ import unicodedata
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import matplotlib.style
 
 from rankbench.report.analysis.findings import Findings, Section
 from rankbench.report.figures import accuracy, canvas, partitions, points, scaling, sizes
-from rankbench.report.figures.files import write_figure
+from rankbench.report.figures.files import small_font, write_figure
 from rankbench.report.figures.health import health_plots
 from rankbench.report.figures.heat_map import HeatMap, heat_maps
 from rankbench.report.figures.plot import Plot
 from rankbench.report.figures.style import SETTINGS
 from rankbench.report.figures.transports import transport_plots
+from rankbench.report.figures.workers import run_all
 from rankbench.results.table import write_table
 
 # Each yields lists of plots that belong side by side. The first such list is the main figure.
@@ -43,7 +45,11 @@ MAX_TITLE_CHARACTERS, MAX_TITLE_BYTES = 60, 180
 class Picture:
     name: str  # of its files
     caption: str
-    svg: bytes
+    folder: Path
+
+    @property
+    def svg(self) -> Path:
+        return self.folder / os.fsdecode(f"{self.name}.svg".encode())  # in UTF-8, like the links
 
 
 @dataclass(frozen=True)
@@ -68,19 +74,19 @@ def draw_gallery(findings: Findings, folder: Path, everything: bool) -> Gallery:
     painter = Painter(folder)
     health: list[Plot | HeatMap] = [*health_plots(findings), *heat_maps(findings)]
 
-    def paint(section: Section, main: list[Plot], more: list[Plot]) -> Pictures:
+    def plan(section: Section, main: list[Plot], more: list[Plot]) -> Pictures:
         first, rest = (
-            [painter.paint(section.title, plot) for plot in plots if plot in chosen]
+            [painter.plan(section.title, plot) for plot in plots if plot in chosen]
             for plots in (main, more)
         )
         return Pictures(first, rest, len({*main, *more} - chosen))
 
-    with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser finds a font that has it
-        return Gallery(
-            [painter.paint("health", plot) for plot in health],
-            {section: paint(section, *plots) for section, plots in offered.items()},
-        )
+    gallery = Gallery(
+        [painter.plan("health", plot) for plot in health],
+        {section: plan(section, *plots) for section, plots in offered.items()},
+    )
+    painter.paint()
+    return gallery
 
 
 def _offered(section: Section) -> tuple[list[Plot], list[Plot]]:
@@ -106,18 +112,30 @@ def _kept_or_space(character: str) -> str:
     return character if unicodedata.category(character).startswith(("L", "M", "N", "So")) else " "
 
 
+def _write(plot: Plot | HeatMap, svg: Path, font: Path) -> None:
+    write_figure(plot.draw() if isinstance(plot, HeatMap) else canvas.draw(plot), svg, font)
+    write_table(svg.with_suffix(".csv"), list(plot.rows()))
+
+
 class Painter:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.names: Counter[str] = Counter()
+        self.planned: dict[Picture, Plot | HeatMap] = {}
 
-    def paint(self, title: str, plot: Plot | HeatMap) -> Picture:
-        figure = plot.draw() if isinstance(plot, HeatMap) else canvas.draw(plot)
-        name = self._file_name(title, plot.kind)
-        svg = self.folder / os.fsdecode(f"{name}.svg".encode())  # in UTF-8, like the page's links
-        write_figure(figure, svg)
-        write_table(svg.with_suffix(".csv"), list(plot.rows()))
-        return Picture(name, plot.caption, svg.read_bytes())
+    def plan(self, title: str, plot: Plot | HeatMap) -> Picture:
+        """Its files exist after `paint`."""
+        picture = Picture(self._file_name(title, plot.kind), plot.caption, self.folder)
+        self.planned[picture] = plot
+        return picture
+
+    def paint(self) -> None:
+        if not self.planned:
+            return
+        with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser finds another font
+            font = small_font()
+            run_all([partial(_write, plot, each.svg, font) for each, plot in self.planned.items()])
 
     def _file_name(self, title: str, kind: str) -> str:
         start = unicodedata.normalize("NFC", title[:MAX_TITLE_CHARACTERS].lower())

@@ -99,6 +99,7 @@ SETTINGS: dict[Any, Any] = {
     "legend.columnspacing": 1.1,
     "legend.labelspacing": 0.4,
     "legend.borderaxespad": 0.1,
+    "text.hinting": "no_hinting",  # fitting letters to pixels is slow, and is not seen at 300 dpi
     "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "svg.fonttype": "none",  # text stays text, for searching and editing
     "svg.hashsalt": "rankbench",  # the same results give the same file

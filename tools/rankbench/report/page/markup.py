@@ -61,7 +61,7 @@ def group_mark(label: str) -> list[Node]:
 
 
 def figure(picture: Picture) -> Element:
-    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.svg).decode()}"
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.svg.read_bytes()).decode()}"
     files = (
         tag("a", suffix.upper(), href=f"figures/{picture.name}.{suffix}") for suffix in FORMATS
     )
