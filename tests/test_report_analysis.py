@@ -66,6 +66,11 @@ def test_a_winner_on_average_is_given_no_lead_that_it_lacks(analyse):
     assert (str(row["fastest"]), row["lead"].text) == ("tuned on average", "no clear lead")
 
 
+def test_a_mean_lead_within_the_noise_is_no_clear_lead(analyse):
+    times = {"tuned": [100, 100, 100], "cub": [100, 100, 102]}
+    assert analyse(sweep(times)).summary[0]["lead"].text == "no clear lead"
+
+
 def test_a_variant_that_only_ever_ties_has_no_clear_lead(analyse):
     times = {"tuned": [100, 100], "cub": [100.5, 900], "cub-atomic": [900, 100.5]}
     assert analyse(sweep(times)).summary[0]["lead"].text == "no clear lead"

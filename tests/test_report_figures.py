@@ -1,15 +1,19 @@
 """Which figures a report draws, and whether they can be read."""
 
+import errno
 import io
+import os
 import re
 import warnings
 import zlib
+from functools import partial
 
+import pytest
 from fontTools.ttLib import TTFont
 
 from folders import PARAMETERS, Analysis, case, plots_of, write_run
 from rankbench.report import main
-from rankbench.report.figures import canvas
+from rankbench.report.figures import canvas, workers
 from shares import SWEEPS, computing, write
 
 
@@ -27,6 +31,36 @@ def test_a_pdf_file_has_the_glyphs_of_common_and_rare_characters(tmp_path):
         assert main([str(write_run(tmp_path / "run", cases))]) == 0
     fonts = embedded_fonts(tmp_path / "run/report/figures/reduce-time.pdf")
     assert {chr(code) for font in fonts for code in font.getBestCmap()} >= set("time(µs)²⁰жук")
+
+
+@pytest.mark.parametrize("trouble", ["none", "a child dies", "no new process"])
+def test_every_figure_is_drawn_whatever_happens_to_the_other_processes(
+    tmp_path, monkeypatch, trouble
+):
+    def job(number):
+        if trouble == "a child dies" and os.getpid() != parent:
+            os._exit(9)
+        (tmp_path / str(number)).write_text(str(os.getpid()))
+
+    def refuse():
+        raise OSError(errno.EAGAIN, "too many processes")
+
+    parent = os.getpid()
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    if trouble == "no new process":
+        monkeypatch.setattr(os, "fork", refuse)
+    workers.run_all([partial(job, number) for number in range(11)])
+    painters = {(tmp_path / str(number)).read_text() for number in range(11)}
+    assert len(painters) == (workers.MAX_PROCESSES if trouble == "none" else 1)
+
+
+def test_a_figure_that_cannot_be_written_is_named(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(2))
+    cases = [case("cub", size, size, benchmark=name) for name in "abcd" for size in (1, 2, 3)]
+    folder = write_run(tmp_path / "run", cases)
+    (folder / "report/figures/b-time.svg").mkdir(parents=True)  # the second is the child's
+    assert main([str(folder)]) == 2
+    assert capsys.readouterr().err.endswith("b-time.svg: Is a directory\n")
 
 
 def swept(tmp_path, cases):
@@ -113,6 +147,21 @@ def test_a_curve_keeps_its_trend(tmp_path, times, texts):
     cases = [case("tuned", time, 2**size) for size, time in enumerate(times)]
     _, panel = drawn(write_run(tmp_path / "run", cases), "reduce-time")
     assert [each.get_text() for each in panel.texts] == texts
+
+
+def test_the_text_of_a_low_outlier_lies_between_it_and_the_axis(tmp_path):
+    _, panel = drawn(write_run(tmp_path / "run", matrices(0.0123)), "spmv-matrices")
+    panel.figure.draw_without_rendering()
+    (text,) = panel.texts
+    box = text.get_window_extent()
+    assert panel.bbox.x0 < box.x0 < box.x1 < panel.transData.transform(text.xy)[0]
+
+
+def test_the_main_matrix_figure_compares_entrants(tmp_path):
+    alone = [each for each in matrices() if each["variant"] == "tuned"]
+    both = [each | {"ranks": 4, "case": f"{each['case']}4"} for each in matrices()]
+    plots = plots_of(Analysis(write_run(tmp_path / "run", alone + both)))
+    assert plots["spmv-matrices"].caption == "Time by matrix, ranks=4."
 
 
 def test_the_markers_of_two_machines_do_not_cover_each_other(tmp_path):

@@ -87,7 +87,7 @@ def _ratio(section: Section, standings: Standings) -> str:
     names, values = group_by(ratios, standings.benchmark.entrant), list(ratios.values())
     said = f"Against {section.standings[0].label}, {listing(names, limit=3)} ran at "
     said += f"{factor(geometric_mean(values))} the speed"
-    said += f" ({factors(values)})" if values[1:] else ""
+    said += f" ({factors(values)})" if summary.differ(values) else ""
     moved = [case for case in ratios if case.layout != section.ratios[case].baseline.layout]
     if before := layouts_of(section.ratios[case].baseline for case in moved):
         said += f"; the layout changed from {listing(before)} to {listing(layouts_of(moved))}"

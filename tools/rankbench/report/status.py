@@ -74,7 +74,8 @@ def _troubles(findings: Findings, statuses: list[str], max_reasons: int) -> Iter
         yield f"{said.removesuffix(': ').removesuffix('.')}."
     if more := list(causes.values())[max_reasons:]:
         names = dict.fromkeys(row[1] for own in more for row in own)
-        yield f"More cases are {'wrong' if statuses == ['wrong'] else 'not ok'} in {listing(names)}."
+        state = "wrong" if statuses == ["wrong"] else "not ok"
+        yield f"More cases are {state} in {listing(names)}."
 
 
 def _cause(reason: str) -> str:

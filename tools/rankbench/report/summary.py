@@ -120,6 +120,11 @@ def headline_ratios(section: Section, standings: Standings) -> dict[Case, float]
     return {case: section.ratios[case].ratio for case in next(filter(None, matched), [])}
 
 
+def differ(ratios: list[float]) -> bool:
+    """Whether their range, as it is printed, would say more than their mean."""
+    return factor(min(ratios)) != factor(max(ratios))
+
+
 def problem_of(benchmark: Benchmark, case: Case) -> str:
     """What tells its problem from the benchmark's others."""
     names = [name for name in ("size", "ranks", *benchmark.conditions) if name != "timer"]
@@ -191,6 +196,6 @@ def _ratio(section: Section, standings: Standings) -> Cell:
     if not (by_case := headline_ratios(section, standings)):
         return Cell()
     ratios, names = list(by_case.values()), group_by(by_case, standings.benchmark.entrant)
-    detail = listing(names, limit=3) + (f", {factors(ratios)}" if ratios[1:] else "")
+    detail = listing(names, limit=3) + (f", {factors(ratios)}" if differ(ratios) else "")
     against = f"over {section.standings[0].label}"
     return Cell(factor(geometric_mean(ratios)), detail, against)

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from rankbench.grouping import group_by
 from rankbench.report.analysis.benchmark import Benchmark
-from rankbench.report.analysis.ranking import Contest, tied
+from rankbench.report.analysis.ranking import NOISE_FRACTION, Contest, tied
 from rankbench.report.analysis.speedup import MeanSpeedup
 from rankbench.results.cases import Case
 from rankbench.results.workloads import Trait
@@ -37,8 +37,8 @@ class Lead:
 
     @property
     def clear(self) -> bool:
-        """Not if its best rival, problem by problem, is as fast on average."""
-        return self.by_rate or (self.mean > 1 and not self.only_ties)
+        """Not if its best rival, problem by problem, is on average within the noise of it."""
+        return self.by_rate or (self.mean > 1 + NOISE_FRACTION and not self.only_ties)
 
     def relative_time(self, entrant: str) -> float:
         return 1 / geometric_mean(self.speeds[entrant])

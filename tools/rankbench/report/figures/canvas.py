@@ -21,6 +21,7 @@ WIDTH, HEIGHT = 3.5, 2.35
 ROW_HEIGHT = 0.08  # and LINE_HEIGHT for each of its lanes, or for each line of its name
 LINE_HEIGHT = 0.13
 LEGEND_CHARACTERS_PER_INCH = 16
+ROOM_PER_CHARACTER = 0.04  # of a text beside a point, as a share of the points' range
 HOLLOW: dict[str, Any] = {"linestyle": "", "markerfacecolor": "white", "zorder": 4}
 
 
@@ -34,15 +35,12 @@ def draw(plot: Plot) -> Figure:
         if series.predicted:
             _draw_prediction(panel, series)
         else:
-            _draw_series(panel, plot, series)
+            _draw_series(panel, plot, series, least)
     for guide in plot.guides:
         _draw_guide(panel, guide, by_rows)
     along, value = (panel.yaxis, panel.xaxis) if by_rows else (panel.xaxis, panel.yaxis)
-    last = max(plot.points, key=lambda point: point.value)
-    if by_rows and last.text:  # room for the text, to the right
-        low, high = panel.dataLim.intervalx
-        room = 0.03 * len(last.text) + 0.03
-        panel.update_datalim([(high * max(high / low, 1.5) ** room, 0)], updatey=False)
+    if by_rows:
+        _make_room_for_texts(panel, plot, least)
     _set_scale(along, plot.along, plot)
     _set_scale(value, plot.value, plot)
     if math.isfinite(least) or math.isfinite(most):
@@ -52,6 +50,19 @@ def draw(plot: Plot) -> Figure:
         )
     _add_legend(figure, _legend_entries(plot))
     return figure
+
+
+def _make_room_for_texts(panel: Axes, plot: Plot, least: float) -> None:
+    """Beside the points at the two ends of the value axis."""
+    most = max(point.value for point in plot.points)
+    left = max((len(point.text) for point in plot.points if point.value < least), default=0)
+    right = max(len(point.text) for point in plot.points if point.value == most)
+    if not left and not right:
+        return
+    low, high = panel.dataLim.intervalx
+    spread = max(high / low, 1.5)
+    before, after = (spread ** (ROOM_PER_CHARACTER * (n + 1)) if n else 1 for n in (left, right))
+    panel.update_datalim([(low / before, 0), (high * after, 0)], updatey=False)
 
 
 def _lanes(plot: Plot) -> list[str]:
@@ -74,7 +85,8 @@ def plain(text: str, width: int = 44) -> str:
     return "\n".join(lines).replace("$", r"\$")
 
 
-def _draw_series(panel: Axes, plot: Plot, series: Series) -> None:
+def _draw_series(panel: Axes, plot: Plot, series: Series, least: float) -> None:
+    """In a row, the text of an outlier below `least` goes left, away from the other points."""
     points, style, by_rows = series.points, series.style, plot.along.kind == "rows"
     at = [plot.along.order.index(p.at) if isinstance(p.at, str) else p.at for p in points]
     if by_rows:
@@ -97,8 +109,11 @@ def _draw_series(panel: Axes, plot: Plot, series: Series) -> None:
     for point, (x, y) in zip(points, places, strict=True):
         if point.text:
             end = (point.high if by_rows and point.high > x else x, y)
-            text = plain(point.text)
-            panel.annotate(text, end, (5, -0.5), textcoords="offset points", va="center", size=7)
+            gap, side = (-5, "right") if by_rows and point.value < least else (5, "left")
+            text, offset = plain(point.text), (gap, -0.5)
+            panel.annotate(
+                text, end, offset, textcoords="offset points", ha=side, va="center", size=7
+            )
 
 
 def _draw_prediction(panel: Axes, series: Series) -> None:

@@ -26,7 +26,10 @@ def matrix_plots(section: Section) -> Iterator[list[Plot]]:
     if speedup := next(quantities.speedups(section), None):
         shown += [speedup, quantities.runs_to_repay(section, speedup)]
     shown.append(quantities.rate(section))
-    for heading, cases in split(section, section.best, ["size", "matrix"]).items():
+    panels = split(section, section.best, ["size", "matrix"])
+    # The main figure should show the comparison that the section's answer tells of.
+    for heading in sorted(panels, key=lambda h: len(group_by(panels[h], benchmark.entrant)) < 2):
+        cases = panels[heading]
         inputs = group_by(sorted(cases, key=benchmark.input_order), benchmark.input_of)
         for names in batches(list(inputs), MAX_MATRICES):
             rows, own = Scale("matrix", "", "rows", names), [c for n in names for c in inputs[n]]

@@ -24,15 +24,23 @@ def allocation_section(findings: Findings) -> Iterator[Element]:
     yield tag("section", tag("h2", "Allocation"), *parts, id="allocation")
 
 
+def _cell(text: str) -> Element:
+    """On a narrow screen, a band goes below its number."""
+    number, bracket, band = text.partition("(")
+    return tag("td", number, *([tag("span", bracket + band, class_="band")] if band else []))
+
+
 def _table(blocks: list[Block]) -> Element:
     columns = allocation.used_columns(blocks)
 
     def across(text: str, kind: str) -> Element:
-        return tag("tr", tag("td", powers(text), colspan=str(len(columns)), class_=kind))
+        return tag(
+            "tr", tag("td", tag("div", powers(text)), colspan=str(len(columns)), class_=kind)
+        )
 
     rows = [tag("tr", *(tag("th", HEADER[column]) for column in columns))]
     for block in blocks:
         rows.append(across(block.title, "curve"))
-        rows += [tag("tr", *(tag("td", row[column]) for column in columns)) for row in block.rows]
+        rows += [tag("tr", *(_cell(row[column]) for column in columns)) for row in block.rows]
         rows.append(across(block.sentence, "advice"))
     return tag("div", tag("table", *rows), class_="wide times")

@@ -9,7 +9,7 @@ from rankbench.report.analysis.benchmark import fastest
 from rankbench.report.analysis.findings import Section, Standings
 from rankbench.report.analysis.ranking import tied
 from rankbench.report.figures.gallery import Pictures
-from rankbench.report.figures.style import look
+from rankbench.report.figures.style import line_style, transport_style
 from rankbench.report.layouts import partition_name
 from rankbench.report.page.markup import (
     Node,
@@ -99,10 +99,12 @@ def _entrants(section: Section) -> dict[str, list[Case]]:
 def _variants(section: Section) -> Element:
     descriptions = section.benchmark.descriptions()
     ranked = [own for own in section.standings if own.lead]
+    # A dot has the colour that the main figure gives the entrant.
+    style = transport_style if any(own.transports for own in section.standings) else line_style
     rows: list[list[Node]] = []
     for name, cases in _entrants(section).items():
         first = cases[0]
-        dot = tag("span", class_="dot", style=f"background: {look(first)[0]}")
+        dot = tag("span", class_="dot", style=f"background: {style(first)['color']}")
         own = Trait.PLUGIN in first.declaration.variant(first.variant).traits
         marks: list[Node] = [" ", badge("plug-in")] if own else []
         latest = section.standings_of[cases[-1]].benchmark

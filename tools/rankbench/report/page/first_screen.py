@@ -1,13 +1,15 @@
 """What ran where, whether it was verified, what went wrong, and a row for each benchmark."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from rankbench.report import layouts, status, summary
 from rankbench.report.analysis.findings import Findings, Section
+from rankbench.report.analysis.groups import RunGroup
 from rankbench.report.page.bars import small_plot
-from rankbench.report.page.markup import badge, group_mark, status_badges, tag
+from rankbench.report.page.markup import Node, badge, group_mark, status_badges, tag
 from rankbench.report.summary import Cell
 from rankbench.wording import powers
 
@@ -30,7 +32,7 @@ def header(findings: Findings) -> Element:
     verdict = f"{'✓ ' if good else ''}{status.verdict(findings)} "
     parts = [
         tag("h1", status.title(findings), " ", tag("small", "rankbench report")),
-        *(tag("p", *group_mark(each.label), status.machine(each)) for each in findings.groups),
+        *(tag("p", *group_mark(each.label), *_machine(each)) for each in findings.groups),
         tag("p", verdict, class_="verdict good" if good else "verdict"),
     ]
     if findings.troubles:
@@ -38,6 +40,12 @@ def header(findings: Findings) -> Element:
     if differences := status.software_differences(findings):
         parts[-2].append(tag("a", differences, href="#machine"))
     return tag("header", *parts, *_box(status.wrong_results(findings, MAX_REASONS), "alert"))
+
+
+def _machine(group: RunGroup) -> list[Node]:
+    """A browser would break a date at its hyphens."""
+    parts = re.split(r"(\d{4}-\d\d-\d\d)", status.machine(group))
+    return [tag("span", part, class_="whole") if n % 2 else part for n, part in enumerate(parts)]
 
 
 def remarks(findings: Findings) -> list[Element]:
