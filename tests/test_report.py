@@ -118,7 +118,7 @@ def test_a_browser_shows_the_summary_first_and_nothing_overflows(report, tmp_pat
     pages = {
         "every kind": (report / "index.html").read_text("utf-8"),
         "one machine": page_without_figures(reference / "h200"),
-        "two machines": page_without_figures(reference),
+        "two machines": page_without_figures(reference / "h100", reference / "h200"),
         "long names": page_without_figures(*runs_with_long_names(tmp_path)),
     }
     seen = look_at(pages, tmp_path)

@@ -135,10 +135,10 @@ def test_the_alerts_give_the_reason_of_each_bad_case(analyse):
 
 def test_one_faulty_variant_does_not_crowd_out_the_other_alerts(analyse):
     cases = [case("cub", 1, n, status="wrong", reason=f"off by {n}") for n in range(13, 0, -1)]
-    cases += [case("cub", None, benchmark=f"b{n}", status="failed") for n in range(11)]
+    cases += [case("cub", None, benchmark=f"b{n}", status="failed") for n in range(12)]
     first, *_, last = analyse(cases).alerts
     assert first == "Wrong in reduce: cub size=1,2,…,13 (13 cases): for example, off by 13."
-    assert last == "More cases are not ok in b9 and b10."
+    assert last == "More cases are not ok in b10 and b11."
 
 
 def test_preempted_benchmarks_share_one_alert(analyse):

@@ -34,7 +34,7 @@ def test_two_runs_of_the_same_cases_are_overlaid_with_their_ratio(tmp_path, gpu,
     assert found.column("winners", "run_group", size=1) == labels
     assert found.column("ratios", "speedup", variant="tuned") == approx([2] * 3)
     assert str(found.summary[1]["ratio"]) == f"2.00× over {labels[0]}"
-    assert found.summary[1]["ratio"].detail == "tuned, 2.00×"
+    assert found.summary[1]["ratio"].detail == "tuned"  # a range of one value would say nothing
     plots = plots_of(found)
     assert [line.group for line in plots["reduce-time"].series if line.name == "cub"] == labels
     assert [point.value for point in plots["reduce-ratio"].points] == approx([2] * 3 + [1] * 3)
