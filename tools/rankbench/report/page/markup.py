@@ -65,7 +65,7 @@ def figure(picture: Picture) -> Element:
     files = (
         tag("a", suffix.upper(), href=f"figures/{picture.name}.{suffix}") for suffix in FORMATS
     )
-    links = tag("span", *(node for link in files for node in (" ", link)), class_="whole")
+    links = tag("span", *(node for file in files for node in (" ", file)), class_="whole")
     caption = tag("figcaption", powers(picture.caption), " ", links)
     return tag("figure", tag("img", src=source, alt=picture.caption), caption)
 
