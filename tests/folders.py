@@ -123,7 +123,7 @@ class Analysis:
         self.tables = derived_tables(self.findings)
         pairs = [(part, own) for part in self.findings.sections for own in part.standings]
         self.summary = [summary.summarize(*pair) for pair in pairs]
-        self.alerts = list(status.alerts(self.findings, 10))
+        self.alerts = [*status.wrong_results(self.findings, 10), *status.alerts(self.findings, 10)]
         self.sentences = [sentences.answer(*pair) for pair in pairs]
         caveats = [text for _, own in pairs for text in sentences.caveats(own)]
         self.text = "\n".join([*self.alerts, *self.sentences, *caveats])
@@ -145,8 +145,8 @@ def page_without_figures(*folders):
 def plots_of(analysis, everything=True):
     """By file name, as data: drawing is slow."""
 
-    def keep(painter, title, plot):
-        kept[painter._file_name(title, plot.kind)] = plot
+    def keep(painter):
+        kept.update({picture.name: plot for picture, plot in painter.planned.items()})
 
     kept = {}
     with mock.patch.object(Painter, "paint", keep):

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from unittest import mock
 
 import pytest
 
@@ -11,7 +10,7 @@ from folders import Analysis, case, page_without_figures, plots_of, svg_texts, w
 from harness import ROOT, clear_preempted, read_csv
 from rankbench.report import main
 from rankbench.report.figures import gallery
-from rankbench.report.figures.style import SETTINGS, VARIANTS
+from rankbench.report.figures.style import VARIANTS
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -43,8 +42,7 @@ def every_kind_of_case():
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = write_run(tmp_path_factory.mktemp("report") / "run", list(every_kind_of_case()))
-    # Embedding a TrueType font is half of the time that a figure takes.
-    with mock.patch.dict(SETTINGS, {"pdf.fonttype": 3}), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         assert main([str(folder)]) == 0
     return folder / "report"
@@ -120,7 +118,7 @@ def test_a_browser_shows_the_summary_first_and_nothing_overflows(report, tmp_pat
     pages = {
         "every kind": (report / "index.html").read_text("utf-8"),
         "one machine": page_without_figures(reference / "h200"),
-        "two machines": page_without_figures(reference),
+        "two machines": page_without_figures(reference / "h100", reference / "h200"),
         "long names": page_without_figures(*runs_with_long_names(tmp_path)),
     }
     seen = look_at(pages, tmp_path)
@@ -183,7 +181,7 @@ def test_ten_thousand_cases_give_few_sentences_and_a_bounded_gallery(tmp_path):
     assert len(found.text) < 500
     drawn = plots_of(found, everything=False).values()
     assert len(drawn) == gallery.MAX_PLOTS
-    kinds = {"time", "speedup", "strong", "strong-efficiency", "strong-speedup"}
+    kinds = {"time", "speedup", "strong", "strong-efficiency", "strong-speedup", "seed"}
     assert {plot.kind for plot in drawn} == kinds
 
 

@@ -1,13 +1,15 @@
 """What ran where, whether it was verified, what went wrong, and a row for each benchmark."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from rankbench.report import layouts, status, summary
 from rankbench.report.analysis.findings import Findings, Section
+from rankbench.report.analysis.groups import RunGroup
 from rankbench.report.page.bars import small_plot
-from rankbench.report.page.markup import badge, group_mark, status_badges, tag
+from rankbench.report.page.markup import Node, badge, group_mark, status_badges, tag
 from rankbench.report.summary import Cell
 from rankbench.wording import powers
 
@@ -30,20 +32,32 @@ def header(findings: Findings) -> Element:
     verdict = f"{'✓ ' if good else ''}{status.verdict(findings)} "
     parts = [
         tag("h1", status.title(findings), " ", tag("small", "rankbench report")),
-        *(tag("p", *group_mark(each.label), status.machine(each)) for each in findings.groups),
+        *(tag("p", *group_mark(each.label), *_machine(each)) for each in findings.groups),
         tag("p", verdict, class_="verdict good" if good else "verdict"),
     ]
     if findings.troubles:
         parts[-1].append(tag("a", "Which, and why", href="#cases-that-are-not-ok"))
     if differences := status.software_differences(findings):
         parts[-2].append(tag("a", differences, href="#machine"))
-    if alerts := [tag("p", powers(text)) for text in status.alerts(findings, MAX_REASONS)]:
-        parts.append(tag("div", *alerts, class_="alert"))
+    return tag("header", *parts, *_box(status.wrong_results(findings, MAX_REASONS), "alert"))
+
+
+def _machine(group: RunGroup) -> list[Node]:
+    """A browser would break a date at its hyphens."""
+    parts = re.split(r"(\d{4}-\d\d-\d\d)", status.machine(group))
+    return [tag("span", part, class_="whole") if n % 2 else part for n, part in enumerate(parts)]
+
+
+def remarks(findings: Findings) -> list[Element]:
+    """What follows the summary."""
     notes = [*status.cautions(findings.cases), *(f"{note}." for note in status.notes(findings))]
-    notes += [*map(powers, layouts.large_halos(findings)), *status.prediction_caution(findings)]
-    if notes:
-        parts.append(tag("div", *(tag("p", note) for note in notes), class_="note"))
-    return tag("header", *parts)
+    notes += [*layouts.large_halos(findings), *status.prediction_caution(findings)]
+    return [*_box(status.alerts(findings, MAX_REASONS), "alert"), *_box(notes, "note")]
+
+
+def _box(lines: Iterable[str], kind: str) -> list[Element]:
+    paragraphs = [tag("p", powers(line)) for line in lines]
+    return [tag("div", *paragraphs, class_=kind)] if paragraphs else []
 
 
 def summary_table(anchors: dict[Section, str]) -> Iterator[Element]:

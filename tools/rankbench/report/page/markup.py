@@ -61,11 +61,12 @@ def group_mark(label: str) -> list[Node]:
 
 
 def figure(picture: Picture) -> Element:
-    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.svg).decode()}"
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.svg.read_bytes()).decode()}"
     files = (
         tag("a", suffix.upper(), href=f"figures/{picture.name}.{suffix}") for suffix in FORMATS
     )
-    caption = tag("figcaption", powers(picture.caption), *(n for a in files for n in (" ", a)))
+    links = tag("span", *(node for file in files for node in (" ", file)), class_="whole")
+    caption = tag("figcaption", powers(picture.caption), " ", links)
     return tag("figure", tag("img", src=source, alt=picture.caption), caption)
 
 
