@@ -63,7 +63,6 @@ struct input {
     struct scope pool;
     struct csv_reader header, row;
     enum csv_found found;
-    size_t count; /* of the rows that were taken */
 };
 
 static void input_open(struct input *input)
@@ -78,11 +77,10 @@ static bool input_next(struct input *input)
            input->row.cell_count == input->header.cell_count;
 }
 
-static int input_close(struct input *input, const char *command)
+static int input_close(struct input *input, const char *command, size_t rows_taken)
 {
     if (input->found != CSV_END)
-        fprintf(stderr, "rankbench: %s: row %zu of the input is not whole\n", command,
-                input->count);
+        fprintf(stderr, "rankbench: %s: row %zu of the input is not whole\n", command, rows_taken);
     csv_free(&input->row);
     csv_free(&input->header);
     scope_close(&input->pool);
@@ -93,29 +91,30 @@ int command_speedups(void)
 {
     struct input input;
     struct timing *timings = NULL;
+    size_t count = 0;
     for (input_open(&input); input_next(&input);)
-        POOL_APPEND(&input.pool, timings, input.count,
-                    timing_in(&input.pool, &input.header, &input.row));
+        POOL_APPEND(&input.pool, timings, count, timing_in(&input.pool, &input.header, &input.row));
     if (input.found == CSV_END) {
-        speedups_find(timings, input.count);
-        for (size_t i = 0; i < input.count; i++)
+        speedups_find(timings, count);
+        for (size_t i = 0; i < count; i++)
             if (timings[i].against)
                 printf("%zu %td %.17g\n", i, timings[i].against - timings, timings[i].speedup);
     }
-    return input_close(&input, "speedups");
+    return input_close(&input, "speedups", count);
 }
 
 int command_leads(void)
 {
     struct input input;
     struct message_time *times = NULL;
+    size_t count = 0;
     for (input_open(&input); input_next(&input);)
-        POOL_APPEND(&input.pool, times, input.count,
+        POOL_APPEND(&input.pool, times, count,
                     message_time_in(&input.pool, &input.header, &input.row));
     if (input.found == CSV_END) {
-        puts(leads_find(&input.pool, times, input.count));
-        for (size_t i = 0; i < input.count; i++)
+        puts(leads_find(&input.pool, times, count));
+        for (size_t i = 0; i < count; i++)
             printf("%d %.17g %s\n", times[i].leads, times[i].over_nccl, times[i].name);
     }
-    return input_close(&input, "leads");
+    return input_close(&input, "leads", count);
 }

@@ -9,16 +9,11 @@
 #include "kernels/workloads/cg/cg.h"
 #include "tests/unit/definite.h"
 #include "tests/unit/seeded.h"
+#include "tests/unit/with_mpi.h"
 
 enum { ROWS = 3000 };
 
 static struct network network;
-
-/* Open MPI unloads the plug-ins that leak, so that no suppression can name them. */
-int __lsan_is_turned_off(void) /* NOLINT: the sanitizer fixes the name */
-{
-    return 1;
-}
 
 struct fixture {
     enum definite_kind kind;
@@ -260,11 +255,7 @@ int main(void)
         cmocka_unit_test(refuses_lists_that_are_no_permutation),
         cmocka_unit_test(shots_add_in_rank_order),
     };
-    /* Without a launcher, MPI needs no daemon and no network. */
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self,vader", 0);
-    MPI_Init(NULL, NULL);
+    start_mpi();
     network.job = team_of(MPI_COMM_WORLD);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     MPI_Finalize();

@@ -7,6 +7,7 @@
 #include "bench/predict/share.h"
 #include "bench/predict/targets.h"
 #include "tests/unit/seeded.h"
+#include "tests/unit/with_mpi.h"
 
 enum { ITERATIONS = 10, BEFORE_GRAPH = 2 };
 
@@ -123,10 +124,7 @@ int main(void)
         cmocka_unit_test(a_replay_takes_a_graph_where_the_real_call_does),
         cmocka_unit_test(ipc_is_predicted_only_within_a_node),
     };
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self,vader", 0);
-    MPI_Init(NULL, NULL);
+    start_mpi();
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     MPI_Finalize();
     return failures;

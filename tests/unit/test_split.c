@@ -14,17 +14,12 @@
 #include "kernels/matrices/files/vector_file.h"
 #include "kernels/matrices/matrix.h"
 #include "tests/unit/seeded.h"
+#include "tests/unit/with_mpi.h"
 
 static struct team world, alone;
 static struct gpu mock_gpu;
 static struct file_cache cache;
 static char path[] = "/tmp/rankbench-split-XXXXXX";
-
-/* Open MPI unloads the plug-ins that leak, so that no suppression can name them. */
-int __lsan_is_turned_off(void) /* NOLINT: the sanitizer fixes the name */
-{
-    return 1;
-}
 
 void *gpu_alloc(const struct gpu *gpu, size_t bytes)
 {
@@ -413,11 +408,7 @@ int main(void)
     };
     if (close(mkstemp(path)))
         return EXIT_FAILURE;
-    /* Without a launcher, MPI needs no daemon and no network. */
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self,vader", 0);
-    MPI_Init(NULL, NULL);
+    start_mpi();
     world = team_of(MPI_COMM_WORLD);
     alone = team_of(MPI_COMM_SELF);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -189,6 +189,7 @@ const struct workload cg_workload = {
     .name = "cg",
     .help = "a symmetric definite or semidefinite system, by conjugate gradients",
     .size_unit = "rows",
+    .run_name = "solve",
     .iteration_name = "iteration",
     .traits = SOLVER_TRAITS | TRAIT_ITERATIONS_VARY,
     .params =

@@ -108,7 +108,7 @@ PARAMETERS: dict[str, tuple[Any, ...]] = {
 @functools.cache
 def functions() -> ctypes.CDLL:
     """pip puts the library into the package. Without it, the system's loader must find one."""
-    own = Path(__file__).with_name(SONAME)
+    own = Path(__file__).parent / SONAME
     try:
         library = ctypes.CDLL(str(own) if own.exists() else SONAME)
     except OSError as error:

@@ -71,4 +71,4 @@ def host_array(pointer: int, size: int, dtype: str) -> Any:
     import numpy  # only variants on the host need it
 
     memory = (c_uint8 * (size * numpy.dtype(dtype).itemsize)).from_address(pointer)
-    return numpy.frombuffer(memory, dtype)
+    return numpy.frombuffer(memoryview(memory), dtype)
