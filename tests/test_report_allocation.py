@@ -48,7 +48,7 @@ def test_a_sentence_names_the_cheapest_and_the_fastest_efficient_count(tmp_path)
     assert "3,600 solves to a tolerance of 1e-08 (10 sweeps on 8 ranks)." in said
     assert (
         "The cheapest count is 1 rank (16.0 GPU-hours), or 4 if whole nodes are charged "
-        "(4.50 node-hours); the fastest above 70% efficiency is 16 ranks "
+        "(4.50 node-hours); the fastest with at least 70% efficiency is 16 ranks "
         "(1.25 s each, 20.0 GPU-hours, predicted)."
     ) in said
 
@@ -68,7 +68,7 @@ def test_a_weak_curve_says_what_is_counted(tmp_path):
     said = printed(folder)
     assert "3,600 runs of a fixed 10 sweeps, which grow with the ranks." in said
     assert "For the rows that it solves, the cheapest count is 1 rank" in said
-    assert "the fastest above 70% efficiency is 16 ranks" in said
+    assert "the fastest with at least 70% efficiency is 16 ranks" in said
 
 
 def test_the_efficiency_of_a_weak_solve_counts_its_iterations(tmp_path):

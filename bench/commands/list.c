@@ -53,7 +53,7 @@ static void print_values(const struct param *param)
 static void print_params(const struct param *table, const struct workload *workload)
 {
     for (const struct param *param = table; param->name; param++) {
-        printf("  %-15s %s\n  %-15s ", param->name, param->help, "");
+        printf("  %-16s %s\n  %-16s ", param->name, param->help, "");
         print_values(param);
         if (workload && param->needs)
             print_variant_names("; for ", workload, param);
@@ -66,9 +66,9 @@ static void print_gpus(void)
     struct error why_none = {0};
     const int count = gpu_count(&why_none);
     if (count > 0)
-        printf("  %-15s %d visible: every variant can run\n", "GPUs", count);
+        printf("  %-16s %d visible: every variant can run\n", "GPUs", count);
     else
-        printf("  %-15s none, so only cpu variants can run: %s\n", "GPUs", why_none.text);
+        printf("  %-16s none, so only cpu variants can run: %s\n", "GPUs", why_none.text);
 }
 
 static void print_transports(void)
@@ -77,7 +77,7 @@ static void print_transports(void)
     for (int id = 0; names[id]; id++) {
         struct error why_not = {0};
         const bool available = transport_find((enum rb_transport)id, &why_not);
-        printf("  comm %-10s %s%s\n", names[id],
+        printf("  comm %-11s %s%s\n", names[id],
                available ? "available" : "unavailable: ", why_not.text);
     }
 }
@@ -86,7 +86,7 @@ static void print_overview(void)
 {
     puts("Workloads and their variants (`rankbench list WORKLOAD` says more):");
     for (const struct workload *const *workload = workloads; *workload; workload++) {
-        printf("  %-15s %s\n  %-15s ", (*workload)->name, (*workload)->help, "");
+        printf("  %-16s %s\n  %-16s ", (*workload)->name, (*workload)->help, "");
         print_variant_names("", *workload, NULL);
         putchar('\n');
     }
@@ -102,11 +102,11 @@ static void print_workload(const struct workload *workload)
     printf("%s: %s\n\nVariants (the baseline is %s):\n", workload->name, workload->help,
            workload->baseline);
     for (const struct variant *variant = workload->variants; variant->name; variant++) {
-        printf("  %-15s %s\n", variant->name, variant->help);
+        printf("  %-16s %s\n", variant->name, variant->help);
         if (variant_why_absent(variant))
-            printf("  %-15s %s\n", "", variant_why_absent(variant));
+            printf("  %-16s %s\n", "", variant_why_absent(variant));
         for (const struct support *only = variant->supports; only && only->param; only++)
-            printf("  %-15s %s\n", "", only->reason);
+            printf("  %-16s %s\n", "", only->reason);
     }
     if (workload->code && !workload->code->check)
         puts("\nIt has no check, so its cases are unchecked.");

@@ -25,10 +25,6 @@ class Loader:
                 self._entries[file.resolve()] = self._entry_of(file)
         except BaseException as error:  # ctypes would print it and go on, even SystemExit
             text = report_exception(error)
-            if isinstance(error, ModuleNotFoundError):
-                text += b"; the Python is %s, and RANKBENCH_PYTHON can name another" % os.fsencode(
-                    sys.executable
-                )
             ctypes.memmove(problem, text, min(len(text), size - 1))
             return None
         return ctypes.addressof(self._entries[file.resolve()])

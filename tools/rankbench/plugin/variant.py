@@ -28,6 +28,8 @@ def report_exception(error: BaseException) -> bytes:
     sys.stderr.write("".join(trace.format()))
     places = [f"{Path(f.filename).name}:{f.lineno} in {f.name}" for f in reversed(trace.stack)]
     where = f" (at {', from '.join(places)})" if places else ""
+    if isinstance(error, ModuleNotFoundError):
+        where += f"; the Python is {sys.executable}, and RANKBENCH_PYTHON can name another"
     return f"{type(error).__name__}: {str(error)[:500]}{where}".encode(errors="replace")
 
 

@@ -120,6 +120,6 @@ def _sentence(allocation: Allocation) -> str:
     said += f" cheapest count is {plural(cheapest.ranks, 'rank')} ({hours(cheapest)})"
     if (by_nodes := allocation.cheapest(by_gpus=False)).ranks != cheapest.ranks:
         said += f", or {by_nodes.ranks:,} if whole nodes are charged ({hours(by_nodes, False)})"
-    said += f"; the fastest above {LEAST_EFFICIENCY:.0%} efficiency is "
+    said += f"; the fastest with at least {LEAST_EFFICIENCY:.0%} efficiency is "
     said += f"{plural(fastest.ranks, 'rank')} ({duration(fastest.time_us)} each, {hours(fastest)})"
     return f"{said}."
