@@ -119,7 +119,9 @@ static int start(struct bridge *bridge, struct error *error)
 const struct rb_plugin_entry *python_open(const char *path, struct error *error)
 {
     static struct bridge bridge = {fail, gpu_current_index};
-    if (!bridge.open && start(&bridge, error))
+    if (!bridge.open)
+        start(&bridge, error);
+    if (!bridge.open)
         return NULL;
     char problem[ERROR_TEXT_SIZE] = "";
     const struct rb_plugin_entry *entry = bridge.open(path, problem, sizeof problem);

@@ -76,7 +76,7 @@ static struct stretch stretch_of(const struct contest *contests, size_t count, c
 /* The lead goes to the one that keeps it longest, so it changes only where a leader is beaten. */
 static struct stretch longest_stretch(const struct contest *contests, size_t count)
 {
-    struct stretch best = {.log_time = INFINITY};
+    struct stretch best = {"", .log_time = INFINITY};
     for (size_t i = 0; i < contests->count; i++) {
         const struct stretch own = stretch_of(contests, count, contests->times[i]->name);
         if (own.length > best.length || (own.length == best.length && own.log_time < best.log_time))
