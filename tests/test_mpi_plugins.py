@@ -11,6 +11,7 @@ import scipy.sparse.linalg
 
 from building import PLUGINS, build_example, build_plugin, install_headers, run_study
 from gpu_sharing import options_for, run_over
+from harness import clear_preempted, read_csv
 from market import save_matrix
 
 pytestmark = pytest.mark.xdist_group("mpi-plugins")
@@ -68,7 +69,9 @@ def test_a_flawed_solver_is_not_ok(bench, mine):
         "once-early": r"wrong: it stopped after .* \(in sample \d\)",
         "no-halo": "wrong: it stopped after",
         "keeps-b": r"wrong: it stopped after .* \(on the same system with -b\)",
-        "keeps-x": "wrong: it made 0 iterations when it was timed, .* from its last solution",
+        "keeps-x": "wrong: .* and then 0: it starts from an earlier solution",
+        "scales-x": "wrong: .* and then 0: it starts from an earlier solution",
+        "counts-0": "wrong: it changed x in 0 iterations",
         "nan": "wrong: it stopped after .* is -?nan",
         "overruns": "wrong: .*it wrote past the end of x",
         "no-count": "failed: .*did not set `iterations`",
@@ -114,6 +117,7 @@ def test_a_flawed_allreduce_is_wrong(bench, mine):
         "drops-rank": "checksum of the sum",
         "drops-last": "off by nan",
         "keeps-b": "checksum of the sum",
+        "clears-terms": "it wrote to sendbuf",
         "in-f32": "a sum that needs all bits of its type",
     }
     found = verdicts(bench.run(SUM | {"flaw": list(expected)}, flags=mine, ranks=3))
@@ -169,6 +173,11 @@ def test_the_allreduce_example_on_gpus_is_ranked_against_nccl(bench, prefix):
     run = run_over(bench, "nccl", 3, own, keys | {"variant": "tuned", "comm": "nccl"}, flags=flags)
     statuses = {(row["comm"], row["status"]) for row in run.rows}
     assert statuses == {("ipc", "ok"), ("mpi", "skipped"), ("nccl", "ok")}, run.process.stdout
-    assert re.search("pull/ipc.*the speed of the best nccl case", run.process.stdout)
+    clear_preempted(run.folder)
+    assert bench.call("report", run.folder).returncode == 0
+    ranked = read_csv(run.folder / "report/tables/transports.csv")
+    assert (
+        sum(row["variant"] == "pull" and float(row["speedup_over_nccl"]) > 0 for row in ranked) == 2
+    )
     alone = bench.run(keys | {"variant": "pull"}, flags=flags, **options_for("ipc", 1))
     assert len(alone.ok_rows()) == 2

@@ -107,9 +107,11 @@ def test_wrong_spmvs_and_solvers(bench):
 
 def test_an_allreduce_by_mpi4py(bench):
     pytest.importorskip("mpi4py")
-    expected = {"right": "ok", "drops-rank": "wrong"}
+    expected = {"right": "ok", "drops-rank": "wrong", "raises": "failed: .*late"}
     keys = {"workload": "collective", "variant": "gathered", "ranks": 3, "flaw": list(expected)}
-    assert_verdicts(bench.run(keys, flags=MISTAKES, ranks=4), expected)
+    run = bench.run(keys | {"timer": "batch", "min_samples": 6}, flags=MISTAKES, ranks=4)
+    assert_verdicts(run, expected)
+    assert run.stderr.count("Traceback") == 1
 
 
 def test_keys_of_each_type_reach_the_set_up(bench):

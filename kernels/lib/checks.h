@@ -20,7 +20,7 @@ enum watch_role {
     WATCH_RECEIVED = 4, /* an output that the transport writes */
     WATCH_STATE = 8,    /* it may hold results, but a run may need what it held before */
     WATCH_SCRATCH = 16, /* a variant's own memory, which holds no result */
-    WATCH_SHARED = 32,  /* an input that belongs to the problem, so later cases use it too */
+    WATCH_SHARED = 32,  /* an input that no check may poison, as later cases or calls use it */
 
     WATCH_POISONED = WATCH_OUTPUT | WATCH_RECEIVED,
     WATCH_RESULTS = WATCH_POISONED | WATCH_STATE,

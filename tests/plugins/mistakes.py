@@ -1,5 +1,6 @@
 """Kernels in Python with the mistakes that people make, and ways in which Python itself fails."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -67,13 +68,18 @@ def solved(case, flaw):
     return run
 
 
-@plugin.allreduce(space="host", dtypes=["f32", "f64"], params={"flaw": ["right", "drops-rank"]})
+@plugin.allreduce(
+    space="host", dtypes=["f32", "f64"], params={"flaw": ["right", "drops-rank", "raises"]}
+)
 def gathered(case, flaw):
     comm = case.comm
+    calls = itertools.count()
     terms = np.empty((case.ranks, len(case.sendbuf)), case.dtype)
 
     def run():
         comm.Allgather(case.sendbuf, terms)
         np.sum(terms[1:] if flaw == "drops-rank" else terms, axis=0, out=case.recvbuf)
+        if flaw == "raises" and case.rank == 1 and next(calls) >= 5:
+            raise RuntimeError("late")
 
     return run

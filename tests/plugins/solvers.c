@@ -69,6 +69,11 @@ static void solve(struct rb_cg_args *args)
     double *x = args->x, *r = solver->r, *p = solver->p, *q = solver->q;
     if (has(args->context, "keeps-x"))
         memcpy(x, solver->last_x, (size_t)rows * sizeof *x);
+    if (has(args->context, "scales-x")) { /* as PETSc's Fischer guess does */
+        const double scale = dot(args, b, solver->first_b) / dot(args, b, b);
+        for (int i = 0; i < rows; i++)
+            x[i] = scale * solver->last_x[i];
+    }
     multiply(args, x, q);
     for (int i = 0; i < rows; i++)
         p[i] = r[i] = b[i] - q[i];
@@ -85,13 +90,14 @@ static void solve(struct rb_cg_args *args)
         for (int i = 0; i < rows; i++)
             p[i] = r[i] + rr / last_rr * p[i];
     }
-    memcpy(solver->last_x, x, (size_t)rows * sizeof *x);
+    if (made > 0)
+        memcpy(solver->last_x, x, (size_t)rows * sizeof *x);
     if (has(args->context, "nan") && args->rank == args->ranks - 1)
         x[0] = NAN;
     if (has(args->context, "overruns"))
         x[rows] = 0;
     if (!has(args->context, "no-count"))
-        args->iterations = made;
+        args->iterations = has(args->context, "counts-0") ? 0 : made;
 }
 
 static void set_up_sum(struct rb_allreduce_args *args)
@@ -114,6 +120,8 @@ static void sum(const struct rb_allreduce_args *args)
                                                                        : given[i];
     const int count = (int)args->count - has(args->context, "drops-last");
     MPI_Allreduce(terms, args->recvbuf, count, MPI_DOUBLE, MPI_SUM, rb_mpi_comm(args->context));
+    if (has(args->context, "clears-terms"))
+        memset((void *)args->sendbuf, 0, (size_t)args->count * sizeof(double));
 }
 
 /* Its sum is right only if the communicator has all of the case's ranks, and no other. */
@@ -132,7 +140,7 @@ RB_PLUGIN(plugin)
     const struct rb_param params[] = {
         {"flaw", "", RB_WORD, "none",
          .words = "none, stops-early, once-early, no-halo, keeps-b, keeps-x, nan, overruns, "
-                  "no-count, drops-rank, drops-last, in-f32"},
+                  "no-count, counts-0, scales-x, clears-terms, drops-rank, drops-last, in-f32"},
         {0},
     };
     const struct rb_variant mine = {"mine", .space = RB_HOST, .dtypes = "f64", .params = params};

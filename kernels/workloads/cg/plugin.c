@@ -10,7 +10,8 @@ enum { DRIFT_ROUNDINGS = 256 };
 
 struct plugin_solver {
     struct rb_cg_args args;
-    double sign; /* of b and the first guess; -1 in a probe */
+    double sign;             /* of b and the first guess; -1 in a probe */
+    int64_t most_iterations; /* of any run so far */
 };
 
 void cg_plugin_resolve(struct settings *settings)
@@ -67,6 +68,7 @@ static void run(struct trial *trial)
     args->iterations = -1;
     if (!PLUGIN_CALL(STEP_RUN, trial->settings->variant->code, run, args) && args->iterations < 0)
         error_set(trial->error, "the solver's run did not set `iterations`");
+    state->plugin->most_iterations = max_i64(state->plugin->most_iterations, args->iterations);
 }
 
 static int64_t iterations_of(const struct trial *trial)
@@ -153,26 +155,34 @@ static int solve_with_sign(struct trial *trial, double sign)
     return trial_rerun(trial);
 }
 
-/*
- * A solve for -b is as hard as one for b. So it shows a solver that has kept b from its set-up, and
- * one that starts from its last solution, whose timed runs had nothing left to do.
- */
+/* It shows a solver that has kept b from its set-up, and is as hard as the solve for b. */
 static int probe_with_negated_b(struct trial *trial, struct outcome *outcome)
 {
-    const int64_t timed_iterations = iterations_of(trial);
     struct outcome probed = {STATUS_OK};
     if (solve_with_sign(trial, -1))
         return -1;
     judge_last_solve(trial, &probed, false);
-    const int64_t iterations = iterations_of(trial);
     if (probed.status == STATUS_WRONG)
         outcome_reject(outcome, "%s (on the same system with -b)", probed.reason);
-    if (iterations > 2 * timed_iterations + (timed_iterations > 0))
-        outcome_reject(outcome,
-                       "it made %" PRId64 " iterations when it was timed, and %" PRId64
-                       " for -b: it starts from its last solution, and not from x",
-                       timed_iterations, iterations);
     return trial_agree(trial);
+}
+
+/* All runs solve one system, so a solver that learns from earlier ones has nothing left to time. */
+static void require_fresh_start(const struct trial *trial, struct outcome *outcome, const double *x)
+{
+    const double *start = ((const struct linear_system *)trial->problem)->start;
+    const int64_t usual = outcome->iterations;
+    const int64_t most = (int64_t)team_max(trial->team, (double)solver_of(trial)->most_iterations);
+    if (most > 2 * usual + (usual > 0))
+        outcome_reject(outcome,
+                       "it made %" PRId64 " iterations at first or for -b, and then %" PRId64
+                       ": it starts from an earlier solution, and not from x",
+                       most, usual);
+    bool has_moved = false;
+    for (int64_t i = 0; i < system_matrix(trial)->rows.count; i++)
+        has_moved |= x[i] != start[i];
+    if (team_any(trial->team, has_moved) && usual == 0)
+        outcome_reject(outcome, "it changed x in 0 iterations; a direct solve counts as 1");
 }
 
 int cg_plugin_verify(struct trial *trial, struct outcome *outcome)
@@ -190,6 +200,7 @@ int cg_plugin_verify(struct trial *trial, struct outcome *outcome)
     const double *x = state->ops.fetch_solution(trial, trial->scope);
     if (!x || probe_with_negated_b(trial, outcome))
         return -1;
+    require_fresh_start(trial, outcome, x);
     if (outcome->status == STATUS_OK && setting_path(trial->settings, "solution"))
         state->solver.solution = x;
     return 0;

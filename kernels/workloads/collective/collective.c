@@ -105,8 +105,11 @@ static int setup(struct trial *trial)
     if (error_status(trial->error))
         return -1;
     fill(trial, ROUND_TIMED);
-    const enum watch_role written =
-        settings_traits(trial->settings) & TRAIT_PLUGIN ? WATCH_OUTPUT : WATCH_RECEIVED;
+    const bool is_plugin = settings_traits(trial->settings) & TRAIT_PLUGIN;
+    const enum watch_role written = is_plugin ? WATCH_OUTPUT : WATCH_RECEIVED;
+    if (is_plugin && !state->in_place)
+        watch(trial, (struct watched){WATCH_SHARED, state->buffers.sendbuf,
+                                      reduction_bytes(&state->buffers)});
     watch(trial, (struct watched){state->in_place ? WATCH_STATE : written, state->buffers.recvbuf,
                                   (size_t)state->buffers.count * size});
 
@@ -161,8 +164,11 @@ static int verify_round(struct trial *trial, int round, struct outcome *outcome)
     const size_t size = dtype_size(trial->dtype);
     fill(trial, round);
     watch_poison(trial, WATCH_POISONED);
+    const uint64_t terms = watch_fingerprint(trial, WATCH_SHARED);
     if (trial_rerun(trial))
         return -1;
+    outcome_reject_ranks(outcome, trial, watch_fingerprint(trial, WATCH_SHARED) != terms,
+                         "it wrote to sendbuf");
 
     struct deviation worst = {0};
     double sum = 0, checksum = 0, expected_checksum = 0;

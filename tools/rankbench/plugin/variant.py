@@ -51,9 +51,10 @@ def make_stream_current(case: Case) -> None:
         torch.cuda.set_stream(torch.cuda.ExternalStream(case.stream, case.gpu_index))
     if cupy := sys.modules.get("cupy"):
         if hasattr(cupy.cuda.Stream, "from_external"):  # from CuPy 14 on
-            cupy.cuda.Stream.from_external(Stream(case.stream)).use()
+            stream = cupy.cuda.Stream.from_external(Stream(case.stream))
         else:
-            cupy.cuda.ExternalStream(case.stream).use()
+            stream = cupy.cuda.ExternalStream(case.stream)
+        stream.__enter__()  # CuPy would forget a use() at the end of the plug-in's next `with`
 
 
 def _listed(words: Words) -> bytes:
@@ -90,19 +91,27 @@ class Variant:
         )
         self._runs: dict[int, Callable[[], Any]] = {}  # by the address of their arguments
         self._steps = abi.Callback(self._set_up), abi.Callback(self._run)
-        self._release = abi.Callback(lambda address: self._runs.pop(address, None))
+        self._failed: set[int] = set()
+        self._release = abi.Callback(self._forget)
 
     def add_to(self, plugin: int) -> None:
         function = f"rb_add_{self._declared.kind.workload}"
         abi.call(function, None, c_void_p(plugin), ctypes.byref(self._description), *self._steps)
 
+    def _forget(self, address: int) -> None:
+        self._runs.pop(address, None)
+        self._failed.discard(address)
+
     def _end_case(self, address: int, error: BaseException) -> None:
+        """The rest of a batch is still called, since other ranks may wait for its messages."""
+        if address in self._failed:
+            return
+        self._failed.add(address)
         context = c_void_p(self._declared.kind.layout.from_address(address).context)
         if isinstance(error, Skip):
             abi.call("rb_skip", None, context, b"%s", str(error).encode(errors="replace"))
         else:
             self._bridge.fail(context, report_exception(error))
-        self._runs.pop(address, None)
 
     def _values(self, context: c_void_p) -> Iterator[tuple[str, object]]:
         for param in self._params:
@@ -128,10 +137,9 @@ class Variant:
             self._end_case(address, error)
 
     def _run(self, address: int) -> None:
-        run = self._runs.get(address)
         try:
-            returned = run() if run else None  # after an exception, the case has ended
-            if self._declared.kind is Cg and run:
+            returned = self._runs[address]()
+            if self._declared.kind is Cg:
                 if returned is None:
                     raise TypeError("a solver's run must return its number of iterations")
                 abi.CgArgs.from_address(address).iterations = operator.index(returned)
