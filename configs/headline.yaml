@@ -97,6 +97,18 @@ benchmarks:
   - {<<: *cg, size: [2^20, 2^24]}
   - {<<: *cg, matrix: laplace3d, size: 2^24}
   - {<<: *cg, matrix: laplace3d27, size: 4096000}
+  - <<: *cg
+    name: meshes
+    omit_if_missing: true
+    matrix:
+      - ../matrices/definite-small-plate.mtx
+      - ../matrices/definite-plate.mtx
+      - ../matrices/definite-solid.mtx
+      - ../matrices/definite-large-solid.mtx
+      - ../matrices/definite-blocks.mtx
+      - ../matrices/definite-shuffled-solid.mtx
+      - ../matrices/definite-shuffled-plate.mtx
+      - ../matrices/definite-shuffled-blocks.mtx
 
   - {workload: pi-quad, variant: [textbook, tuned], size: 2^30}
   - {workload: pi-mc, variant: textbook, size: 2^20}

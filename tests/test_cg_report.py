@@ -47,3 +47,21 @@ def test_the_report_ranks_by_the_time_to_the_solution(bench):
     page = re.sub(r"(<[^>]*>)+", "|", page_without_figures(run.folder))
     assert "|Time to solution|Iterations|Time of an iteration|" in page
     assert "cpu algorithm=classic|400 µs|40|10.0 µs|" in page
+
+
+def test_the_report_says_after_how_many_iterations_or_solves_a_set_up_is_repaid(bench):
+    keys = {"algorithm": "classic", "preconditioner": "none", "max_iters": 50}
+    run = bench.run(cg(size=100, tolerance=[0, 1e-8], **keys))
+    made_up = {"library": (500, 100), "tuned": (300, 900)}
+    rows = [
+        row
+        | {"case": row["case"] + variant, "variant": variant, "iterations": 50, "setup_us": setup}
+        | dict.fromkeys(("median_us", "ci95_low_us", "ci95_high_us"), time)
+        | {"preempted": "false"}
+        for row in run.ok_rows()
+        for variant, (time, setup) in made_up.items()
+    ]
+    write_csv(run.folder / "results.csv", rows)
+    page = page_without_figures(run.folder)
+    assert "tuned repays its set-up against library after 200 iterations." in page
+    assert "tuned repays its set-up against library after 4 solves." in page

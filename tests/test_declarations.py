@@ -176,9 +176,12 @@ def test_a_real_run_reaches_the_page_with_its_descriptions(bench):
 
 def test_the_tools_name_no_workload_outside_that_table():
     names = re.compile(rf"\b({'|'.join(map(re.escape, declared.workloads()))})\b")
+    package = ROOT / "tools/rankbench"
+    bindings = {"__init__.py", "abi.py", "library", "plugin"}  # of the public headers
     naming = {
         path.name
-        for path in (ROOT / "tools/rankbench").rglob("*.py")
-        if names.search(path.read_text("utf-8"))
+        for path in package.rglob("*.py")
+        if path.relative_to(package).parts[0] not in bindings
+        and names.search(path.read_text("utf-8"))
     }
     assert naming == {"released.py"}

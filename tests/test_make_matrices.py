@@ -33,3 +33,14 @@ def test_a_shrink_past_the_limit_is_refused(tmp_path):
     process = make_matrices(tmp_path / "none", "--shrink", MAX_SHRINK + 1)
     assert (process.returncode, "--shrink" in process.stderr) == (2, True)
     assert not (tmp_path / "none").exists()
+
+
+def test_the_meshes_of_the_headline_suite_are_definite(bench):
+    meshes = [kind for kind in KINDS if kind.startswith("definite")]
+    suite = (ROOT / "configs/headline.yaml").read_text(encoding="utf-8")
+    assert all(f"/{kind}.mtx" in suite for kind in meshes)
+    make_matrices(bench.folder, "--shrink", MAX_SHRINK, "--kinds", *meshes)
+    for kind in meshes:
+        matrix = scipy.io.mmread(bench.folder / f"{kind}.mtx").toarray()
+        assert (matrix == matrix.T).all()
+        assert np.linalg.cholesky(matrix).diagonal().min() > 0

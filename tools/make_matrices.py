@@ -3,6 +3,7 @@
 
 They have 0.5 to 41 million entries with random values, and are the same in every run. Those whose
 names begin with "definite" are meshes with symmetric positive definite values, for the solvers.
+The shuffled ones stand for a mesher's own order, which is nearly random.
 """
 
 import argparse
@@ -49,7 +50,7 @@ class Patterns:
         self.random, self.shrink = random, shrink
 
     def points(self, count: int, dimensions: int) -> NDArray[np.float64]:
-        """In Morton order, as a mesher's output roughly is."""
+        """In Morton order, so that near points have near numbers."""
         points = self.random.random((count // self.shrink, dimensions))
         cells = (points * 2**MORTON_BITS).astype(np.int64)
         keys = np.zeros(len(points), np.int64)
@@ -162,6 +163,10 @@ KINDS: dict[str, Callable[[Patterns], Matrix]] = {
     "definite-small-plate": lambda make: make.mesh(75_000, 2),
     "definite-plate": lambda make: make.mesh(1_000_000, 2),
     "definite-solid": lambda make: by_cuthill_mckee(make.mesh(150_000, 3)),
+    "definite-large-solid": lambda make: by_cuthill_mckee(make.mesh(900_000, 3)),
+    "definite-blocks": lambda make: with_blocks(by_cuthill_mckee(make.mesh(168_000, 3)), 3),
+    "definite-shuffled-solid": lambda make: make.shuffled(make.mesh(150_000, 3)),
+    "definite-shuffled-plate": lambda make: make.shuffled(make.mesh(2_000_000, 2)),
     "definite-shuffled-blocks": lambda make: with_blocks(make.shuffled(make.mesh(23_000, 3)), 3),
 }
 

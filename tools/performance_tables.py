@@ -98,8 +98,8 @@ SUMS = (
 )
 SPMV = Contest("spmv", "tuned", SPMV_PEERS, "SpMV")
 CG = (
-    Contest("cg", "tuned", ("library",), "an iteration of CG on stencils"),
-    Contest("cg", "reproducible", ("library",), "CG on stencils, with the same bits on any ranks"),
+    Contest("cg", "tuned", ("library",), "an iteration of CG"),
+    Contest("cg", "reproducible", ("library",), "CG with the same bits on any ranks"),
 )
 
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "bench/config/settings.h"
 #include "bench/exit.h"
@@ -57,8 +58,10 @@ static double measure_ceiling(struct runner *runner, bool on_gpu, int ranks)
     if (measured.outcome.status != STATUS_OK || measured.stopped)
         return NAN;
     if (measured.preempted && runner->job->team.rank == 0)
-        fprintf(stderr, "rankbench: warning: threads were preempted while the peak bandwidth was "
-                        "measured, so shares of the peak are too high\n");
+        fprintf(stderr,
+                "%srankbench: warning: threads were preempted while the peak bandwidth was "
+                "measured, so shares of the peak are too high\n",
+                isatty(STDERR_FILENO) ? "\n" : ""); /* below the line of progress */
     return measured.outcome.bytes / measured.summary.median_us / 1e3;
 }
 

@@ -189,9 +189,8 @@ const struct workload cg_workload = {
     .name = "cg",
     .help = "a symmetric definite or semidefinite system, by conjugate gradients",
     .size_unit = "rows",
-    .run_name = "solve",
     .iteration_name = "iteration",
-    .traits = SOLVER_TRAITS | TRAIT_ITERATIONS_VARY,
+    .traits = SOLVER_TRAITS | TRAIT_ITERATIONS_VARY | TRAIT_REUSES_SETUP,
     .params =
         (const struct param[]){
             MATRIX_PARAMS("4096"),

@@ -125,17 +125,17 @@ def _setup(standings: Standings) -> str:
     said = []
     for mean in standings.mean_speedups if standings.repays_setup and standings.lead else []:
         case = mean.speedups[0].case
-        runs = sorted(max(speedup.runs_to_repay, 1) for speedup in mean.speedups)
-        repaid = [f"{number:,}" for number in runs if number < math.inf]
-        if not repaid or not (case in standings.headline_cases or case.has(Trait.PLUGIN)):
+        if not (case in standings.headline_cases or case.has(Trait.PLUGIN)):
             continue
-        unit = case.declaration.run_name + ("" if repaid[-1] == "1" else "s")
-        never = len(runs) - len(repaid)
-        said.append(
-            f"{mean.entrant} repays its set-up against {mean.baseline} after "
-            f"{span(repaid[0], repaid[-1])} {unit}"
-            + (f"; in {plural(never, 'problem')} it never does." if never else ".")
-        )
+        for unit, own in group_by(mean.speedups, lambda each: each.case.timed_unit).items():
+            runs = sorted(max(speedup.runs_to_repay, 1) for speedup in own)
+            if repaid := [f"{number:,}" for number in runs if number < math.inf]:
+                never = len(runs) - len(repaid)
+                said.append(
+                    f"{mean.entrant} repays its set-up against {mean.baseline} after "
+                    f"{span(repaid[0], repaid[-1])} {unit}{'' if repaid[-1] == '1' else 's'}"
+                    + (f"; in {plural(never, 'problem')} it never does." if never else ".")
+                )
     return " ".join(said)
 
 

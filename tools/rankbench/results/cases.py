@@ -136,10 +136,16 @@ class Case:
         return self.median_us / max(self.iterations, 1)
 
     @property
+    def timed_unit(self) -> str:
+        """What time_us is the time of, such as "sweep"."""
+        if self.is_timed_to_solution:
+            return "solve"
+        return self.declaration.iteration_name if self.iterations else self.declaration.run_name
+
+    @property
     def time_basis(self) -> str:
-        """What time_us is the time of, such as "a sweep". Empty for a run that is no solve."""
-        name = "solve" if self.is_timed_to_solution else self.declaration.iteration_name
-        return with_article(name) if self.iterations else ""
+        """The same with its article. Empty for a run that is no solve."""
+        return with_article(self.timed_unit) if self.iterations else ""
 
     @cached_property
     def time_us(self) -> float:

@@ -42,10 +42,7 @@ class Standings:
         self.speedups = {case: ratios[case] for case in benchmark.cases if case in ratios}
         self.mean_speedups = mean_speedups(benchmark, self.speedups)
         self.lead = lead_in(self.contests) or lead_by_rate(benchmark, self.mean_speedups)
-        # A plug-in's solver may put much of its work into its set-up, as multigrid does.
-        self.repays_setup = Trait.REUSES_SETUP in benchmark.declaration.traits or any(
-            case.has(Trait.PLUGIN) and case.is_timed_to_solution for case in benchmark.cases
-        )
+        self.repays_setup = Trait.REUSES_SETUP in benchmark.declaration.traits
         self.curves = curves(benchmark)
         self.outlook = Outlook(benchmark)
         winner = self.lead.winner if self.lead else ""

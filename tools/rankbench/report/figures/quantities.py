@@ -72,7 +72,8 @@ def runs_to_repay(section: Section, baseline: Quantity) -> Quantity:
             return None
         return without_interval(max(standings.speedups[case].runs_to_repay, 1))
 
-    label = f"{section.benchmark.declaration.run_name}s to repay set-up"
+    units = dict.fromkeys(f"{case.timed_unit}s" for case in section.benchmark.cases)
+    label = f"{' or '.join(units)} to repay set-up"
     return Quantity("setup", label[0].upper() + label[1:], Scale("runs_to_repay", label), estimate)
 
 
