@@ -221,7 +221,9 @@ def test_list_suggests_a_workload(bench):
 def test_a_shipped_config_has_cases_and_no_note(bench, path):
     assert cases_of(bench, path)
     said = bench.call("plan", path).stderr.splitlines()
-    assert [note for note in said if "benchmark matrices is left out" not in note] == []
+    assert [
+        note for note in said if not re.search("left out: there is no .*/matrices/", note)
+    ] == []
 
 
 def test_a_benchmark_may_be_omitted_for_a_missing_file(bench):

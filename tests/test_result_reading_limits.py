@@ -102,7 +102,7 @@ def test_an_unexpected_error_is_no_regression(refusal, monkeypatch, error, said)
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("rankbench.compare.find_changes", fail)
+    monkeypatch.setattr("rankbench.compare.comparison.find_changes", fail)
     assert said in refusal("compare run run")
 
 
