@@ -65,3 +65,6 @@ def test_the_report_says_after_how_many_iterations_or_solves_a_set_up_is_repaid(
     page = page_without_figures(run.folder)
     assert "tuned repays its set-up against library after 200 iterations." in page
     assert "tuned repays its set-up against library after 4 solves." in page
+    assert "|tuned|300 µs|50|6.00 µs|900 µs|" in re.sub(r"(<[^>]*>)+", "|", page).replace(
+        "tolerance=1e-08 ", ""
+    )

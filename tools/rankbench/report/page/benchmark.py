@@ -217,8 +217,9 @@ def _solves(section: Section) -> list[Element]:
                     benchmark.tuning_of(case),
                 ]
                 steps = f"{case.iterations:,}", duration(case.us_per_iteration)
-                rows.append([" ".join(filter(None, words)), duration(case.time_us), *steps])
-    header = ["Case", "Time to solution", "Iterations", "Time of an iteration"]
+                setup = duration(case.setup_us) if case.setup_us > 0 else ""
+                rows.append([" ".join(filter(None, words)), duration(case.time_us), *steps, setup])
+    header = ["Case", "Time to solution", "Iterations", "Time of an iteration", "Set-up"]
     shown = [table(header, rows[:MAX_ROWS], "times")] if rows else []
     return shown if len(rows) <= MAX_OPEN_SOLVES else folded("Time to solution", shown)
 
