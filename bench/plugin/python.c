@@ -29,12 +29,17 @@ struct bridge {
     const struct rb_plugin_entry *(*open)(const char *path, char *problem, size_t size);
 };
 
-/* Unlike rb_fail, an exception fails the case at a ragged size too: it is no refusal. */
-static void fail(struct rb_case *context, const char *reason)
+static void set_reason(struct error *error, const char *reason)
 {
     char text[ERROR_TEXT_SIZE];
     snprintf(text, sizeof text, "%s", reason);
-    error_set(context->trial->error, "%s", utf8_repair(plugin_one_line(text)));
+    error_set(error, "%s", utf8_repair(plugin_one_line(text)));
+}
+
+/* Unlike rb_fail, an exception fails the case at a ragged size too: it is no refusal. */
+static void fail(struct rb_case *context, const char *reason)
+{
+    set_reason(context->trial->error, reason);
 }
 
 /* Two paths, each with a final NUL: the program, and its shared library. */
@@ -126,6 +131,6 @@ const struct rb_plugin_entry *python_open(const char *path, struct error *error)
     char problem[ERROR_TEXT_SIZE] = "";
     const struct rb_plugin_entry *entry = bridge.open(path, problem, sizeof problem);
     if (!entry)
-        error_set(error, "%s", utf8_repair(plugin_one_line(problem)));
+        set_reason(error, problem);
     return entry;
 }

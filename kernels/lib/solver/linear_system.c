@@ -29,19 +29,26 @@ int system_check_vectors(const struct settings *settings, struct error *error)
     return case_matrix_check_partition(settings, error);
 }
 
-void *system_place(struct trial *trial, const double *values)
+void system_write(struct trial *trial, void *vector, const double *values, double sign)
 {
     const int64_t rows = system_matrix(trial)->rows.count;
     struct scope temporary = {.error = trial->error};
-    void *vector = scope_alloc(trial->scope, trial->gpu, rows, dtype_size(trial->dtype));
-    void *typed = values ? scope_alloc(&temporary, HOST, rows, dtype_size(trial->dtype)) : NULL;
-    if (vector && typed) {
+    void *typed = scope_alloc(&temporary, HOST, rows, dtype_size(trial->dtype));
+    if (typed) {
 #pragma omp parallel for schedule(static)
         for (int64_t i = 0; i < rows; i++)
-            dtype_store(trial->dtype, typed, i, values[i]);
+            dtype_store(trial->dtype, typed, i, sign * values[i]);
         memory_write(trial->gpu, vector, typed, system_vector_bytes(trial));
     }
     scope_close(&temporary);
+}
+
+void *system_place(struct trial *trial, const double *values)
+{
+    const int64_t rows = system_matrix(trial)->rows.count;
+    void *vector = scope_alloc(trial->scope, trial->gpu, rows, dtype_size(trial->dtype));
+    if (vector && values)
+        system_write(trial, vector, values, 1);
     return vector;
 }
 

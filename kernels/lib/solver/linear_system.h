@@ -39,6 +39,9 @@ int system_check_vectors(const struct settings *settings, struct error *error);
 /* A vector in the variant's space, with these values if they are given. */
 void *system_place(struct trial *trial, const double *values);
 
+/* Overwrites such a vector with these values times `sign`. */
+void system_write(struct trial *trial, void *vector, const double *values, double sign);
+
 /* All below are collective. */
 
 /*

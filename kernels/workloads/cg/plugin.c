@@ -10,7 +10,6 @@ enum { DRIFT_ROUNDINGS = 256 };
 
 struct plugin_solver {
     struct rb_cg_args args;
-    double sign;             /* of b and the first guess; -1 in a probe */
     int64_t most_iterations; /* of any run so far */
 };
 
@@ -39,7 +38,6 @@ static int setup(struct trial *trial)
         trial, (struct watched){WATCH_STATE, .bytes = system_vector_bytes(trial), .name = "x"});
     if (!plugin_case_open(trial) || !solver)
         return -1;
-    solver->sign = 1;
     solver->args = (struct rb_cg_args){
         .context = trial->plugin_case,
         .stream = plugin_stream(trial),
@@ -104,8 +102,10 @@ static void judge_residual(struct trial *trial, struct outcome *outcome, double 
                        iterations, residual, args->tolerance);
 }
 
-/* With `diagnoses`, an x within the tolerance must also pass what cg asks of any solution. */
-static void judge_last_solve(struct trial *trial, struct outcome *outcome, bool diagnoses)
+/* `sign` is that of its b. With `diagnoses`, an x within the tolerance must also pass what cg asks
+ * of any solution. */
+static void judge_last_solve(struct trial *trial, struct outcome *outcome, double sign,
+                             bool diagnoses)
 {
     struct cg_state *state = trial->state;
     const int64_t rows = system_matrix(trial)->rows.count;
@@ -114,7 +114,7 @@ static void judge_last_solve(struct trial *trial, struct outcome *outcome, bool 
                                          scope_alloc(&scope, HOST, rows, sizeof(double))};
     double *x = system_fetch(trial, state->x, &scope);
     for (int64_t i = 0; x && i < rows; i++)
-        x[i] *= state->plugin->sign;
+        x[i] *= sign;
     struct true_residual residual;
     if (x && !system_multiply(trial, x, product) &&
         !system_true_residual(trial, x, &scope, &residual)) {
@@ -130,28 +130,15 @@ static void judge_last_solve(struct trial *trial, struct outcome *outcome, bool 
 
 void cg_plugin_judge(struct trial *trial, struct outcome *outcome)
 {
-    judge_last_solve(trial, outcome, false);
-}
-
-static void write_signed(struct trial *trial, void *target, const double *values, double sign)
-{
-    const int64_t rows = system_matrix(trial)->rows.count;
-    struct scope scope = {.error = trial->error};
-    void *typed = scope_alloc(&scope, HOST, rows, dtype_size(trial->dtype));
-    for (int64_t i = 0; typed && i < rows; i++)
-        dtype_store(trial->dtype, typed, i, sign * values[i]);
-    if (typed)
-        memory_write(trial->gpu, target, typed, system_vector_bytes(trial));
-    scope_close(&scope);
+    judge_last_solve(trial, outcome, 1, false);
 }
 
 static int solve_with_sign(struct trial *trial, double sign)
 {
     const struct linear_system *system = trial->problem;
     const struct cg_state *state = trial->state;
-    state->plugin->sign = sign;
-    write_signed(trial, state->b, system->b, sign);
-    write_signed(trial, state->start, system->start, sign);
+    system_write(trial, state->b, system->b, sign);
+    system_write(trial, state->start, system->start, sign);
     return trial_rerun(trial);
 }
 
@@ -161,7 +148,7 @@ static int probe_with_negated_b(struct trial *trial, struct outcome *outcome)
     struct outcome probed = {STATUS_OK};
     if (solve_with_sign(trial, -1))
         return -1;
-    judge_last_solve(trial, &probed, false);
+    judge_last_solve(trial, &probed, -1, false);
     if (probed.status == STATUS_WRONG)
         outcome_reject(outcome, "%s (on the same system with -b)", probed.reason);
     return trial_agree(trial);
@@ -193,7 +180,7 @@ int cg_plugin_verify(struct trial *trial, struct outcome *outcome)
     outcome->iterations = iterations_of(trial);
     state->ops.report(trial, outcome);
     outcome->bytes = outcome->flops = NAN; /* they count the work of plain CG */
-    judge_last_solve(trial, outcome, true);
+    judge_last_solve(trial, outcome, 1, true);
     outcome->residual = outcome->error;
     if (trial_agree(trial) || outcome->status != STATUS_OK)
         return error_status(trial->error);
