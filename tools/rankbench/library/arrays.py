@@ -41,8 +41,12 @@ class Arrays(ABC):
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any: ...
 
     @abstractmethod
-    def csr_parts(self, matrix: Any) -> tuple[Any, Any, Any]:
-        """The row offsets, column indices and values of a sparse matrix in any format."""
+    def as_csr(self, matrix: Any) -> Any:
+        """A sparse matrix itself if it is CSR already, and otherwise a copy."""
+
+    @abstractmethod
+    def csr_parts(self, csr: Any) -> tuple[Any, Any, Any]:
+        """The row offsets, column indices and values."""
 
     def packed_as(self, array: Any, dtype: str) -> Any:
         """The array itself if it is so already, and otherwise a copy."""
@@ -99,10 +103,12 @@ class CuPy(Arrays):
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         return self.module.empty(shape, dtype)
 
-    def csr_parts(self, matrix: Any) -> tuple[Any, Any, Any]:
+    def as_csr(self, matrix: Any) -> Any:
         if not hasattr(matrix, "tocsr") or len(matrix.shape) != 2:
             raise TypeError(f"the matrix is a {_kind(matrix)}, and must be sparse and 2-D")
-        csr = matrix.tocsr()
+        return matrix.tocsr()
+
+    def csr_parts(self, csr: Any) -> tuple[Any, Any, Any]:
         return csr.indptr, csr.indices, csr.data
 
 
@@ -135,12 +141,14 @@ class PyTorch(Arrays):
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         return self.module.empty(shape, dtype=getattr(self.module, dtype), device="cuda")
 
-    def csr_parts(self, matrix: Any) -> tuple[Any, Any, Any]:
+    def as_csr(self, matrix: Any) -> Any:
         torch = self.module
         if matrix.layout == torch.strided or matrix.dim() != 2 or matrix.dense_dim():
             raise TypeError("the matrix must be sparse and 2-D, as to_sparse_csr() makes it")
         self._refuse_gradient(matrix, "the matrix")
-        csr = matrix if matrix.layout == torch.sparse_csr else matrix.to_sparse_csr()
+        return matrix if matrix.layout == torch.sparse_csr else matrix.to_sparse_csr()
+
+    def csr_parts(self, csr: Any) -> tuple[Any, Any, Any]:
         # Without detach, the values would keep the caller's tensor, and so its plan, alive.
         return csr.crow_indices(), csr.col_indices(), csr.values().detach()
 

@@ -31,7 +31,7 @@ class Matrix:
 
     def __init__(self, matrix: Any, *, deterministic: bool = False) -> None:
         self.arrays = arrays_of(matrix, "the matrix")
-        self._given = self.arrays.csr_parts(matrix)
+        self._given = self.arrays.csr_parts(self.arrays.as_csr(matrix))
         values = self._given[2]
         self.gpu = self.arrays.gpu_of(values, "the matrix")
         self.dtype, self.shape = dtype_of(values), tuple(matrix.shape)
@@ -104,12 +104,13 @@ _live: dict[int, tuple[object, LiveMatrix]] = {}
 
 def live_matrix(matrix: Any) -> LiveMatrix:
     arrays = arrays_of(matrix, "the matrix")
-    parts = arrays.csr_parts(matrix)
+    csr = arrays.as_csr(matrix)
+    parts = arrays.csr_parts(csr)
     place = matrix.shape, [(arrays.pointer(part), part.shape, part.dtype) for part in parts]
     known = _live.get(id(matrix))
     if known and known[0] == place:
         return known[1]
-    made = LiveMatrix(matrix)
+    made = LiveMatrix(csr)
     if not known:
         weakref.finalize(matrix, _live.pop, id(matrix)).atexit = False
     _live[id(matrix)] = place, made
