@@ -66,7 +66,7 @@ def _troubles(findings: Findings, statuses: list[str], max_reasons: int) -> Iter
         lambda row: (row[0], _cause(row[3].removeprefix(FOR_EXAMPLE)) or row),
     )
     for own in list(causes.values())[:max_reasons]:
-        (status, name, which, _), names = own[0], dict.fromkeys(row[1] for row in own)
+        (status, name, *_), names = own[0], dict.fromkeys(row[1] for row in own)
         which = "; ".join(row[2] for row in own[:MAX_NAMED])
         which += f"; and {len(own) - MAX_NAMED:,} more" if own[MAX_NAMED:] else ""
         where = listing(names) if len(names) > 1 else f"{name}: {which}"
