@@ -1,6 +1,7 @@
 """Builds plug-ins with the one compiler line of docs/plugins.md, and the examples by their make."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -40,3 +41,10 @@ def run_study(bench, study, *flags, out="out", **options):
     quickly = [f"--set={key}={value}" for key, value in FEW_SAMPLES.items()]
     process = bench.call("run", study, "--out", out, *quickly, *flags, **options)
     return Run(process, bench.folder / out)
+
+
+def assert_verdicts(run, expected):
+    """For a plug-in with the key `flaw`: a pattern of the status and reason for each flaw."""
+    found = {row["flaw"]: f"{row['status']}: {row['reason']}" for row in run.rows}
+    others = {flaw: found[flaw] for flaw in expected if not re.match(expected[flaw], found[flaw])}
+    assert not others, others

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from building import install_headers
 from declared import gpu_variants
 from gpu_sharing import start_mps
 from harness import BINARY, Harness, has_gpu
@@ -78,6 +79,12 @@ def with_peak(without_peak, monkeypatch):
 @pytest.fixture
 def bench(tmp_path):
     return Harness(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """The installed headers and examples, to build plug-ins against."""
+    return install_headers(tmp_path_factory.mktemp("prefix"))
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """Plug-ins that get the case's communicator: solvers, allreduces, and any other that asks."""
 
-import re
 import subprocess
 
 import numpy as np
@@ -9,7 +8,7 @@ import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
-from building import PLUGINS, build_example, build_plugin, install_headers, run_study
+from building import PLUGINS, assert_verdicts, build_example, build_plugin, run_study
 from gpu_sharing import options_for, run_over
 from harness import clear_preempted, read_csv
 from market import save_matrix
@@ -24,11 +23,6 @@ SUM = {"workload": "collective", "variant": "mine", "size": 1001}
 def mine(tmp_path_factory):
     library = tmp_path_factory.mktemp("plugins") / "solvers.so"
     return [f"--plugin={build_plugin(PLUGINS / 'solvers.c', library, compiler='mpicc')}"]
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install_headers(tmp_path_factory.mktemp("prefix"))
 
 
 def test_a_solver_gets_its_rows_under_any_partition(bench, mine):
@@ -59,10 +53,6 @@ def test_a_solver_saves_the_solution_of_a_file_in_the_order_of_its_rows(bench, m
     assert x == pytest.approx(scipy.sparse.linalg.spsolve(matrix, b), abs=1e-7)
 
 
-def verdicts(run):
-    return {row["flaw"]: f"{row['status']}: {row['reason']}" for row in run.rows}
-
-
 def test_a_flawed_solver_is_not_ok(bench, mine):
     expected = {
         "stops-early": r"wrong: it stopped after \d+ iterations, where .* is [123]\.\d+e-08 and",
@@ -77,8 +67,7 @@ def test_a_flawed_solver_is_not_ok(bench, mine):
         "no-count": "failed: .*did not set `iterations`",
     }
     keys = {"size": 2500, "flaw": list(expected), "min_samples": 4}
-    found = verdicts(bench.run(SOLVER | keys, flags=mine, ranks=3))
-    assert not {flaw: found[flaw] for flaw in expected if not re.match(expected[flaw], found[flaw])}
+    assert_verdicts(bench.run(SOLVER | keys, flags=mine, ranks=3), expected)
 
 
 def test_a_solver_that_cannot_reach_the_tolerance_is_not_blamed(bench, mine):
@@ -120,8 +109,8 @@ def test_a_flawed_allreduce_is_wrong(bench, mine):
         "clears-terms": "it wrote to sendbuf",
         "in-f32": "a sum that needs all bits of its type",
     }
-    found = verdicts(bench.run(SUM | {"flaw": list(expected)}, flags=mine, ranks=3))
-    assert not {f: found[f] for f in expected if not re.match(f"wrong: .*{expected[f]}", found[f])}
+    run = bench.run(SUM | {"flaw": list(expected)}, flags=mine, ranks=3)
+    assert_verdicts(run, {flaw: f"wrong: .*{cause}" for flaw, cause in expected.items()})
 
 
 def test_any_variant_may_ask_for_the_communicator(bench, mine):

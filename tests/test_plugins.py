@@ -7,7 +7,7 @@ import shutil
 import pytest
 import yaml
 
-from building import PLUGINS, build_example, build_plugin, install_headers, run_study
+from building import PLUGINS, build_example, build_plugin, run_study
 from gpu_sharing import options_for
 from harness import ROOT
 from making import output_of
@@ -27,11 +27,6 @@ def released(tmp_path_factory):
     """The flag that loads a plug-in which was built against the headers of version 1."""
     library = tmp_path_factory.mktemp("released") / "released.so"
     return [f"--plugin={build_plugin(RELEASED / 'plugin.c', library, headers=RELEASED)}"]
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install_headers(tmp_path_factory.mktemp("prefix"))
 
 
 def values_by(rows, *columns):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
-from building import PLUGINS, build_example, install_headers, run_study
+from building import PLUGINS, assert_verdicts, build_example, run_study
 from gpu_sharing import run_over
 from harness import ROOT
 from making import output_of
@@ -24,18 +24,8 @@ ON_GPUS = [f"--plugin={PLUGINS}/on_gpus.py"]
 SUM = {"workload": "reduce", "variant": "summed", "size": 4096}
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install_headers(tmp_path_factory.mktemp("prefix"))
-
-
 def example(bench, prefix):
     return build_example(prefix, "plugin-python", bench.folder)
-
-
-def assert_verdicts(run, expected):
-    found = {row["flaw"]: f"{row['status']}: {row['reason']}" for row in run.rows}
-    assert not {flaw: found[flaw] for flaw in expected if not re.match(expected[flaw], found[flaw])}
 
 
 def test_the_structs_have_the_layout_of_the_headers():
