@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from harness import ROOT, Run, read_csv
+from preloading import nvml_stand_in
 
 SUM = {"workload": "reduce", "variant": "cpu", "size": 1000}
 PI = {"workload": "pi-quad", "variant": "cpu", "size": 1000}
@@ -159,12 +160,12 @@ def test_the_table_has_what_varies_and_the_list_has_what_is_not_ok(bench):
     assert "\033" not in run.stderr
 
 
-def live_lines(bench, *benchmarks):
+def live_lines(bench, *benchmarks, fault=None, env=None):
     config = bench.config(*benchmarks)
     screen, terminal = pty.openpty()
     subprocess.run(
-        bench.command("run", config),
-        env=bench.environment(),
+        bench.command("run", config, fault=fault),
+        env=bench.environment(fault, env),
         cwd=bench.folder,
         stdout=subprocess.DEVNULL,
         stderr=terminal,
@@ -179,6 +180,12 @@ def live_lines(bench, *benchmarks):
 def test_a_terminal_gets_a_live_line(bench):
     shown = live_lines(bench, {**SUM, "size": [10, 20]})
     assert re.search(r"\r1 of 2 done, about \d+ s left; now reduce cpu size=20", shown)
+
+
+def test_a_warning_takes_the_place_of_the_live_line(bench):
+    env = nvml_stand_in(bench.folder) | {"STAND_IN_NO_DRIVER": "1"}
+    shown = live_lines(bench, {**PI, "seed": 13}, fault="telemetry", env=env)
+    assert re.search(r"now pi-quad[^\r]*\r\033\[Krankbench: warning: telemetry is missing", shown)
 
 
 def test_the_time_left_follows_the_estimates_of_the_cases_that_run(bench):

@@ -2,10 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "bench/config/settings.h"
 #include "bench/exit.h"
+#include "bench/text/warning.h"
 
 /* It reads this many times the last-level cache, and at least a size that hides a launch. */
 enum { CEILING_CACHE_MULTIPLE = 4, CEILING_GPU_BYTES = 1 << 30, CEILING_CPU_BYTES = 1 << 26 };
@@ -58,10 +58,8 @@ static double measure_ceiling(struct runner *runner, bool on_gpu, int ranks)
     if (measured.outcome.status != STATUS_OK || measured.stopped)
         return NAN;
     if (measured.preempted && runner->job->team.rank == 0)
-        fprintf(stderr,
-                "%srankbench: warning: threads were preempted while the peak bandwidth was "
-                "measured, so shares of the peak are too high\n",
-                isatty(STDERR_FILENO) ? "\n" : ""); /* below the line of progress */
+        print_warning("threads were preempted while the peak bandwidth was measured, so shares of "
+                      "the peak are too high");
     return measured.outcome.bytes / measured.summary.median_us / 1e3;
 }
 

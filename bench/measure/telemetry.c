@@ -1,10 +1,10 @@
 #include "bench/measure/telemetry.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "bench/config/settings.h"
 #include "bench/measure/timer.h"
+#include "bench/text/warning.h"
 
 /* The GPU idles while NVML answers, and must stay warm. */
 static const double READING_INTERVAL_US = 1e6;
@@ -28,7 +28,7 @@ void telemetry_start(struct telemetry *telemetry, const struct trial *trial)
         nvml_open(&telemetry->nvml, telemetry->place->gpu.bus_id, &error);
     telemetry->has_tried_nvml = true;
     if (team_agree(trial->team, &error) && trial->team->rank == 0 && !telemetry->has_warned) {
-        fprintf(stderr, "rankbench: warning: telemetry is missing: %s\n", error.text);
+        print_warning("telemetry is missing: %s", error.text);
         telemetry->has_warned = true;
     }
     telemetry->next_reading_us = wall_clock_us() + READING_INTERVAL_US;

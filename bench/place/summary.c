@@ -3,6 +3,7 @@
 
 #include "bench/place/job.h"
 #include "bench/text/csv.h"
+#include "bench/text/warning.h"
 
 static bool same_gpu(const struct rank_place *a, const struct rank_place *b)
 {
@@ -100,8 +101,8 @@ void job_warn(const struct job *job)
         char others[32] = "";
         if (count > 1)
             snprintf(others, sizeof others, ", and %d more", count - 1);
-        fprintf(stderr, "rankbench: warning: %s (rank %d on %s%s); %s\n", WARNINGS[i].what, first,
-                job->places[first].host, others, WARNINGS[i].so);
+        print_warning("%s (rank %d on %s%s); %s", WARNINGS[i].what, first, job->places[first].host,
+                      others, WARNINGS[i].so);
     }
 }
 

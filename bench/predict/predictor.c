@@ -12,6 +12,7 @@
 #include "bench/run/guard.h"
 #include "bench/run/label.h"
 #include "bench/run/stop.h"
+#include "bench/text/warning.h"
 
 enum {
     NO_TARGET = -1,
@@ -34,7 +35,7 @@ static void warn_early(const struct predictor *predictor)
             target_check(record->job, &planned.settings, counts->values[j], &why_not);
     }
     if (error_status(&why_not))
-        fprintf(stderr, "rankbench: warning: a prediction will be refused: %s\n", why_not.text);
+        print_warning("a prediction will be refused: %s", why_not.text);
 }
 
 int predictor_open(struct predictor *predictor, const struct record *record,
@@ -256,11 +257,11 @@ static void print_outcome(struct predictor *predictor)
         fprintf(stderr, "rankbench: measured the terms of %zu of %zu predictions%s\n", measured,
                 asked, measured ? "; rankbench report shows them" : "");
     if (predictor->unfilled > 0)
-        fprintf(stderr,
-                "rankbench: warning: %zu of the shares ran on a node that was not as full as the "
-                "target's, which widens the band; give the job the whole node, or fill the node "
-                "with ranks\n",
-                predictor->unfilled);
+        print_warning(
+            "%zu of the shares ran on a node that was not as full as the "
+            "target's, which widens the band; give the job the whole node, or fill the node "
+            "with ranks",
+            predictor->unfilled);
 }
 
 static enum prediction_end measure_targets(struct predictor *predictor, struct runner *runner,

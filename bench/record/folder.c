@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "bench/exit.h"
+#include "bench/text/warning.h"
 
 /* Ranks outlive a killed mpirun by a second or two, and keep the lock until then. */
 enum { LOCK_TRIES = 80, LOCK_PAUSE_NS = 50000000 };
@@ -96,8 +97,8 @@ static int take_lock(struct folder *folder, struct error *error)
             return 0;
         if (errno != EWOULDBLOCK) {
             /* Some clusters mount their scratch space without locks. */
-            fprintf(stderr, "rankbench: warning: cannot lock %s (%s): start no second run in it\n",
-                    folder->path, strerror(errno));
+            print_warning("cannot lock %s (%s): start no second run in it", folder->path,
+                          strerror(errno));
             return 0;
         }
         nanosleep(&(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL);
