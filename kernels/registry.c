@@ -2,7 +2,9 @@
 
 #define EACH_WORKLOAD(X)                                                                           \
     X(stream)                                                                                      \
-    X(reduce) X(spmv) X(jacobi1d) X(jacobi2d) X(jor) X(cg) X(pi_quad) X(pi_mc) X(collective) X(link)
+    X(reduce)                                                                                      \
+    X(segments)                                                                                    \
+    X(spmv) X(jacobi1d) X(jacobi2d) X(jor) X(cg) X(pi_quad) X(pi_mc) X(collective) X(link)
 
 #define DECLARE(name) extern const struct workload name##_workload;
 #define POINT_AT(name) &name##_workload,

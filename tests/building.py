@@ -48,3 +48,12 @@ def assert_verdicts(run, expected):
     found = {row["flaw"]: f"{row['status']}: {row['reason']}" for row in run.rows}
     others = {flaw: found[flaw] for flaw in expected if not re.match(expected[flaw], found[flaw])}
     assert not others, others
+
+
+def assert_wrong(rows, reasons):
+    missed = [
+        (row["variant"], row["status"], row["reason"])
+        for row, reason in zip(rows, reasons, strict=True)
+        if row["status"] != "wrong" or not re.search(reason, row["reason"])
+    ]
+    assert not missed, missed

@@ -1,5 +1,7 @@
 """The workloads' inputs and mathematics in NumPy, independent of the program's kernels."""
 
+import itertools
+
 import numpy as np
 
 
@@ -15,13 +17,29 @@ def random_bits(seed, count):
 
 
 def uniform(seed, count, dtype="f64"):
-    bits = {"f32": 24, "f64": 53, "i32": 10}[dtype]
+    bits = {"f32": 24, "f64": 53, "i32": 10, "f16": 11, "bf16": 8}[dtype]
     whole = (random_bits(seed, count) >> np.uint64(64 - bits)).astype(np.float64)
     return whole if dtype == "i32" else whole / 2.0**bits
 
 
 def reduce_input(seed, which, count, dtype):
     return uniform(random_bits(seed, 2)[which], count, dtype)
+
+
+def segment_offsets(seed, size, length, lengths):
+    length = min(length, size)
+    count, group = size // length, 2**16
+    seed = random_bits(seed, 4)[3]
+    weights = {
+        "equal": np.ones(count),
+        "uniform": 1 + (random_bits(seed, count) >> np.uint64(40)),
+        "powerlaw": np.minimum(3 * (1 - uniform(seed, count)) ** (-1 / 1.2), 200_000),
+    }[lengths].astype(np.int64)
+    offsets = [0]
+    for first in range(0, count, group):
+        ends = list(itertools.accumulate(weights[first : first + group].tolist()))
+        offsets += [first * length + end * len(ends) * length // ends[-1] for end in ends]
+    return offsets
 
 
 def iterate(field, sweep, residual_of, is_met, max_iters, check_every=1):

@@ -1,10 +1,8 @@
 """Wrong kernels are `wrong`, and right ones are `ok`, however unusual."""
 
-import re
-
 import pytest
 
-from building import PLUGINS, build_plugin
+from building import PLUGINS, assert_wrong, build_plugin
 
 # The default sampling, ended as early as it can end.
 DEFAULTS = {"min_samples": 10, "max_seconds": 2, "target_ci": 1}
@@ -82,15 +80,6 @@ def spmv(variant, **keys):
 def run_with(bench, source, *benchmarks, compiler_flags=("-O2",), **options):
     library = build_plugin(PLUGINS / source, bench.folder / "plugin.so", *compiler_flags)
     return bench.run(*benchmarks, flags=[f"--plugin={library}"], **options)
-
-
-def assert_wrong(rows, reasons):
-    missed = [
-        (row["variant"], row["status"], row["reason"])
-        for row, reason in zip(rows, reasons, strict=True)
-        if row["status"] != "wrong" or not re.search(reason, row["reason"])
-    ]
-    assert not missed
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -84,6 +84,17 @@ def test_wrong_reductions_and_exceptions(bench):
     assert "variant.py" not in run.stderr
 
 
+def test_segments_and_indices_in_16_bits(bench):
+    keys = {"variant": "numpy", "dtype": ["f16", "bf16"], "size": 300, "data": "wide"}
+    shapes = {"op": ["sum", "argmin"], "length": 20, "lengths": ["equal", "uniform"]}
+    benchmarks = (
+        keys | shapes | {"workload": "segments"},
+        keys | {"workload": "reduce", "op": "argmin"},
+    )
+    run = bench.run(*benchmarks, flags=[f"--plugin={PLUGINS}/rows.py"], ranks=2)
+    assert len(run.ok_rows()) == 10
+
+
 def test_wrong_spmvs_and_solvers(bench):
     spmv = {"right": "ok", "transposes": "wrong", "rebinds-y": "wrong: .*off by nan"}
     keys = {"workload": "spmv", "variant": "multiplied", "matrix": "random", "size": 500}

@@ -15,6 +15,7 @@ def counts(s, oblong):
     """Triples of a benchmark, its bytes and its flops, on two ranks and for elements of s bytes."""
     csr, off_diagonal = ENTRIES * (s + INDEX) + ROWS * INDEX, ENTRIES - ROWS
     stream, reduce = {"workload": "stream", "size": N}, {"workload": "reduce", "size": N}
+    segments = {"workload": "segments", "size": N, "length": 30}
     cg = {"workload": "cg", "size": ROWS, **FIXED}
     cg_counts = SWEEPS * (csr + 11 * ROWS * s), SWEEPS * (2 * ENTRIES + 10 * ROWS)
     return [
@@ -24,6 +25,8 @@ def counts(s, oblong):
         *((reduce | {"op": op}, N * s, N) for op in ("sum", "min", "max", "maxabs")),
         (reduce | {"op": "sumsq"}, N * s, 2 * N),
         (reduce | {"op": "dot"}, 2 * N * s, 2 * N),
+        (segments | {"op": "sumsq"}, 990 * s + 33 * s, 2 * 990),
+        (segments | {"op": "argmax", "lengths": "uniform"}, 990 * s + 33 * (s + 8 + 8), 990),
         ({"workload": "spmv", "matrix": oblong}, 15 * (s + INDEX) + 3 * INDEX + (5 + 3) * s, 30),
         ({"workload": "jacobi1d", "size": N, **FIXED}, SWEEPS * N * 2 * s, SWEEPS * N * 5),
         ({"workload": "jacobi2d", "size": 9, **FIXED}, SWEEPS * 81 * 3 * s, SWEEPS * 81 * 8),

@@ -20,7 +20,8 @@ extern "C" {
 /* The same type as cudaStream_t. NULL is the legacy default stream. */
 typedef struct CUstream_st *rb_stream;
 
-enum rb_type { RB_F32 = 1, RB_F64, RB_I32, RB_I64 };
+/* RB_F16 is IEEE binary16, and RB_BF16 is bfloat16. Each call says which types it takes. */
+enum rb_type { RB_F32 = 1, RB_F64, RB_I32, RB_I64, RB_F16, RB_BF16 };
 
 /* One of the values below. A call that refuses its arguments queues no work. */
 typedef int rb_status;

@@ -42,7 +42,8 @@ enum rb_space { RB_GPU = 1, RB_HOST };
 enum {
     /* Of a variant. It may wait for the GPU and use any stream, so the wall clock times it. */
     RB_SYNCHRONOUS = 1,
-    /* Of a variant of reduce. Its extremes are NaN if an element is, and that is checked. */
+    /* Of a variant of reduce or segments. An extreme is NaN if an element is, and that is checked.
+     */
     RB_KEEPS_NAN = 2,
     /* Of a workload. It uses rb_allreduce or an exchange, so it has the key `comm`. */
     RB_COMMUNICATES = 4,
@@ -58,12 +59,12 @@ struct rb_variant {
     const char *help; /* optional */
     enum rb_space space;
     const char *dtypes;            /* as "f32, f64"; optional in a plug-in's workload */
-    const char *ops;               /* of reduce only, as "sum, dot" */
+    const char *ops;               /* of reduce and segments, as "sum, dot" */
     const struct rb_param *params; /* optional */
     unsigned flags;                /* optional */
 };
 
-/* ---- Variants of reduce and spmv ---- */
+/* ---- Variants of reduce, segments and spmv ---- */
 
 enum { RB_PLUGIN_WORKSPACE_BYTES = 4 << 20 };
 
@@ -72,7 +73,7 @@ struct rb_reduce_args {
     struct rb_case *context;
     rb_stream stream;
     enum rb_op op;
-    enum rb_type type, result_type; /* alike, but RB_I64 for RB_I32 */
+    enum rb_type type, result_type; /* alike, but RB_I64 for RB_I32, and RB_F32 for 16 bits */
     int64_t count;
     const void *x, *y; /* y is for RB_OP_DOT */
     void *result;      /* it does not start as 0 */
@@ -82,6 +83,31 @@ struct rb_reduce_args {
     size_t workspace_bytes;
     void *state;   /* yours */
     int64_t depth; /* the most additions that one term passes through; 0 for any order */
+
+    int64_t *index; /* RB_OP_ARGMIN and RB_OP_ARGMAX write the result's lowest index in x here */
+};
+
+/*
+ * Write one value to `results` for each segment of x. Segment i has the elements from offsets[i] up
+ * to, and without, offsets[i + 1]. An empty one gives what rb_reduce gives for no elements, and the
+ * index -1. These are this rank's segments.
+ */
+struct rb_segments_args {
+    struct rb_case *context;
+    rb_stream stream;
+    enum rb_op op;
+    enum rb_type type, result_type; /* as in rb_reduce_args */
+    int64_t count, segments;        /* `count` is of x; both are at least 1 */
+    int64_t length;                 /* of every segment, or 0 if there are offsets */
+    const int64_t *offsets;         /* from 0 to `count`, or NULL if there is a length */
+    const void *x;
+    void *results;    /* they do not start as 0 */
+    int64_t *indices; /* for RB_OP_ARGMIN and RB_OP_ARGMAX: the lowest in each segment, from 0 */
+
+    /* A set-up may change the rest. */
+    void *workspace; /* zeroed once, before the set-up */
+    size_t workspace_bytes;
+    void *state; /* yours */
 };
 
 /* Write y = matrix x. On several ranks, each has two matrices, with one of these for each. A matrix
@@ -104,6 +130,9 @@ struct rb_spmv_args {
 void rb_add_reduce(struct rb_plugin *plugin, const struct rb_variant *variant,
                    void (*setup_function)(struct rb_reduce_args *),
                    void (*run_function)(const struct rb_reduce_args *));
+void rb_add_segments(struct rb_plugin *plugin, const struct rb_variant *variant,
+                     void (*setup_function)(struct rb_segments_args *),
+                     void (*run_function)(const struct rb_segments_args *));
 void rb_add_spmv(struct rb_plugin *plugin, const struct rb_variant *variant,
                  void (*setup_function)(struct rb_spmv_args *),
                  void (*run_function)(const struct rb_spmv_args *));

@@ -16,9 +16,18 @@ extern "C" {
 /*
  * A NaN in the data gives NaN, in the extremes too. Integer sums wrap around at 64 bits. With no
  * elements, RB_OP_MIN gives infinity or INT32_MAX, RB_OP_MAX minus infinity or INT32_MIN, and the
- * others 0.
+ * others 0. The last two ops are for plug-ins: the calls here return RB_ERROR_OP for them.
  */
-enum rb_op { RB_OP_SUM, RB_OP_SUMSQ, RB_OP_DOT, RB_OP_MIN, RB_OP_MAX, RB_OP_MAXABS };
+enum rb_op {
+    RB_OP_SUM,
+    RB_OP_SUMSQ,
+    RB_OP_DOT,
+    RB_OP_MIN,
+    RB_OP_MAX,
+    RB_OP_MAXABS,
+    RB_OP_ARGMIN,
+    RB_OP_ARGMAX
+};
 
 struct rb_reduction {
     enum rb_op op;

@@ -64,8 +64,11 @@ HOST_DEVICE int64_t divide_up(int64_t value, int64_t divisor)
 #define AS_WORD(enumerator, word) [enumerator] = (word),
 #define WORDS_OF(each) ((const char *const[]){each(AS_WORD) NULL})
 
+/* clang-format off */
 #define EACH_DTYPE(X)                                                                              \
-    X(DTYPE_F32, "f32") X(DTYPE_F64, "f64") X(DTYPE_I32, "i32") X(DTYPE_I64, "i64")
+    X(DTYPE_F32, "f32") X(DTYPE_F64, "f64") X(DTYPE_I32, "i32") X(DTYPE_I64, "i64")                \
+    X(DTYPE_F16, "f16") X(DTYPE_BF16, "bf16")
+/* clang-format on */
 enum dtype { EACH_DTYPE(AS_ENUMERATOR) };
 
 /* Room for one value of any dtype. */
@@ -138,9 +141,15 @@ static inline int64_t sorted_count_below(const int64_t *values, int64_t count, i
     return low;
 }
 
+/* element.h has the functions for these types. Below, only dtype_size takes them. */
+HOST_DEVICE bool dtype_has_16_bits(enum dtype dtype)
+{
+    return dtype == DTYPE_F16 || dtype == DTYPE_BF16;
+}
+
 HOST_DEVICE size_t dtype_size(enum dtype dtype)
 {
-    return dtype == DTYPE_F64 || dtype == DTYPE_I64 ? 8 : 4;
+    return dtype == DTYPE_F64 || dtype == DTYPE_I64 ? 8 : dtype_has_16_bits(dtype) ? 2 : 4;
 }
 
 /* The public enumeration has the same order, and counts from 1. */

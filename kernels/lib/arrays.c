@@ -16,7 +16,7 @@ void pattern_fill(const struct pattern *pattern, struct gpu *gpu, void *array, s
     const struct pattern copy = *pattern;
 #pragma omp parallel for schedule(static) firstprivate(copy) if (part.count > PARALLEL_COUNT)
     for (int64_t i = 0; i < part.count; i++)
-        dtype_store(copy.dtype, array, i, pattern_value(&copy, part.first + i));
+        element_store(copy.dtype, array, i, pattern_value(&copy, part.first + i));
 }
 
 enum { PIECE_BYTES = 16 << 20 };

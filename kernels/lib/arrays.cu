@@ -8,7 +8,7 @@
 void pattern_fill_gpu(pattern pattern, void *array, span part)
 {
     for_each(gpu_current(), part.count, [=] __device__(int64_t i) {
-        dtype_store(pattern.dtype, array, i, pattern_value(&pattern, part.first + i));
+        element_store(pattern.dtype, array, i, pattern_value(&pattern, part.first + i));
     });
 }
 

@@ -1,12 +1,10 @@
 /* A case's arrays, on the host or the GPU: filling them, reading them back, and hashing them. */
 #pragma once
 
-#include "kernels/core/base.h"
+#include "kernels/core/element.h"
 #include "kernels/core/error.h"
 #include "kernels/core/gpu.h"
 #include "kernels/core/random.h"
-
-/* The contents of input vectors, as functions of the global index. */
 
 BEGIN_C
 
@@ -30,25 +28,37 @@ struct pattern {
     double scale, min, max;
 };
 
-/* ±[1, 2) × 2^e, with e within ±20 for f32, ±40 for f64, and 0 to 14 for i32. */
+HOST_DEVICE double pattern_uniform(enum dtype dtype, uint64_t bits)
+{
+    if (dtype_has_16_bits(dtype))
+        return dtype == DTYPE_F16 ? (int)(bits >> 53) * 0x1p-11 : (int)(bits >> 56) * 0x1p-8;
+    return dtype == DTYPE_I32 ? (int)(bits >> 54) : random_unit(dtype, bits);
+}
+
+HOST_DEVICE unsigned pattern_wide_exponent(enum dtype dtype)
+{
+    return dtype == DTYPE_F64 ? 40 : dtype == DTYPE_F16 ? 10 : 20;
+}
+
+/* ±[1, 2] × 2^e, with e within ±pattern_wide_exponent, or 0 to 14 for i32. */
 HOST_DEVICE double pattern_wide(enum dtype dtype, uint64_t bits)
 {
     const double mantissa = (bits & 1 ? -1 : 1) * (1 + random_unit(dtype, bits));
     const unsigned draw = (unsigned)(random_mix(bits) >> 32);
     if (dtype == DTYPE_I32)
         return (int32_t)(mantissa * (1 << draw % 15));
-    const unsigned max_exponent = dtype == DTYPE_F32 ? 20 : 40;
+    const unsigned max_exponent = pattern_wide_exponent(dtype);
     const unsigned shift =
         draw % (2 * max_exponent + 1); /* applied in two halves, to fit 64 bits */
     const double scale =
         (double)((int64_t)1 << shift / 2) * (double)((int64_t)1 << (shift + 1) / 2);
-    return dtype_round(dtype, mantissa * scale * (dtype == DTYPE_F32 ? 0x1p-20 : 0x1p-40));
+    return element_round(dtype, mantissa * scale / (double)((int64_t)1 << max_exponent));
 }
 
 HOST_DEVICE double pattern_all_bits(enum dtype dtype, uint64_t bits, double scale)
 {
     const double value = (bits & 1 ? -1 : 1) * (1 + random_unit(DTYPE_F64, bits)) * scale;
-    return dtype == DTYPE_I32 ? (int32_t)value : dtype_round(dtype, value);
+    return dtype == DTYPE_I32 ? (int32_t)value : element_round(dtype, value);
 }
 
 HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
@@ -57,7 +67,7 @@ HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
     const int sign = 1 - 2 * (int)(bits & 1);
     switch (pattern->kind) {
     case PATTERN_UNIFORM:
-        return pattern->dtype == DTYPE_I32 ? (int)(bits >> 54) : random_unit(pattern->dtype, bits);
+        return pattern_uniform(pattern->dtype, bits);
     case PATTERN_WIDE:
         return pattern_wide(pattern->dtype, bits);
     case PATTERN_SMALL:
@@ -71,7 +81,7 @@ HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
     case PATTERN_RAMP:
         return 1 + (double)(index % 7) / 8;
     default:
-        return dtype_round(pattern->dtype, pattern->scale);
+        return element_round(pattern->dtype, pattern->scale);
     }
 }
 

@@ -27,9 +27,18 @@ enum watch_role {
 };
 
 /* A byte that fills poisoned outputs and guards, named for the number that it makes. */
-enum filler { FILLER_NAN, FILLER_LOW, FILLER_HIGH }; /* an integer's NaN is -1 */
-static const unsigned char FILLER_BYTES[] = {
-    [FILLER_NAN] = 0xff, [FILLER_LOW] = 0xfe, [FILLER_HIGH] = 0x7f};
+enum filler {
+    FILLER_NAN, /* an integer's NaN is -1 */
+    FILLER_LOW,
+    FILLER_HIGH,
+    FILLER_LOW_F16, /* in f16 the two above are NaN, which an extreme may drop */
+    FILLER_HIGH_F16,
+};
+static const unsigned char FILLER_BYTES[] = {[FILLER_NAN] = 0xff,
+                                             [FILLER_LOW] = 0xfe,
+                                             [FILLER_HIGH] = 0x7f,
+                                             [FILLER_LOW_F16] = 0xfb,
+                                             [FILLER_HIGH_F16] = 0x7b};
 
 struct watched {
     enum watch_role role;

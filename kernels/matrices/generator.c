@@ -120,13 +120,18 @@ static int64_t grid_row(const struct generator_plan *plan, int64_t row, int64_t 
     return length;
 }
 
+int64_t generator_powerlaw_length(uint64_t bits)
+{
+    const double u = 1 - random_unit(DTYPE_F64, bits);
+    return (int64_t)fmin(MIN_POWERLAW_ROW * pow(u, -1 / POWERLAW_EXPONENT), MAX_POWERLAW_ROW);
+}
+
 static int64_t count_draws(const struct generator_plan *plan, int64_t row)
 {
     if (plan->spec.generator == GENERATOR_RANDOM)
         return RANDOM_ROW;
-    const double u = 1 - random_unit(DTYPE_F64, row_seed(plan, SEQUENCE_LENGTHS, row));
-    const int64_t draws = (int64_t)fmin(MIN_POWERLAW_ROW * pow(u, -1 / POWERLAW_EXPONENT),
-                                        (double)plan->max_row_length);
+    const int64_t draws = min_i64(generator_powerlaw_length(row_seed(plan, SEQUENCE_LENGTHS, row)),
+                                  plan->max_row_length);
     if (plan->spec.generator == GENERATOR_POWERLAW)
         return draws;
     /* Whatever the seed, some rows are very long, and the first and the last are empty. */

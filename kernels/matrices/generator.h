@@ -35,6 +35,9 @@ static inline bool generator_is_laplacian(enum generator generator)
     return generator <= GENERATOR_LAPLACE3D27;
 }
 
+/* The length of a row of a large `powerlaw` matrix, from random bits. */
+int64_t generator_powerlaw_length(uint64_t bits);
+
 /* About as many entries as the matrix has. */
 int64_t generator_estimate(const struct generator_plan *plan);
 

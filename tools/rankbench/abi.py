@@ -4,8 +4,8 @@ import ctypes
 from ctypes import c_int, c_int32, c_void_p
 
 # The words in the order of enum rb_op, and enum rb_type by NumPy's names.
-OPS = ("sum", "sumsq", "dot", "min", "max", "maxabs")
-TYPES = {"float32": 1, "float64": 2, "int32": 3, "int64": 4}
+OPS = ("sum", "sumsq", "dot", "min", "max", "maxabs", "argmin", "argmax")
+TYPES = {"float32": 1, "float64": 2, "int32": 3, "int64": 4, "float16": 5, "bfloat16": 6}
 TYPE_NAMES = {number: name for name, number in TYPES.items()}
 
 

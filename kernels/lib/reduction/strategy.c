@@ -1,5 +1,6 @@
 #include "kernels/lib/reduction/strategy.h"
 
+#include "kernels/core/element.h"
 #include "kernels/lib/process_gpu.h"
 
 enum {
@@ -14,9 +15,8 @@ enum {
 
 enum dtype strategy_accumulator(const struct settings *settings, enum dtype terms)
 {
-    if (terms == DTYPE_I32)
-        return DTYPE_I64;
-    return terms == DTYPE_F32 && setting_is(settings, "accumulator", "f64") ? DTYPE_F64 : terms;
+    const bool is_widened = terms == DTYPE_F32 && setting_is(settings, "accumulator", "f64");
+    return is_widened ? DTYPE_F64 : dtype_of_terms(terms);
 }
 
 static int fitting_blocks(int block_size, int64_t count)

@@ -14,11 +14,11 @@ static double bound_of_timed_inputs(const struct trial *trial)
     const int64_t count = state->task.count;
     const int64_t in_thread = min_i64(state->depth.in_thread, count) + 2;
     const int64_t after = min_i64(state->depth.across_threads, count) + trial->team->size;
-    const double roundings = (double)in_thread * dtype_roundoff(trial->dtype) +
+    const double roundings = (double)in_thread * dtype_roundoff(dtype_of_terms(trial->dtype)) +
                              (double)after * dtype_roundoff(state->task.accumulator);
     const double by_depth = expm1(team_max(trial->team, roundings));
-    const double any_order =
-        (double)(settings_global_size(trial->settings) + 2) * dtype_roundoff(trial->dtype);
+    const double any_order = (double)(settings_global_size(trial->settings) + 2) *
+                             dtype_roundoff(dtype_of_terms(trial->dtype));
     return fmin(team_any(trial->team, state->adds_in_any_order) ? any_order : by_depth,
                 PROBE_MAX_ERROR);
 }
@@ -31,15 +31,9 @@ static struct reduce_values error_bound(const struct trial *trial)
         const double relative = bound_of_timed_inputs(trial);
         return (struct reduce_values){relative * magnitude.total, relative * magnitude.own};
     }
-    const double roundoff = dtype_roundoff(trial->dtype);
+    const double roundoff = dtype_roundoff(dtype_of_terms(trial->dtype));
     return (struct reduce_values){state->roundings.total * roundoff * magnitude.total,
                                   state->roundings.own * roundoff * magnitude.own};
-}
-
-static struct deviation distance(double found, double expected, double bound)
-{
-    return isnan(found) && isnan(expected) ? (struct deviation){0}
-                                           : deviation_of(found, expected, bound, 0);
 }
 
 /* The commonest slip in a plug-in, which would otherwise read as an error of 1e303. */
@@ -51,6 +45,22 @@ static void require_overwritten(struct trial *trial, struct outcome *outcome)
     outcome_reject_ranks(outcome, trial,
                          outcome->own_value == dtype_load(state->over_ranks.dtype, &poison, 0),
                          "the result was not written, or only added to; it does not start as 0");
+}
+
+static void require_index(struct trial *trial, struct outcome *outcome)
+{
+    const struct reduce_state *state = trial->state;
+    const struct reduce_values expected = state->expected.index;
+    const double own = memory_number(trial->gpu, DTYPE_I64, state->task.index);
+    const double own_expected = expected.own - (double)state->part.first;
+    outcome_reject_ranks(outcome, trial, state->part.count > 0 && own != own_expected,
+                         "the index is %.0f, and must be %.0f", own, own_expected);
+    if (!state->offers.recvbuf)
+        return;
+    const double total = memory_number(trial->gpu, DTYPE_I64, state->offers.recvbuf);
+    outcome_reject_ranks(outcome, trial, total != expected.total,
+                         "the index over all ranks is %.0f, and must be %.0f", total,
+                         expected.total);
 }
 
 void reduce_judge(struct trial *trial, struct outcome *outcome)
@@ -68,16 +78,18 @@ void reduce_judge(struct trial *trial, struct outcome *outcome)
         require_overwritten(trial, outcome);
 
     const struct deviation own =
-        distance(outcome->own_value, has_elements ? expected.own : NAN, bound.own);
+        result_deviation(outcome->own_value, has_elements ? expected.own : NAN, bound.own, 0);
     const bool is_capped =
         bound.total > 0 && bound.total == PROBE_MAX_ERROR * state->expected.magnitude.total;
     outcome_require_total(outcome, trial,
                           is_capped
                               ? "the result, which must be right to 1% in any order of addition,"
                               : "the result",
-                          distance(outcome->value, expected.total, bound.total), own);
+                          result_deviation(outcome->value, expected.total, bound.total, 0), own);
     /* The total can hide a wrong part: it may round, or take another rank's extreme. */
     outcome_require_on_ranks(outcome, trial, "a rank's part of the result", own);
+    if (op_has_index(state->task.op))
+        require_index(trial, outcome);
 }
 
 int reduce_verify(struct trial *trial, struct outcome *outcome)

@@ -5,10 +5,9 @@
 /* The result of a rank without elements, where the plug-in is not called. */
 static void *make_identity(struct trial *trial)
 {
-    struct reduce_task empty = ((const struct reduce_state *)trial->state)->task;
+    const struct reduce_task *empty = &((const struct reduce_state *)trial->state)->task;
     union number identity = {0};
-    empty.result = &identity;
-    reduce_cpu(&empty);
+    dtype_store(empty->accumulator, &identity, 0, op_identity(empty->op, empty->dtype));
     return scope_copy(trial->scope, trial->gpu, &identity, 1, sizeof identity);
 }
 
@@ -33,6 +32,7 @@ static int setup(struct trial *trial)
                                                "the workspace")
                                 : make_identity(trial),
         .workspace_bytes = RB_PLUGIN_WORKSPACE_BYTES,
+        .index = state->task.index,
     };
     state->adds_in_any_order = true;
     state->keeps_nan = trial->settings->variant->code->flags & RB_KEEPS_NAN;
@@ -61,7 +61,7 @@ static void run(struct trial *trial)
         PLUGIN_CALL(STEP_RUN, trial->settings->variant->code, run, args);
     else
         memory_copy(trial->gpu, args->result, args->workspace, dtype_size(state->task.accumulator));
-    comm_allreduce(trial->comm, &state->over_ranks);
+    reduce_over_ranks(trial);
 }
 
 void rb_add_reduce(struct rb_plugin *plugin, const struct rb_variant *variant,

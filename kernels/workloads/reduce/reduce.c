@@ -3,13 +3,13 @@
 
 static bool rounds(const struct settings *settings)
 {
-    return op_is_sum(setting_word(settings, "op")) && settings_dtype(settings) != DTYPE_I32;
+    return op_is_sum(settings_op(settings)) && settings_dtype(settings) != DTYPE_I32;
 }
 
 static int resolve(struct settings *settings, struct error *error)
 {
     (void)error;
-    if (!rounds(settings) || settings_dtype(settings) == DTYPE_F64)
+    if (!rounds(settings) || settings_dtype(settings) != DTYPE_F32)
         setting_edit(settings, "accumulator")->unused = true;
     return 0;
 }
@@ -57,14 +57,19 @@ static int alloc_results(struct trial *trial)
     return error_status(trial->error);
 }
 
-/* Its guards hold a number that changes the result of this operator. */
-static void *alloc_input(struct trial *trial, const char *name)
+static int alloc_indices(struct trial *trial)
 {
-    const struct reduce_task *task = &((const struct reduce_state *)trial->state)->task;
-    const enum filler extreme = task->op == RB_OP_MIN ? FILLER_LOW : FILLER_HIGH;
-    return watch_alloc(
-        trial, (struct watched){WATCH_INPUT, .bytes = (size_t)task->count * dtype_size(task->dtype),
-                                op_is_sum(task->op) ? FILLER_NAN : extreme, name});
+    struct reduce_state *state = trial->state;
+    state->task.index = watch_alloc(
+        trial, (struct watched){WATCH_OUTPUT, .bytes = sizeof(int64_t), FILLER_LOW, "the index"});
+    if (!trial->comm->is_divided)
+        return error_status(trial->error);
+    state->offers = (struct reduction){.count = 1, DTYPE_I64, COMM_MIN};
+    if (comm_alloc_reduction(trial->comm, trial->scope, &state->offers))
+        return -1;
+    watch(trial,
+          (struct watched){WATCH_RECEIVED, state->offers.recvbuf, sizeof(int64_t), FILLER_LOW});
+    return 0;
 }
 
 static int setup(struct trial *trial)
@@ -74,25 +79,41 @@ static int setup(struct trial *trial)
     state->part = team_span(trial->team, settings_global_size(trial->settings));
     state->keeps_nan = true;
     *task = (struct reduce_task){
-        .op = setting_word(trial->settings, "op"),
+        .op = settings_op(trial->settings),
         .dtype = trial->dtype,
         .accumulator = strategy_accumulator(trial->settings, trial->dtype),
         .count = state->part.count,
     };
-    const enum comm_op extreme = task->op == RB_OP_MIN ? COMM_MIN : COMM_MAX;
+    if (trial->gpu && !(settings_traits(trial->settings) & TRAIT_PLUGIN) &&
+        (op_has_index(task->op) || dtype_has_16_bits(task->dtype)))
+        return error_skip(trial->error, "only cpu and plug-ins have f16, bf16, argmin and argmax");
+    const enum comm_op extreme = op_is_minimum(task->op) ? COMM_MIN : COMM_MAX;
     state->over_ranks =
         (struct reduction){.count = 1, task->accumulator, op_is_sum(task->op) ? COMM_SUM : extreme};
-    if (alloc_results(trial))
+    if (alloc_results(trial) || (op_has_index(task->op) && alloc_indices(trial)))
         return -1;
     task->result = state->over_ranks.sendbuf;
 
-    task->x = alloc_input(trial, "x");
+    task->x = input_alloc(trial, task->count, "x");
     if (task->op == RB_OP_DOT)
-        task->y = alloc_input(trial, "y");
+        task->y = input_alloc(trial, task->count, "y");
     if (error_status(trial->error))
         return -1;
     reduce_probes.load(trial, PROBE_TIMED, 0);
     return 0;
+}
+
+void reduce_over_ranks(struct trial *trial)
+{
+    const struct reduce_state *state = trial->state;
+    const struct reduction *extreme = &state->over_ranks;
+    comm_allreduce(trial->comm, extreme);
+    if (!state->offers.sendbuf)
+        return;
+    (trial->gpu ? offer_index_on_gpu : offer_index)(
+        (struct index_offer){extreme->dtype, extreme->sendbuf, extreme->recvbuf, state->task.index,
+                             state->part, state->offers.sendbuf});
+    comm_allreduce(trial->comm, &state->offers);
 }
 
 static int prepare_strategy(struct trial *trial)
@@ -111,14 +132,14 @@ static void run_strategy(struct trial *trial)
     struct reduce_state *state = trial->state;
     (state->strategy.kind == STRATEGY_CUB ? reduce_cub : reduce_fused)(&state->task,
                                                                        &state->strategy);
-    comm_allreduce(trial->comm, &state->over_ranks);
+    reduce_over_ranks(trial);
 }
 
 static void run_cub_with_determinism(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
     reduce_cub_with_determinism(&state->task, &state->strategy);
-    comm_allreduce(trial->comm, &state->over_ranks);
+    reduce_over_ranks(trial);
 }
 
 static int prepare_cpu(struct trial *trial)
@@ -131,21 +152,20 @@ static int prepare_cpu(struct trial *trial)
 static void run_cpu(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
-    reduce_cpu(&state->task);
-    comm_allreduce(trial->comm, &state->over_ranks);
+    reduce_cpu(&state->task, (struct span){0, state->task.count}, 0);
+    reduce_over_ranks(trial);
 }
 
 const struct workload reduce_workload = {
     .name = "reduce",
-    .help = "a sum, dot product, minimum or maximum of an array",
+    .help = "a sum, dot product or extreme of an array",
     .traits = TRAIT_COMMUNICATES | TRAIT_ERROR_VARIES,
     .params =
         (const struct param[]){
             SIZE_PARAM("2^24", "elements"),
-            DTYPE_PARAM("f32", "f64", "i32"),
+            REDUCTION_DTYPE_PARAM,
             {"op", "what is reduced", PARAM_WORD, ROLE_PROBLEM, "sum", WORDS_OF(EACH_REDUCE_OP)},
-            {"data", "in [0, 1), or of mixed signs and magnitudes", PARAM_WORD, ROLE_PROBLEM,
-             "uniform", WORDS("uniform", "wide")},
+            REDUCTION_DATA_PARAM,
             STRATEGY_PARAMS("same"),
             {0},
         },
@@ -173,7 +193,7 @@ const struct workload reduce_workload = {
     .state_size = sizeof(struct reduce_state),
     .resolve = resolve,
     .footprint = footprint,
-    .make_problem = reduce_pose,
+    .make_problem = reduce_make_problem,
     .setup = setup,
     .verify = reduce_verify,
     .judge = reduce_judge,

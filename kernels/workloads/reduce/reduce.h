@@ -3,7 +3,7 @@
 
 #include <rankbench/plugin.h>
 
-#include "kernels/lib/checks.h"
+#include "kernels/lib/reduction/inputs.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/reduce/kernels.h"
 
@@ -15,9 +15,8 @@ struct reduce_values {
 struct reference {
     struct reduce_values value;
     struct reduce_values magnitude; /* the sum of the terms' absolute values */
+    struct reduce_values index;     /* of an extreme, in the whole array */
 };
-
-enum { MAX_WINDOWS = 64 };
 
 struct reduce_problem {
     struct reference timed;
@@ -31,6 +30,7 @@ struct reduce_state {
     struct reduce_task task;
     struct span part;
     struct reduction over_ranks;
+    struct reduction offers; /* of an index, on several ranks: see struct index_offer */
     struct sum_depth depth;
     bool adds_in_any_order; /* then `depth` is unknown */
     bool keeps_nan;
@@ -43,12 +43,15 @@ struct reduce_state {
     enum probe probe;
     struct reference expected;
     struct reduce_values roundings; /* that are allowed, but for PROBE_TIMED */
-    char inputs[96];                /* in words */
+    char inputs[128];               /* in words */
 };
 
 extern const struct probes reduce_probes;
 
-int reduce_pose(struct trial *trial);
+/* The end of a run: the result of all ranks, from that of each. */
+void reduce_over_ranks(struct trial *trial);
+
+int reduce_make_problem(struct trial *trial);
 void reduce_judge(struct trial *trial, struct outcome *outcome);
 int reduce_verify(struct trial *trial, struct outcome *outcome);
 

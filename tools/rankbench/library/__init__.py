@@ -16,6 +16,7 @@ __all__ = ["Error", "Matrix", "Solution", "cg", "reduce", "spmv"]
 Array = TypeVar("Array")
 Stop = Literal["converged", "max_iterations", "not_finite", "breakdown"]
 
+LIBRARY_OPS = OPS[: OPS.index("argmin")]
 DEFAULT_TOLERANCES = {"float32": 1e-4, "float64": 1e-8}
 
 
@@ -38,7 +39,7 @@ def reduce(
     `y` is for "dot". With `exact`, a sum is rounded only once, and is the same on every GPU.
     The result has the type of `x`, but float32 for 16-bit floats, and int64 for integers.
     """
-    op_number = _number_of(op, OPS, "op")
+    op_number = _number_of(op, LIBRARY_OPS, "op")
     if (op == "dot") != (y is not None):
         raise ValueError('op "dot" needs y, and no other op takes it')
     arrays = arrays_of(x, "x")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from rankbench.plugin.arrays import Array
-from rankbench.plugin.cases import Allreduce, Case, Cg, Matrix, Reduce, Skip, Spmv
+from rankbench.plugin.cases import Allreduce, Case, Cg, Matrix, Reduce, Segments, Skip, Spmv
 
 __all__ = [
     "Allreduce",
@@ -17,11 +17,13 @@ __all__ = [
     "Cg",
     "Matrix",
     "Reduce",
+    "Segments",
     "Skip",
     "Spmv",
     "allreduce",
     "cg",
     "reduce",
+    "segments",
     "spmv",
 ]
 
@@ -67,7 +69,7 @@ class Decorator:
     ) -> Callable[[Setup], Setup]:
         if space not in ("gpu", "host"):
             raise ValueError(f'write @plugin.{self.kind.workload}(space="gpu"), or space="host"')
-        ops = ops or ("sum" if self.kind is Reduce else "")
+        ops = ops or ("sum" if self.kind in (Reduce, Segments) else "")
 
         def declare(setup: Setup) -> Setup:
             about = name or setup.__name__, space, dtypes, ops, params or {}
@@ -79,4 +81,4 @@ class Decorator:
         return declare
 
 
-reduce, spmv, cg, allreduce = map(Decorator, (Reduce, Spmv, Cg, Allreduce))
+reduce, segments, spmv, cg, allreduce = map(Decorator, (Reduce, Segments, Spmv, Cg, Allreduce))

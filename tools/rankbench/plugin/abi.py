@@ -65,6 +65,27 @@ class ReduceArgs(Structure):
         ("workspace_bytes", c_size_t),
         ("state", c_void_p),
         ("depth", c_int64),
+        ("index", c_void_p),
+    )
+
+
+class SegmentsArgs(Structure):
+    _fields_ = (
+        ("context", c_void_p),
+        ("stream", c_void_p),
+        ("op", c_int),
+        ("type", c_int),
+        ("result_type", c_int),
+        ("count", c_int64),
+        ("segments", c_int64),
+        ("length", c_int64),
+        ("offsets", c_void_p),
+        ("x", c_void_p),
+        ("results", c_void_p),
+        ("indices", c_void_p),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_size_t),
+        ("state", c_void_p),
     )
 
 

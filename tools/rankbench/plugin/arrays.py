@@ -10,6 +10,8 @@ from rankbench.plugin.abi import call
 DLPACK_CPU, DLPACK_CUDA = 1, 2
 # DLPack's code for the kind of number, and its bits.
 DLPACK_TYPES = {
+    "float16": (2, 16),
+    "bfloat16": (4, 16),
     "float32": (2, 32),
     "float64": (2, 64),
     "int32": (0, 32),
@@ -67,8 +69,10 @@ class Array:
 
 
 def host_array(pointer: int, size: int, dtype: str) -> Any:
-    """Not by `numpy.from_dlpack`, whose arrays are read-only."""
+    """Not by `numpy.from_dlpack`, whose arrays are read-only. NumPy has no bfloat16, so it gets the
+    bits."""
     import numpy  # only variants on the host need it
 
+    dtype = "uint16" if dtype == "bfloat16" else dtype
     memory = (c_uint8 * (size * numpy.dtype(dtype).itemsize)).from_address(pointer)
     return numpy.frombuffer(memoryview(memory), dtype)

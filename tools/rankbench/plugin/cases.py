@@ -54,7 +54,7 @@ class Case:
 
 
 class Reduce(Case):
-    """Write one value to `result`. `y` is None unless `op` is "dot"."""
+    """Write one value to `result`. `y` and `index` are None unless the op has them."""
 
     workload, layout = "reduce", abi.ReduceArgs
 
@@ -65,6 +65,25 @@ class Reduce(Case):
         self.x = self._array(args.x, args.count, self.dtype)
         self.y = self._array(args.y, args.count, self.dtype) if self.op == "dot" else None
         self.result = self._array(args.result, 1, TYPE_NAMES[args.result_type])
+        self.index = self._array(args.index, 1, "int64") if args.index else None
+
+
+class Segments(Case):
+    """Write a value for each segment to `results`. There is a `length`, or else `offsets`."""
+
+    workload, layout = "segments", abi.SegmentsArgs
+
+    def __init__(self, args: abi.SegmentsArgs, gpu_index: int | None) -> None:
+        super().__init__(args, gpu_index)
+        count = args.segments
+        self.op: str = OPS[args.op]
+        self.dtype: str = TYPE_NAMES[args.type]
+        self.segments: int = count
+        self.length: int | None = args.length or None
+        self.offsets = self._array(args.offsets, count + 1, "int64") if args.offsets else None
+        self.x = self._array(args.x, args.count, self.dtype)
+        self.results = self._array(args.results, count, TYPE_NAMES[args.result_type])
+        self.indices = self._array(args.indices, count, "int64") if args.indices else None
 
 
 class Spmv(Case):

@@ -1,0 +1,62 @@
+/* A reduction of one array, as `reduce` and `segments` describe it to their variants. */
+#pragma once
+
+#include "kernels/core/element.h"
+#include "kernels/primitives/reduce/shape.h"
+
+BEGIN_C
+
+/* clang-format off */
+#define EACH_REDUCE_OP(X)                                                                          \
+    X(RB_OP_SUM, "sum") X(RB_OP_SUMSQ, "sumsq") X(RB_OP_DOT, "dot")                                \
+    X(RB_OP_MIN, "min") X(RB_OP_MAX, "max") X(RB_OP_MAXABS, "maxabs")                              \
+    X(RB_OP_ARGMIN, "argmin") X(RB_OP_ARGMAX, "argmax")
+/* clang-format on */
+
+static inline bool op_has_index(enum rb_op op)
+{
+    return op == RB_OP_ARGMIN || op == RB_OP_ARGMAX;
+}
+
+static inline bool op_is_minimum(enum rb_op op)
+{
+    return op == RB_OP_MIN || op == RB_OP_ARGMIN;
+}
+
+/* The result for no elements. */
+static inline double op_identity(enum rb_op op, enum dtype dtype)
+{
+    if (op_is_sum(op) || op == RB_OP_MAXABS)
+        return 0;
+    if (dtype == DTYPE_I32)
+        return op_is_minimum(op) ? INT32_MAX : INT32_MIN;
+    return op_is_minimum(op) ? INFINITY : -INFINITY;
+}
+
+enum { NO_INDEX = -1 }; /* the index of the extreme of no elements */
+
+struct reduce_task {
+    enum rb_op op;
+    enum dtype dtype, accumulator;
+    int64_t count;
+    void *x, *y;    /* y is for RB_OP_DOT */
+    void *result;   /* of the accumulator's type */
+    int64_t *index; /* of the result in x, if the op has one */
+};
+
+static inline struct rb_reduction reduction_public(const struct reduce_task *task)
+{
+    const struct rb_reduction same = {
+        task->op,     type_of_dtype(task->dtype),      task->count, task->x, task->y,
+        task->result, type_of_dtype(task->accumulator)};
+    return same;
+}
+
+/* Reduces these elements on the host, and writes the result and its index in the span to place
+ * `slot` of their arrays. Only a span above REDUCE_CPU_PIECE is shared among threads. */
+void reduce_cpu(const struct reduce_task *task, struct span elements, int64_t slot);
+struct sum_depth reduce_cpu_depth(int64_t count);
+
+enum { REDUCE_CPU_PIECE = 16384 }; /* so short that a double holds its sum of i32 terms exactly */
+
+END_C

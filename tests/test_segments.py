@@ -1,0 +1,175 @@
+"""segments, and the 16-bit types and indices that it shares with reduce."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from building import PLUGINS, assert_verdicts, assert_wrong, build_plugin
+from oracles import reduce_input, segment_offsets
+
+OPERATORS = {
+    "sum": np.sum,
+    "sumsq": lambda x: x @ x,
+    "min": np.min,
+    "max": np.max,
+    "maxabs": lambda x: np.abs(x).max(),
+    "argmin": np.min,
+    "argmax": np.max,
+}
+TYPES = ["f32", "f64", "i32", "f16", "bf16"]
+LENGTHS = ["equal", "uniform", "powerlaw"]
+SEGMENTS = {"workload": "segments", "variant": "cpu", "min_samples": 1}
+LOOP = {"workload": "segments", "variant": "loop", "size": 4096, "length": 64, "min_samples": 1}
+
+
+@pytest.fixture(scope="module")
+def loop(tmp_path_factory):
+    library = tmp_path_factory.mktemp("segments") / "segments.so"
+    return [f"--plugin={build_plugin(PLUGINS / 'segments.c', library, '-O2')}"]
+
+
+def offsets_of(row):
+    size = int(row["size"]) * (int(row["ranks"]) if row["scaling"] == "weak" else 1)
+    return segment_offsets(int(row["seed"]), size, int(row["length"]), row["lengths"])
+
+
+def assert_values_of_numpy(rows):
+    for row in rows:
+        offsets = offsets_of(row)
+        x = reduce_input(int(row["seed"]), 0, offsets[-1], row["dtype"])
+        parts = [x[first:end] for first, end in itertools.pairwise(offsets) if end > first]
+        expected = sum(map(OPERATORS[row["op"]], parts))
+        assert int(row["global_size"]) == offsets[-1], row
+        assert float(row["value"]) == pytest.approx(expected, rel=1e-6, abs=0), row
+
+
+def test_every_operator_and_type(bench):
+    keys = {"size": 401, "length": 37, "op": list(OPERATORS), "dtype": TYPES, "lengths": "powerlaw"}
+    rows = bench.run(SEGMENTS | keys).ok_rows()
+    assert len(rows) == len(OPERATORS) * len(TYPES)
+    assert_values_of_numpy(rows)
+
+
+def test_every_shape_on_any_ranks(bench):
+    """With ranks that hold nothing, empty segments, and a length above the size."""
+    keys = {"size": [2, 301], "length": [1, 3, 200], "lengths": LENGTHS, "ranks": [1, 3]}
+    weak = {"size": 100, "length": 7, "lengths": LENGTHS, "scaling": "weak"}
+    benchmarks = [SEGMENTS | own | {"op": "argmax", "dtype": "f16"} for own in (keys, weak)]
+    rows = bench.run(*benchmarks, ranks=3).ok_rows()
+    assert len(rows) == 39
+    assert_values_of_numpy(rows)
+
+
+def test_ranks_share_the_elements_of_several_groups_evenly(bench):
+    keys = {"size": 140000, "length": 1, "lengths": "uniform", "op": "sumsq", "dtype": "i32"}
+    run = bench.run(SEGMENTS | keys, ranks=2)
+    (row,) = run.ok_rows()
+    offsets = np.array(offsets_of(row))
+    squares = reduce_input(1, 0, 140000, "i32") ** 2
+    cut = offsets[offsets >= 70000][0]
+    own = [float(rank["value"]) for rank in run.table("ranks")]
+    assert own == [squares[:cut].sum(), squares[cut:].sum()]
+
+
+def test_the_lengths_are_as_the_manual_says():
+    """The tests above hold the program to these offsets."""
+    uniform, powerlaw = (np.diff(segment_offsets(1, 50 << 16, 50, kind)) for kind in LENGTHS[1:])
+    assert (uniform.min(), uniform.mean(), powerlaw.mean()) == (0, 50, 50)
+    assert 99 <= uniform.max() <= 101
+    assert np.median(powerlaw) < 20 < 50_000 < powerlaw.max()
+
+
+def test_long_segments_and_wide_data(bench):
+    keys = {"size": 70001, "length": 35000, "lengths": "uniform", "op": ["sum", "argmin"]}
+    assert len(bench.run(SEGMENTS | keys | {"dtype": TYPES, "data": "wide"}).ok_rows()) == 10
+
+
+def test_reduce_in_16_bits_and_with_an_index(bench):
+    keys = {"workload": "reduce", "variant": "cpu", "size": [2, 40001], "ranks": [1, 3]}
+    halves = keys | {"dtype": ["f16", "bf16"], "op": ["sum", "sumsq", "maxabs"]}
+    rows = bench.run(halves, keys | {"dtype": TYPES, "op": ["argmin", "argmax"]}, ranks=3).ok_rows()
+    assert len(rows) == 4 * 16
+    for row in rows:
+        expected = OPERATORS[row["op"]](reduce_input(1, 0, int(row["size"]), row["dtype"]))
+        assert float(row["value"]) == pytest.approx(expected, rel=1e-5, abs=0), row
+
+
+def test_a_plain_loop_is_right(bench, loop):
+    keys = {"dtype": ["f16", "bf16"], "op": ["sum", "argmax"], "data": "wide", "size": 700}
+    benchmarks = LOOP | keys | {"lengths": LENGTHS}, LOOP | keys | {"size": 64}
+    reduce = keys | {"workload": "reduce", "variant": "loop", "size": [1, 700]}
+    assert len(bench.run(*benchmarks, reduce, flags=loop, ranks=2).ok_rows()) == 24
+
+
+INDEX, VALUE, RAGGED = "the index in segment", "of the results is off", "in an untimed run with"
+FLAWS = [
+    ("bf16 sum equal", {"reads-as-f16": VALUE, "rounds-result": VALUE}),
+    (
+        "f32 sum equal",
+        {
+            "whole-vectors": RAGGED,
+            "whole-warps": RAGGED,
+            "one-more-result": "past the end of the results",
+        },
+    ),
+    ("f16 sum uniform", {"skips-empty": VALUE, "writes-offsets": "it wrote to the offsets"}),
+    ("f16 sum powerlaw", {"skips-empty": f"{RAGGED} .*lengths: uniform"}),
+    (
+        "f16 max equal",
+        {"before-the-array": r"off by 6\.13e\+04", "keeps-last-call": "from call to call"},
+    ),
+    (
+        "f32 argmax equal",
+        {
+            "last-tie": INDEX,
+            "tie-by-lane": INDEX,
+            "drops-nan": "on nan at the first",
+            "last-nan": f"{INDEX}.*on nan",
+            "starts-at-0": VALUE,
+            "index-in-array": INDEX,
+        },
+    ),
+    ("f32 argmax powerlaw", {"empty-index-0": "is 0, and must be -1"}),
+]
+
+
+def test_each_mistake_is_wrong(bench, loop):
+    benchmarks = [
+        LOOP | dict(zip(("dtype", "op", "lengths"), kind.split(), strict=True), flaw=list(flaws))
+        for kind, flaws in FLAWS
+    ]
+    run = bench.run(*benchmarks, flags=loop)
+    assert_wrong(run.rows, [reason for _, flaws in FLAWS for reason in flaws.values()])
+
+
+def test_an_extreme_that_takes_in_a_neighbours_element(bench, loop):
+    """So few and long segments that the timed inputs do not show it."""
+    keys = {"size": 40000, "length": 20000, "op": "max", "dtype": "f32", "flaw": "one-too-many"}
+    run = bench.run(LOOP | keys, flags=loop)
+    assert_verdicts(run, {"one-too-many": "wrong: .*the first element of every second segment"})
+
+
+def test_a_long_f32_segment_is_probed_in_windows(bench, loop):
+    keys = {"size": 2**24 + 2**20, "length": "2^30", "dtype": "f32", "flaw": ["none", "loses-one"]}
+    run = bench.run(LOOP | keys, flags=loop)
+    assert_verdicts(run, {"none": "ok", "loses-one": "wrong: .*exact in any order"})
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_each_mistake_in_the_index_of_reduce_is_wrong(bench, loop, ranks):
+    flaws = ["last-tie", "tie-by-lane", "last-nan", "no-index"]
+    keys = {"workload": "reduce", "variant": "loop", "op": "argmax", "dtype": "f32", "size": 4096}
+    run = bench.run(keys | {"flaw": flaws}, flags=loop, ranks=ranks)
+    assert_verdicts(run, dict.fromkeys(flaws, "wrong: .*the index is"))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_plug_in_on_the_gpu(bench, ranks):
+    library = build_plugin(PLUGINS / "segments_gpu.cu", bench.folder / "threads.so")
+    keys = {"variant": "threads", "dtype": "f16", "op": ["sum", "argmax"], "size": [2, 3001]}
+    benchmarks = LOOP | keys | {"lengths": LENGTHS}, keys | {"workload": "reduce"}
+    rows = bench.run(*benchmarks, flags=[f"--plugin={library}"], ranks=ranks).ok_rows()
+    assert len(rows) == 16
+    assert_values_of_numpy(rows[:12])
