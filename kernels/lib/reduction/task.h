@@ -41,7 +41,7 @@ struct reduce_task {
     int64_t count;
     void *x, *y;    /* y is for RB_OP_DOT */
     void *result;   /* of the accumulator's type */
-    int64_t *index; /* of the result in x, if the op has one */
+    int64_t *index; /* of the result in x, or NULL if the op has none */
 };
 
 static inline struct rb_reduction reduction_public(const struct reduce_task *task)
@@ -52,11 +52,25 @@ static inline struct rb_reduction reduction_public(const struct reduce_task *tas
     return same;
 }
 
-/* Reduces these elements on the host, and writes the result and its index in the span to place
- * `slot` of their arrays. Only a span above REDUCE_CPU_PIECE is shared among threads. */
-void reduce_cpu(const struct reduce_task *task, struct span elements, int64_t slot);
+/* Where an array is cut into segments. */
+struct cuts {
+    int64_t length; /* of every segment, or 0 if there are offsets */
+    const int64_t *offsets;
+};
+
+HOST_DEVICE struct span cuts_span(struct cuts cuts, int64_t segment)
+{
+    const int64_t first = cuts.offsets ? cuts.offsets[segment] : segment * cuts.length;
+    const struct span span = {first,
+                              cuts.offsets ? cuts.offsets[segment + 1] - first : cuts.length};
+    return span;
+}
+
+void reduce_cpu(const struct reduce_task *task);
 struct sum_depth reduce_cpu_depth(int64_t count);
 
-enum { REDUCE_CPU_PIECE = 16384 }; /* so short that a double holds its sum of i32 terms exactly */
+/* The task's result and index are arrays, and its accumulator is the type of its terms. Threads
+ * share each long segment, unless a parallel region calls this. */
+void reduce_segments_cpu(const struct reduce_task *task, struct cuts cuts, struct span segments);
 
 END_C

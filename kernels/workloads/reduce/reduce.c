@@ -152,7 +152,7 @@ static int prepare_cpu(struct trial *trial)
 static void run_cpu(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
-    reduce_cpu(&state->task, (struct span){0, state->task.count}, 0);
+    reduce_cpu(&state->task);
     reduce_over_ranks(trial);
 }
 

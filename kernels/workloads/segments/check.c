@@ -27,7 +27,7 @@ static void require_values(struct trial *trial, struct outcome *outcome)
             const struct expected expected = segments_expected(trial, i);
             worst = deviation_worse(worst, result_deviation(found, expected.value, expected.bound,
                                                             list->segments.first + i));
-            sum += segment_at(list, i).count > 0 ? found : 0;
+            sum += cuts_span(list->cuts, i).count > 0 ? found : 0;
         }
     }
     outcome->own_value = sum;

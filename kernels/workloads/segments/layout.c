@@ -44,7 +44,7 @@ struct segment_list segment_list_make(const struct segments_shape *shape, struct
     if (shape->lengths == LENGTHS_EQUAL || share.count == 0) {
         const int64_t first = divide_up(share.first, length);
         const int64_t count = divide_up(span_end(share), length) - first;
-        return (struct segment_list){{first, count}, {first * length, count * length}, length};
+        return (struct segment_list){{first, count}, {first * length, count * length}, {length}};
     }
     /* Every segment starts before the end of its group, so no other group has one of ours. */
     const int64_t first_group = share.first / length / GROUP;
@@ -65,7 +65,7 @@ struct segment_list segment_list_make(const struct segments_shape *shape, struct
     const struct span elements = {offsets[0], offsets[count] - offsets[0]};
     for (int64_t i = 0; i <= count; i++)
         offsets[i] -= elements.first;
-    return (struct segment_list){{drawn.first + first, count}, elements, 0, offsets};
+    return (struct segment_list){{drawn.first + first, count}, elements, {0, offsets}};
 }
 
 void segment_list_each(const struct segment_list *list,

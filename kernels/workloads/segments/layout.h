@@ -1,7 +1,7 @@
 /* Where the segments of a case lie, and which of them a rank holds. */
 #pragma once
 
-#include "kernels/core/base.h"
+#include "kernels/lib/reduction/task.h"
 
 BEGIN_C
 
@@ -19,18 +19,8 @@ struct segments_shape {
 /* Of one rank. */
 struct segment_list {
     struct span segments, elements; /* by their global indices */
-    int64_t length;                 /* of every segment, or 0 if there are offsets */
-    const int64_t *offsets;         /* within the rank's elements */
+    struct cuts cuts;               /* its segments and elements count from the rank's first */
 };
-
-/* Both the segment and its elements count from the rank's first. */
-HOST_DEVICE struct span segment_at(const struct segment_list *list, int64_t segment)
-{
-    const int64_t first = list->offsets ? list->offsets[segment] : segment * list->length;
-    const struct span span = {first,
-                              list->offsets ? list->offsets[segment + 1] - first : list->length};
-    return span;
-}
 
 struct scope;
 

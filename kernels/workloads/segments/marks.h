@@ -34,7 +34,7 @@ struct mark_places {
 HOST_DEVICE struct mark_places marks_in(const struct marks *marks, const struct segment_list *list,
                                         int64_t segment)
 {
-    const struct span span = segment_at(list, segment);
+    const struct span span = cuts_span(list->cuts, segment);
     const int64_t global = list->segments.first + segment;
     const uint64_t seed = random_bits(marks->seed, global);
     struct mark_places places = {0};

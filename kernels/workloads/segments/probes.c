@@ -10,7 +10,7 @@ enum { EDGE_ROUNDS = 4, SEEDED_ROUNDS = 4 };
 /* By global indices. */
 static struct span elements_of(const struct segment_list *list, int64_t segment)
 {
-    const struct span own = segment_at(list, segment);
+    const struct span own = cuts_span(list->cuts, segment);
     return (struct span){list->elements.first + own.first, own.count};
 }
 
@@ -51,7 +51,7 @@ static void measure_segments(struct trial *trial)
     struct segments_problem *problem = trial->problem;
     int64_t longest = 0;
     for (int64_t i = 0; i < problem->list.segments.count; i++)
-        longest = max_i64(longest, segment_at(&problem->list, i).count);
+        longest = max_i64(longest, cuts_span(problem->list.cuts, i).count);
     problem->longest = max_i64((int64_t)team_max(trial->team, (double)longest), 1);
     const double most_elements = team_max(trial->team, (double)problem->list.elements.count);
     problem->windows = count_windows(trial->dtype, problem->longest) == 1
@@ -212,7 +212,8 @@ static struct expected expected_of_marks(const struct trial *trial, int64_t segm
     if (!op_is_sum(op)) {
         const double value = places.count ? state->marks.values.scale : state->rest;
         return (struct expected){op == RB_OP_MAXABS ? fabs(value) : value, 0,
-                                 places.count ? places.at[0] - segment_at(list, segment).first : 0};
+                                 places.count ? places.at[0] - cuts_span(list->cuts, segment).first
+                                              : 0};
     }
     struct exact sum = {{0}};
     for (int i = 0; i < places.count; i++) {
@@ -227,7 +228,7 @@ struct expected segments_expected(const struct trial *trial, int64_t segment)
 {
     const struct segments_problem *problem = trial->problem;
     const struct segments_state *state = trial->state;
-    const int64_t terms = segment_at(&problem->list, segment).count;
+    const int64_t terms = cuts_span(problem->list.cuts, segment).count;
     if (terms == 0)
         return (struct expected){op_identity(state->task.op, trial->dtype), 0, NO_INDEX};
     if (state->probe == PROBE_TIMED)

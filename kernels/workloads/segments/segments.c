@@ -40,11 +40,11 @@ static int make_problem(struct trial *trial)
 
 static const int64_t *place_offsets(struct trial *trial, const struct segment_list *list)
 {
-    const size_t bytes = (size_t)(list->segments.count + 1) * sizeof *list->offsets;
+    const size_t bytes = (size_t)(list->segments.count + 1) * sizeof *list->cuts.offsets;
     int64_t *offsets = watch_alloc(
         trial, (struct watched){WATCH_SHARED, .bytes = bytes, FILLER_NAN, "the offsets"});
     if (offsets)
-        memory_write(trial->gpu, offsets, list->offsets, bytes);
+        memory_write(trial->gpu, offsets, list->cuts.offsets, bytes);
     return offsets;
 }
 
@@ -68,8 +68,8 @@ static int setup(struct trial *trial)
     task->result = alloc_results(trial, task->accumulator, "the results");
     if (op_has_index(task->op))
         task->index = alloc_results(trial, DTYPE_I64, "the indices");
-    if (state->list.offsets)
-        state->list.offsets = place_offsets(trial, &state->list);
+    if (state->list.cuts.offsets)
+        state->list.cuts.offsets = place_offsets(trial, &state->list);
     if (error_status(trial->error))
         return -1;
     state->offsets_fingerprint = watch_fingerprint(trial, WATCH_SHARED);
@@ -80,8 +80,7 @@ static int setup(struct trial *trial)
 static void reduce_on_host(const void *context, struct span segments)
 {
     const struct segments_state *state = context;
-    for (int64_t i = segments.first; i < span_end(segments); i++)
-        reduce_cpu(&state->task, segment_at(&state->list, i), i);
+    reduce_segments_cpu(&state->task, state->list.cuts, segments);
 }
 
 static void run_cpu(struct trial *trial)
