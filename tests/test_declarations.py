@@ -69,7 +69,12 @@ def test_a_compute_bound_baseline_may_run_at_another_size(tmp_path):
 
 @pytest.mark.parametrize(
     ("traits", "scales", "slow"),
-    [([], True, 1), (["network-only"], False, 0), (["square-mesh"], True, 0)],
+    [
+        ([], True, 1),
+        (["network-only"], False, 0),
+        (["square-mesh"], True, 0),
+        (["uneven-shares"], True, 0),
+    ],
 )
 def test_traits_say_what_shows_scaling_and_slow_ranks(tmp_path, traits, scales, slow):
     """Each of 64 ranks has enough unknowns, but as a square grid only 31 rows."""

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from building import PLUGINS, assert_verdicts, assert_wrong, build_plugin
+from declared import workloads
 from oracles import reduce_input, segment_offsets
+from planning import cases_of
 
 OPERATORS = {
     "sum": np.sum,
@@ -80,6 +82,19 @@ def test_the_lengths_are_as_the_manual_says():
     assert np.median(powerlaw) < 20 < 50_000 < powerlaw.max()
 
 
+def test_the_memory_estimate_holds_the_longest_segment(bench):
+    keys = {"size": 2**24, "length": 2**18, "lengths": "powerlaw", "seed": [1, 2, 3]}
+    rows = cases_of(bench, bench.config(SEGMENTS | keys), "--ranks=8")
+    assert len(rows) == 3
+    for row in rows:
+        longest = np.diff(offsets_of(row)).max()
+        assert 8 * longest < float(row["host_bytes"]) < 8 * (longest + 2**21) + 1000
+
+
+def test_it_declares_that_ranks_have_uneven_work():
+    assert "uneven-shares" in workloads()["segments"]["traits"]
+
+
 def test_long_segments_and_wide_data(bench):
     keys = {"size": 70001, "length": 35000, "lengths": "uniform", "op": ["sum", "argmin"]}
     assert len(bench.run(SEGMENTS | keys | {"dtype": TYPES, "data": "wide"}).ok_rows()) == 10
@@ -102,7 +117,7 @@ def test_a_plain_loop_is_right(bench, loop):
     assert len(bench.run(*benchmarks, reduce, flags=loop, ranks=2).ok_rows()) == 24
 
 
-INDEX, VALUE, RAGGED = "the index in segment", "of the results is off", "in an untimed run with"
+INDEX, VALUE, RAGGED = "the index in segment", "the result of segment", "in an untimed run with"
 FLAWS = [
     ("bf16 sum equal", {"reads-as-f16": VALUE, "rounds-result": VALUE}),
     (
@@ -113,11 +128,17 @@ FLAWS = [
             "one-more-result": "past the end of the results",
         },
     ),
-    ("f16 sum uniform", {"skips-empty": VALUE, "writes-offsets": "it wrote to the offsets"}),
+    (
+        "f16 sum uniform",
+        {
+            "skips-empty": "of length 0, was not written",
+            "writes-offsets": "it wrote to the offsets",
+        },
+    ),
     ("f16 sum powerlaw", {"skips-empty": f"{RAGGED} .*lengths: uniform"}),
     (
         "f16 max equal",
-        {"before-the-array": r"off by 6\.13e\+04", "keeps-last-call": "from call to call"},
+        {"before-the-array": "is 61280, and must be", "keeps-last-call": "from call to call"},
     ),
     (
         "f32 argmax equal",
@@ -127,6 +148,7 @@ FLAWS = [
             "drops-nan": "on nan at the first",
             "last-nan": f"{INDEX}.*on nan",
             "starts-at-0": VALUE,
+            "no-winner": "is -1, and must be 0 .*-inf elsewhere",
             "index-in-array": INDEX,
         },
     ),
@@ -143,11 +165,24 @@ def test_each_mistake_is_wrong(bench, loop):
     assert_wrong(run.rows, [reason for _, flaws in FLAWS for reason in flaws.values()])
 
 
+@pytest.mark.parametrize("fault", ["nothing@1", "one-sample@1"])
+def test_a_planted_fault_names_its_rank(bench, fault):
+    keys = {"size": 1000, "length": 9, "op": ["sum", "argmax"], "seed": 13, "min_samples": 3}
+    assert_wrong(bench.run(SEGMENTS | keys, fault=fault, ranks=2).rows, 2 * ["^rank 1 on "])
+
+
 def test_an_extreme_that_takes_in_a_neighbours_element(bench, loop):
     """So few and long segments that the timed inputs do not show it."""
     keys = {"size": 40000, "length": 20000, "op": "max", "dtype": "f32", "flaw": "one-too-many"}
     run = bench.run(LOOP | keys, flags=loop)
     assert_verdicts(run, {"one-too-many": "wrong: .*the first element of every second segment"})
+
+
+def test_threads_that_add_in_16_bits(bench, loop):
+    """The sums are so long that their exact integers are small, and their bound is 1%."""
+    keys = {"size": 2**19, "length": 2**19, "dtype": ["f16", "bf16"], "flaw": "adds-in-16-bits"}
+    run = bench.run(LOOP | keys | {"workload": ["segments", "reduce"]}, flags=loop)
+    assert_wrong(run.rows, 4 * ["exact in any order"])
 
 
 def test_a_long_f32_segment_is_probed_in_windows(bench, loop):
@@ -158,7 +193,7 @@ def test_a_long_f32_segment_is_probed_in_windows(bench, loop):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_each_mistake_in_the_index_of_reduce_is_wrong(bench, loop, ranks):
-    flaws = ["last-tie", "tie-by-lane", "last-nan", "no-index"]
+    flaws = ["last-tie", "tie-by-lane", "last-nan", "no-index", "no-winner"]
     keys = {"workload": "reduce", "variant": "loop", "op": "argmax", "dtype": "f32", "size": 4096}
     run = bench.run(keys | {"flaw": flaws}, flags=loop, ranks=ranks)
     assert_verdicts(run, dict.fromkeys(flaws, "wrong: .*the index is"))

@@ -11,10 +11,12 @@ enum { MAX_WORD_LENGTH = 48 };
 static const struct {
     const char *typed, *meant;
 } synonyms[] = {
-    {"float", "f32"}, {"single", "f32"},  {"float32", "f32"}, {"fp32", "f32"},  {"double", "f64"},
-    {"fp64", "f64"},  {"float64", "f64"}, {"int", "i32"},     {"int32", "i32"}, {"yes", "true"},
-    {"on", "true"},   {"no", "false"},    {"off", "false"},   {"true", "on"},   {"yes", "on"},
-    {"false", "off"}, {"no", "off"},
+    {"float", "f32"},  {"single", "f32"},  {"float32", "f32"}, {"fp32", "f32"},
+    {"half", "f16"},   {"float16", "f16"}, {"fp16", "f16"},    {"bfloat16", "bf16"},
+    {"double", "f64"}, {"fp64", "f64"},    {"float64", "f64"}, {"int", "i32"},
+    {"int32", "i32"},  {"yes", "true"},    {"on", "true"},     {"no", "false"},
+    {"off", "false"},  {"true", "on"},     {"yes", "on"},      {"false", "off"},
+    {"no", "off"},
 };
 
 static int fold(char letter)

@@ -163,13 +163,13 @@ static inline enum dtype dtype_of_type(enum rb_type type)
     return (enum dtype)(type - RB_F32);
 }
 
-static inline double dtype_max(enum dtype dtype)
+HOST_DEVICE double dtype_max(enum dtype dtype)
 {
     return dtype == DTYPE_F32 ? FLT_MAX : DBL_MAX;
 }
 
 /* The smallest normal number. Below it, digits are lost. */
-static inline double dtype_min(enum dtype dtype)
+HOST_DEVICE double dtype_min(enum dtype dtype)
 {
     return dtype == DTYPE_F32 ? FLT_MIN : DBL_MIN;
 }

@@ -24,16 +24,13 @@ HOST_DEVICE int element_digits(enum dtype dtype)
 
 HOST_DEVICE double element_max(enum dtype dtype)
 {
-    return dtype == DTYPE_F16    ? 0x1.ffcp15
-           : dtype == DTYPE_BF16 ? 0x1.fep127
-           : dtype == DTYPE_F32  ? FLT_MAX
-                                 : DBL_MAX;
+    return dtype == DTYPE_F16 ? 0x1.ffcp15 : dtype == DTYPE_BF16 ? 0x1.fep127 : dtype_max(dtype);
 }
 
 /* The smallest normal number. */
 HOST_DEVICE double element_min(enum dtype dtype)
 {
-    return dtype == DTYPE_F16 ? 0x1p-14 : dtype == DTYPE_F64 ? DBL_MIN : FLT_MIN;
+    return dtype == DTYPE_F16 ? 0x1p-14 : dtype == DTYPE_BF16 ? FLT_MIN : dtype_min(dtype);
 }
 
 HOST_DEVICE float float_of_bits(uint32_t bits)

@@ -15,6 +15,7 @@ enum pattern_kind {
     PATTERN_SMALL,    /* ±1, ±2, ±3: sums are exact in any order, and every element counts */
     PATTERN_INTEGERS, /* `min` to `max`, times `scale` */
     PATTERN_ALL_BITS, /* ±[1, 2] with every bit of the dtype in use, times `scale` */
+    PATTERN_SPIKES,   /* `max` at every `scale`-th index, and 1 elsewhere */
     PATTERN_RAMP,     /* 1 + (index mod 7) / 8 */
     PATTERN_CONSTANT, /* `scale` */
 };
@@ -78,6 +79,8 @@ HOST_DEVICE double pattern_value(const struct pattern *pattern, int64_t index)
                                                  (pattern->max - pattern->min + 1)));
     case PATTERN_ALL_BITS:
         return pattern_all_bits(pattern->dtype, bits, pattern->scale);
+    case PATTERN_SPIKES:
+        return index % (int64_t)pattern->scale ? 1 : pattern->max;
     case PATTERN_RAMP:
         return 1 + (double)(index % 7) / 8;
     default:

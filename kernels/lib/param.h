@@ -20,6 +20,7 @@
     X(TRAIT_COMPUTE_BOUND, "compute-bound")   /* its rate is in units of `size` a second */        \
     X(TRAIT_NETWORK_ONLY, "network-only")     /* more ranks do not share its work */               \
     X(TRAIT_SQUARE_MESH, "square-mesh")       /* `size` is a side, and ranks share the square */     \
+    X(TRAIT_UNEVEN_SHARES, "uneven-shares")   /* ranks may have very different work */             \
     X(TRAIT_REUSES_SETUP, "reuses-setup")     /* many runs repay one `prepare` */                  \
     X(TRAIT_ERROR_VARIES, "error-varies")     /* its variants trade accuracy for time */           \
     X(TRAIT_ITERATIONS_VARY, "iterations-vary") /* its methods converge at different rates */      \

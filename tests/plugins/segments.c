@@ -35,20 +35,33 @@ static double element(const struct job *job, int64_t i)
     return decode(((const uint16_t *)job->x)[i], is_f16 ? 10 : 7);
 }
 
-static double to_11_bits(double value)
+static double rounded(double value, int digits)
 {
     int exponent = 0;
     const double mantissa = frexp(value, &exponent);
-    return ldexp(rint(mantissa * 2048) / 2048, exponent);
+    return ldexp(rint(ldexp(mantissa, digits)), exponent - digits);
+}
+
+/* As `T sum = 0` in a grid-stride loop, with so many threads that each has two terms. */
+static float sum_in_16_bits(const struct job *job, int64_t first, int64_t end)
+{
+    const int64_t threads = end - first > 4096 ? (end - first + 1) / 2 : end - first;
+    double sum = 0;
+    for (int64_t i = first; i < first + threads; i++)
+        sum += rounded(element(job, i) + (i + threads < end ? element(job, i + threads) : 0),
+                       job->type == RB_F16 ? 11 : 8);
+    return (float)sum;
 }
 
 static float sum_of(const struct job *job, int64_t first, int64_t end)
 {
+    if (has(job, "adds-in-16-bits"))
+        return sum_in_16_bits(job, first, end);
     const bool rounds = has(job, "rounds-result");
     double sum = 0;
     for (int64_t i = first; i < end; i++)
         sum += element(job, i);
-    return (float)(rounds ? to_11_bits(sum) : sum);
+    return (float)(rounds ? rounded(sum, 11) : sum);
 }
 
 static float largest_of(const struct job *job, int64_t first, int64_t end, int64_t *index)
@@ -56,7 +69,7 @@ static float largest_of(const struct job *job, int64_t first, int64_t end, int64
     const bool takes_ties = has(job, "last-tie"), drops_nan = has(job, "drops-nan");
     const bool takes_last_nan = has(job, "last-nan"), has_lanes = has(job, "tie-by-lane");
     double largest = has(job, "starts-at-0") ? 0 : -INFINITY;
-    *index = has(job, "empty-index-0") ? 0 : -1;
+    *index = has(job, "empty-index-0") || (end > first && !has(job, "no-winner")) ? 0 : -1;
     for (int64_t i = first; i < end; i++) {
         const double value = element(job, i);
         const bool wins_tie = takes_ties || (has_lanes && (i - first) % 32 < *index % 32);
@@ -123,7 +136,7 @@ RB_PLUGIN(plugin)
          .words = "none, reads-as-f16, rounds-result, last-tie, tie-by-lane, drops-nan, last-nan, "
                   "starts-at-0, empty-index-0, skips-empty, whole-vectors, one-too-many, "
                   "before-the-array, loses-one, keeps-last-call, index-in-array, whole-warps, "
-                  "one-more-result, writes-offsets, no-index"},
+                  "one-more-result, writes-offsets, no-index, no-winner, adds-in-16-bits"},
         {0}};
     const struct rb_variant variant = {
         "loop", NULL, RB_HOST, "f32, f16, bf16", "sum, max, argmax", params, RB_KEEPS_NAN};

@@ -10,7 +10,7 @@ __global__ static void by_threads(rb_segments_args args)
     const int64_t first = args.offsets ? args.offsets[segment] : segment * args.length;
     const int64_t length = args.offsets ? args.offsets[segment + 1] - first : args.length;
     float sum = 0, largest = -INFINITY;
-    int64_t index = -1;
+    int64_t index = length > 0 ? 0 : -1;
     for (int64_t i = 0; i < length; i++) {
         const float value = __half2float(static_cast<const __half *>(args.x)[first + i]);
         sum += value;

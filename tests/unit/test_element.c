@@ -22,7 +22,7 @@ static void the_ends_of_the_range(void **state)
         const unsigned infinity = FORMATS[i].infinity;
         assert_true(half_widen(dtype, FORMATS[i].one) == 1);
         assert_true(half_widen(dtype, 1) == FORMATS[i].smallest);
-        assert_true(half_widen(dtype, 1U << (element_digits(dtype) - 1)) == element_min(dtype));
+        assert_true(half_widen(dtype, 1ULL << (element_digits(dtype) - 1)) == element_min(dtype));
         assert_true(half_widen(dtype, infinity - 1) == element_max(dtype));
         assert_true(half_widen(dtype, 0x8000 | infinity) == -INFINITY);
         assert_true(isnan(half_widen(dtype, infinity + 1)));

@@ -23,16 +23,18 @@ static inline __attribute__((always_inline)) TERM TYPED(reduce_with)(enum rb_op 
         TERM lanes[LANES];
         for (int lane = 0; lane < LANES; lane++)
             lanes[lane] = value;
-        for (; i + LANES <= count; i += LANES)
+        for (; i + LANES <= count; i += LANES) {
 #pragma omp simd
             for (int lane = 0; lane < LANES; lane++)
                 lanes[lane] = TYPED(take)(op, lanes[lane], WIDEN(x[i + lane]), WIDEN(y[i + lane]));
+        }
 #pragma GCC unroll 8
-        for (int half = LANES / 2; half > 0; half /= 2)
+        for (int half = LANES / 2; half > 0; half /= 2) {
 #pragma omp simd
             for (int lane = 0; lane < half; lane++)
                 lanes[lane] =
                     TYPED(take)(op_is_sum(op) ? RB_OP_SUM : op, lanes[lane], lanes[lane + half], 0);
+        }
         value = lanes[0];
     }
     for (; i < count; i++)

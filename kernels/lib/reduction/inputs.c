@@ -70,6 +70,24 @@ double max_exact_sum(enum dtype dtype)
     return dtype_of_terms(dtype) == DTYPE_F32 ? 0x1p24 : 0x1p53;
 }
 
+/* In 16 bits, half of an exact sum is left for the spikes. */
+static int64_t max_window(enum dtype dtype)
+{
+    return (int64_t)max_exact_sum(dtype) / (dtype_has_16_bits(dtype) ? 2 : 1);
+}
+
+/* Ones, and terms so large that a sum in 16 bits loses a 1 beside them. So even a thread with only
+ * two terms shows that it adds in the type of the data. */
+static struct pattern spikes(const struct trial *trial, int64_t longest, bool has_products)
+{
+    const int digits = element_digits(trial->dtype);
+    const int exponent = has_products ? (digits + 1) / 2 : digits;
+    const int64_t window = max_window(trial->dtype), terms = min_i64(longest, window);
+    const int64_t period = (terms << (has_products ? 2 * exponent : exponent)) / (window / 2);
+    return (struct pattern){PATTERN_SPIKES, trial->dtype, .scale = (double)max_i64(period | 1, 3),
+                            .max = ldexp(1, exponent)};
+}
+
 /*
  * As large as an exact sum allows. Even rounds are positive, so that lost elements cannot cancel.
  * In a long f32 sum they are all 1, and only the odd rounds show an element that is read in place
@@ -80,6 +98,8 @@ struct pattern input_integers(const struct trial *trial, enum input input, int64
 {
     const double max_term = max_exact_sum(trial->dtype) / (double)longest;
     const bool has_products = settings_op(trial->settings) != RB_OP_SUM;
+    if (dtype_has_16_bits(trial->dtype) && round % 2 == 0)
+        return spikes(trial, longest, has_products);
     const double max_element = fmin(ldexp(1, element_digits(trial->dtype)), INT32_MAX);
     struct pattern pattern = pattern_of(trial, PATTERN_INTEGERS, input, 1);
     pattern.seed = random_bits(pattern.seed, 2 * longest + round % 2);
@@ -90,7 +110,7 @@ struct pattern input_integers(const struct trial *trial, enum input input, int64
 
 int64_t count_windows(enum dtype dtype, int64_t terms)
 {
-    return divide_up(terms, (int64_t)max_exact_sum(dtype));
+    return divide_up(terms, max_window(dtype));
 }
 
 int count_integer_rounds(int64_t windows)
@@ -141,6 +161,8 @@ static double falling_winner(enum dtype dtype, int round)
 struct contest contest_at(const struct trial *trial, enum probe probe, int round)
 {
     const enum rb_op op = settings_op(trial->settings);
+    if (is_identity_round(probe, round))
+        return (struct contest){op_identity(op, trial->dtype), op_identity(op, trial->dtype)};
     struct contest contest = {-3, falling_winner(trial->dtype, round)};
     if (probe == PROBE_PRECISION)
         contest = round < CLOSE_CONTESTS ? close_contest(trial->dtype, op, round)
@@ -165,6 +187,18 @@ int64_t ragged_count_near(int64_t count)
     while (prime > 0 && (prime % 4 != 3 || !is_prime(prime)))
         prime--;
     return prime;
+}
+
+double any_order_bound(enum dtype dtype, int64_t terms)
+{
+    return fmin((double)(terms + 2) * dtype_roundoff(dtype_of_terms(dtype)), PROBE_MAX_ERROR);
+}
+
+bool result_is_poison(enum dtype dtype, double result)
+{
+    union number poison;
+    memset(&poison, FILLER_BYTES[FILLER_LOW], sizeof poison);
+    return result == dtype_load(dtype, &poison, 0);
 }
 
 static struct exact exact_sum(enum rb_op op, struct pattern x, const struct pattern *y,

@@ -8,7 +8,7 @@
  *                                                      the ends of the type's range too; a NaN
  *   repeats     those integers in turn                 a smaller winner at a new place
  *
- * For an op with an index, a winner may have a twin after it.
+ * For an op with an index, a winner may have a twin after it, and one round has only the identity.
  */
 #pragma once
 
@@ -31,6 +31,8 @@ enum input { INPUT_X, INPUT_Y, INPUT_PLACES, INPUT_LENGTHS }; /* the sequences o
 enum {
     FEW_TERM_ROUNDS = 6,
     FEW_TERM_ROUNDINGS = FEW_TERMS + 2, /* adding a zero does not round */
+    EDGE_ROUNDS = 4,
+    WINNER_ROUNDS = EDGE_ROUNDS + 4, /* of coverage */
     CLOSE_CONTESTS = 4,
     /* A call shows only that its winner was read. So there is one for each element of a ragged
        case. */
@@ -74,7 +76,20 @@ struct contest {
     double rest, winner;
 };
 
-/* In PROBE_PRECISION, the winner of the rounds from CLOSE_CONTESTS on is a NaN. */
+/* In PROBE_PRECISION, the CLOSE_CONTESTS are followed by EDGE_ROUNDS that a NaN wins. */
+static inline int count_contests(const struct trial *trial, enum probe probe, bool keeps_nan)
+{
+    if (probe == PROBE_COVERAGE)
+        return WINNER_ROUNDS + op_has_index(settings_op(trial->settings));
+    return CLOSE_CONTESTS + (keeps_nan && trial->dtype != DTYPE_I32 ? EDGE_ROUNDS : 0);
+}
+
+/* As in a row of masked logits: no element beats the start value, yet the index must be 0. */
+static inline bool is_identity_round(enum probe probe, int round)
+{
+    return probe == PROBE_COVERAGE && round == WINNER_ROUNDS;
+}
+
 struct contest contest_at(const struct trial *trial, enum probe probe, int round);
 
 /* A prime near `count` and below it, or 0. */
@@ -94,6 +109,15 @@ enum { EXACT_MAX_OF_THREAD = 1 << 15 }; /* more elements are shared among thread
 struct exact exact_of(enum rb_op op, const struct pattern *x, const struct pattern *y,
                       struct span elements);
 struct exact exact_join(enum rb_op op, struct exact a, struct exact b);
+
+/* The error of a sum as a share of its terms' magnitudes. For n terms in any order, n roundings
+ * without higher powers suffice (Jeannerod and Rump, 2013). */
+double any_order_bound(enum dtype dtype, int64_t terms);
+
+/* The commonest slip in a plug-in, which would otherwise read as an error of 1e303. A NaN would
+ * pass the probe that expects one, so results are poisoned with FILLER_LOW. */
+bool result_is_poison(enum dtype dtype, double result);
+#define POISON_IN_WORDS "was not written, or only added to; it does not start as 0"
 
 /* Like deviation_of, where a NaN may be the right result. */
 static inline struct deviation result_deviation(double found, double expected, double bound,

@@ -1,12 +1,9 @@
 /* The verdict on a result of reduce, for the inputs that probes.c has loaded. */
-#include <string.h>
-
 #include "kernels/workloads/reduce/reduce.h"
 
 /*
  * As a share of the terms' magnitudes. Each addition that a term passes through can round it once,
- * as can a product and the result. For n terms in any order, n roundings without higher powers
- * suffice (Jeannerod and Rump, 2013).
+ * as can a product and the result.
  */
 static double bound_of_timed_inputs(const struct trial *trial)
 {
@@ -17,10 +14,9 @@ static double bound_of_timed_inputs(const struct trial *trial)
     const double roundings = (double)in_thread * dtype_roundoff(dtype_of_terms(trial->dtype)) +
                              (double)after * dtype_roundoff(state->task.accumulator);
     const double by_depth = expm1(team_max(trial->team, roundings));
-    const double any_order = (double)(settings_global_size(trial->settings) + 2) *
-                             dtype_roundoff(dtype_of_terms(trial->dtype));
-    return fmin(team_any(trial->team, state->adds_in_any_order) ? any_order : by_depth,
-                PROBE_MAX_ERROR);
+    return team_any(trial->team, state->adds_in_any_order)
+               ? any_order_bound(trial->dtype, settings_global_size(trial->settings))
+               : fmin(by_depth, PROBE_MAX_ERROR);
 }
 
 static struct reduce_values error_bound(const struct trial *trial)
@@ -34,17 +30,6 @@ static struct reduce_values error_bound(const struct trial *trial)
     const double roundoff = dtype_roundoff(dtype_of_terms(trial->dtype));
     return (struct reduce_values){state->roundings.total * roundoff * magnitude.total,
                                   state->roundings.own * roundoff * magnitude.own};
-}
-
-/* The commonest slip in a plug-in, which would otherwise read as an error of 1e303. */
-static void require_overwritten(struct trial *trial, struct outcome *outcome)
-{
-    const struct reduce_state *state = trial->state;
-    union number poison;
-    memset(&poison, FILLER_BYTES[FILLER_LOW], sizeof poison);
-    outcome_reject_ranks(outcome, trial,
-                         outcome->own_value == dtype_load(state->over_ranks.dtype, &poison, 0),
-                         "the result was not written, or only added to; it does not start as 0");
 }
 
 static void require_index(struct trial *trial, struct outcome *outcome)
@@ -75,7 +60,8 @@ void reduce_judge(struct trial *trial, struct outcome *outcome)
     outcome->error = team_max(trial->team, fabs(outcome->value - expected.total));
     outcome->error_bound = bound.total;
     if (trial->plugin_case)
-        require_overwritten(trial, outcome);
+        outcome_reject_ranks(outcome, trial, result_is_poison(result->dtype, outcome->own_value),
+                             "the result " POISON_IN_WORDS);
 
     const struct deviation own =
         result_deviation(outcome->own_value, has_elements ? expected.own : NAN, bound.own, 0);

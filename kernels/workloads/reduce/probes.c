@@ -4,8 +4,6 @@
 
 #include "kernels/workloads/reduce/reduce.h"
 
-enum { EDGES = 4, SEEDED_PLACES = 4 };
-
 static struct span own_part(const struct trial *trial)
 {
     return team_span(trial->team, settings_global_size(trial->settings));
@@ -147,10 +145,12 @@ static int64_t place_of_winner(const struct trial *trial, enum probe probe, int 
     const int64_t size = settings_global_size(trial->settings);
     const int64_t busy_ranks = min_i64(trial->team->size, size);
     const int64_t boundary = span_part(size, trial->team->size, busy_ranks / 2).first;
-    const int64_t edges[EDGES] = {0, size - 1, boundary, max_i64(boundary - 1, 0)};
+    const int64_t edges[EDGE_ROUNDS] = {0, size - 1, boundary, max_i64(boundary - 1, 0)};
     const int edge = probe == PROBE_PRECISION ? round - CLOSE_CONTESTS : round;
-    if (probe != PROBE_REPEATS && edge >= 0 && edge < EDGES)
+    if (probe != PROBE_REPEATS && edge >= 0 && edge < EDGE_ROUNDS)
         return edges[edge];
+    if (is_identity_round(probe, round))
+        return 0;
     const int64_t start = (int64_t)(random_bits(seed_of_places(trial), probe) % (uint64_t)size);
     return (start + round * golden_stride(size)) % size;
 }
@@ -159,7 +159,7 @@ static int64_t place_of_winner(const struct trial *trial, enum probe probe, int 
 static int64_t place_of_twin(const struct trial *trial, enum probe probe, int round)
 {
     const int64_t place = place_of_winner(trial, probe, round);
-    if (!op_has_index(settings_op(trial->settings)))
+    if (!op_has_index(settings_op(trial->settings)) || is_identity_round(probe, round))
         return place;
     return place_after(place, settings_global_size(trial->settings),
                        random_bits(~seed_of_places(trial), round * 4 + probe));
@@ -176,17 +176,15 @@ static void put_winners(struct trial *trial, enum probe probe, int round, double
 static const char *load_extreme(struct trial *trial, enum probe probe, int round)
 {
     struct reduce_state *state = trial->state;
-    const bool takes_nan = state->keeps_nan && trial->dtype != DTYPE_I32;
     const int64_t size = settings_global_size(trial->settings);
-    const int64_t rounds[] = {[PROBE_COVERAGE] = EDGES + SEEDED_PLACES,
-                              [PROBE_PRECISION] = CLOSE_CONTESTS + (takes_nan ? EDGES : 0),
-                              [PROBE_REPEATS] =
-                                  max_i64(PROBE_USUAL_REPEATS, min_i64(size, EXTREME_REPEATS))};
-    if (round == rounds[probe])
+    const int64_t repeats = max_i64(PROBE_USUAL_REPEATS, min_i64(size, EXTREME_REPEATS));
+    if (round ==
+        (probe == PROBE_REPEATS ? repeats : count_contests(trial, probe, state->keeps_nan)))
         return NULL;
 
     const struct contest contest = contest_at(trial, probe, round);
-    if (round == 0 || (probe == PROBE_PRECISION && round <= CLOSE_CONTESTS))
+    if (round == 0 || is_identity_round(probe, round) ||
+        (probe == PROBE_PRECISION && round <= CLOSE_CONTESTS))
         fill_x_with(trial, contest.rest, state->part);
     else
         put_winners(trial, probe, round - 1, contest.rest);

@@ -31,7 +31,6 @@ static int alloc_side_by_side(struct trial *trial, struct reduction *reduction)
     return 0;
 }
 
-/* A NaN would pass the probe that expects one, so results are poisoned with a low number. */
 static int alloc_results(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
@@ -57,19 +56,18 @@ static int alloc_results(struct trial *trial)
     return error_status(trial->error);
 }
 
-static int alloc_indices(struct trial *trial)
+static void alloc_indices(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
     state->task.index = watch_alloc(
         trial, (struct watched){WATCH_OUTPUT, .bytes = sizeof(int64_t), FILLER_LOW, "the index"});
     if (!trial->comm->is_divided)
-        return error_status(trial->error);
+        return;
     state->offers = (struct reduction){.count = 1, DTYPE_I64, COMM_MIN};
     if (comm_alloc_reduction(trial->comm, trial->scope, &state->offers))
-        return -1;
+        return;
     watch(trial,
           (struct watched){WATCH_RECEIVED, state->offers.recvbuf, sizeof(int64_t), FILLER_LOW});
-    return 0;
 }
 
 static int setup(struct trial *trial)
@@ -90,8 +88,9 @@ static int setup(struct trial *trial)
     const enum comm_op extreme = op_is_minimum(task->op) ? COMM_MIN : COMM_MAX;
     state->over_ranks =
         (struct reduction){.count = 1, task->accumulator, op_is_sum(task->op) ? COMM_SUM : extreme};
-    if (alloc_results(trial) || (op_has_index(task->op) && alloc_indices(trial)))
-        return -1;
+    alloc_results(trial);
+    if (op_has_index(task->op)) /* also after a failure, since it is collective */
+        alloc_indices(trial);
     task->result = state->over_ranks.sendbuf;
 
     task->x = input_alloc(trial, task->count, "x");

@@ -1,5 +1,6 @@
 /* The verdict on the results of segments, for the inputs that probes.c has loaded. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "kernels/workloads/segments/segments.h"
 
@@ -8,6 +9,31 @@ enum { MIN_SHARED_SEGMENTS = 1 << 12 };
 static const struct segment_list *list_of(const struct trial *trial)
 {
     return &((const struct segments_problem *)trial->problem)->list;
+}
+
+/* Says more than outcome_require_elements would: most mistakes go with a segment's length. */
+static void reject_worst(struct trial *trial, struct outcome *outcome, struct deviation worst)
+{
+    const struct reduce_task *task = &((const struct segments_state *)trial->state)->task;
+    const struct segment_list *list = list_of(trial);
+    const bool is_wrong = deviation_ratio(worst) > 1;
+    char cause[192] = "";
+    if (is_wrong) {
+        const int64_t segment = worst.index - list->segments.first;
+        const double found = memory_number(trial->gpu, task->accumulator,
+                                           (const char *)task->result +
+                                               (size_t)segment * dtype_size(task->accumulator));
+        const int length = snprintf(cause, sizeof cause,
+                                    "the result of segment %" PRId64 ", of length %" PRId64 ", ",
+                                    worst.index, cuts_span(list->cuts, segment).count);
+        if (result_is_poison(task->accumulator, found))
+            snprintf(cause + length, sizeof cause - (size_t)length, POISON_IN_WORDS);
+        else
+            snprintf(cause + length, sizeof cause - (size_t)length,
+                     "is %.17g, and must be within %.3g of %.17g", found, worst.bound,
+                     segments_expected(trial, segment).value);
+    }
+    outcome_reject_ranks(outcome, trial, is_wrong ? deviation_ratio(worst) : 0, "%s", cause);
 }
 
 /* The identity of an empty segment may be infinite, so the case's value leaves those out. */
@@ -32,6 +58,7 @@ static void require_values(struct trial *trial, struct outcome *outcome)
     }
     outcome->own_value = sum;
     outcome->value = team_sum(trial->team, sum);
+    reject_worst(trial, outcome, worst);
     outcome_require_elements(outcome, trial, "the results", worst);
 }
 

@@ -37,6 +37,21 @@ static void write_starts_of_group(const struct segments_shape *shape, int64_t gr
                     (int64_t)((__int128)starts[i] * count * shape->mean_length / total);
 }
 
+/* The first group stands for all. */
+double segments_shape_longest(const struct segments_shape *shape)
+{
+    if (shape->lengths != LENGTHS_POWERLAW)
+        return (double)shape->mean_length * (shape->lengths == LENGTHS_UNIFORM ? 2 : 1);
+    const int64_t count = min_i64(GROUP, shape->segments);
+    int64_t total = 0, heaviest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t weight = weight_of(shape, i);
+        total += weight;
+        heaviest = max_i64(heaviest, weight);
+    }
+    return (double)heaviest / (double)total * (double)(count * shape->mean_length);
+}
+
 struct segment_list segment_list_make(const struct segments_shape *shape, struct span share,
                                       struct scope *scope)
 {

@@ -22,6 +22,9 @@ struct segment_list {
     struct cuts cuts;               /* its segments and elements count from the rank's first */
 };
 
+/* For an estimate of memory: about the length of the longest segment. */
+double segments_shape_longest(const struct segments_shape *shape);
+
 struct scope;
 
 /* The segments that start within `share`, with their offsets on the host. A failure goes to the

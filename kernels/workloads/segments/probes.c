@@ -5,8 +5,6 @@
 
 #include "kernels/workloads/segments/segments.h"
 
-enum { EDGE_ROUNDS = 4, SEEDED_ROUNDS = 4 };
-
 /* By global indices. */
 static struct span elements_of(const struct segment_list *list, int64_t segment)
 {
@@ -143,11 +141,8 @@ static const char *load_sum(struct trial *trial, enum probe probe, int round)
 static const char *load_extreme(struct trial *trial, enum probe probe, int round)
 {
     struct segments_state *state = trial->state;
-    const bool takes_nan = state->keeps_nan && trial->dtype != DTYPE_I32;
-    const int rounds[] = {[PROBE_COVERAGE] = EDGE_ROUNDS + SEEDED_ROUNDS,
-                          [PROBE_PRECISION] = CLOSE_CONTESTS + (takes_nan ? EDGE_ROUNDS : 0),
-                          [PROBE_REPEATS] = EXTREME_REPEATS};
-    if (round == rounds[probe])
+    if (round ==
+        (probe == PROBE_REPEATS ? EXTREME_REPEATS : count_contests(trial, probe, state->keeps_nan)))
         return NULL;
 
     const struct contest contest = contest_at(trial, probe, round);
@@ -158,6 +153,8 @@ static const char *load_extreme(struct trial *trial, enum probe probe, int round
         marks.kind = edge / 2 ? MARK_LAST : MARK_FIRST;
         marks.segments = edge % 2 ? MARK_ODD : MARK_EVEN;
     }
+    if (is_identity_round(probe, round))
+        marks.kind = MARK_FIRST;
     load_marks(trial, marks, contest.rest);
     const char *const places[] = {
         [MARK_FIRST] = "the first", [MARK_LAST] = "the last", [MARK_SEEDED] = "one"};
@@ -182,14 +179,12 @@ static const char *load(struct trial *trial, enum probe probe, int round)
 
 /* What the loaded inputs must give, in a segment that is not empty. */
 
-/* For n terms in any order, n roundings suffice (Jeannerod and Rump, 2013). */
 static struct expected expected_of_timed(const struct trial *trial, int64_t segment, int64_t terms)
 {
     const struct exact_results *timed = &((const struct segments_problem *)trial->problem)->timed;
-    const double relative = (double)(terms + 2) * dtype_roundoff(dtype_of_terms(trial->dtype));
     return (struct expected){
         timed->values[segment],
-        timed->magnitudes ? fmin(relative, PROBE_MAX_ERROR) * timed->magnitudes[segment] : 0,
+        timed->magnitudes ? any_order_bound(trial->dtype, terms) * timed->magnitudes[segment] : 0,
         timed->indices ? timed->indices[segment] : NO_INDEX};
 }
 

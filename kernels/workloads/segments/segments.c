@@ -5,7 +5,9 @@ struct segments_shape segments_shape_of(const struct settings *settings)
 {
     const int64_t size = settings_global_size(settings);
     const int64_t length = min_i64(setting_count(settings, "length"), size);
-    return (struct segments_shape){setting_word(settings, "lengths"), size / length, length};
+    return (struct segments_shape){
+        setting_word(settings, "lengths"), size / length, length,
+        random_bits((uint64_t)setting_count(settings, "seed"), INPUT_LENGTHS)};
 }
 
 size_t segments_bytes_of_each(const struct settings *settings)
@@ -20,19 +22,19 @@ size_t segments_bytes_of_each(const struct settings *settings)
 static struct footprint footprint(const struct settings *settings)
 {
     const struct segments_shape shape = segments_shape_of(settings);
-    const double length = (double)shape.mean_length;
-    const double segments =
-        fmin(ceil((double)settings_rank_size(settings) / length) + 1, (double)shape.segments);
-    return (struct footprint){segments * (length * (double)dtype_size(settings_dtype(settings)) +
-                                          (double)segments_bytes_of_each(settings)),
+    const double all = (double)(shape.segments * shape.mean_length);
+    const double share = (double)settings_rank_size(settings);
+    const double elements = share < all ? fmin(share + segments_shape_longest(&shape), all) : all;
+    const double segments = ceil(fmin(share, all) / (double)shape.mean_length);
+    return (struct footprint){elements * (double)dtype_size(settings_dtype(settings)) +
+                                  segments * (double)segments_bytes_of_each(settings),
                               segments * 5 * sizeof(double)};
 }
 
 static int make_problem(struct trial *trial)
 {
     struct segments_problem *problem = trial->problem;
-    struct segments_shape shape = segments_shape_of(trial->settings);
-    shape.seed = random_bits(trial->seed, INPUT_LENGTHS);
+    const struct segments_shape shape = segments_shape_of(trial->settings);
     const struct span share = team_span(trial->team, shape.segments * shape.mean_length);
     problem->list = segment_list_make(&shape, share, trial->problem_scope);
     return trial_agree(trial) ? -1 : segments_make_references(trial);
@@ -48,7 +50,6 @@ static const int64_t *place_offsets(struct trial *trial, const struct segment_li
     return offsets;
 }
 
-/* A NaN would pass the probe that expects one, so results are poisoned with a low number. */
 static void *alloc_results(struct trial *trial, enum dtype dtype, const char *name)
 {
     const struct segments_state *state = trial->state;
@@ -92,6 +93,7 @@ static void run_cpu(struct trial *trial)
 const struct workload segments_workload = {
     .name = "segments",
     .help = "a sum or extreme of each segment of an array",
+    .traits = TRAIT_UNEVEN_SHARES,
     .params =
         (const struct param[]){
             SIZE_PARAM("2^24", "elements, rounded down to a multiple of length"),

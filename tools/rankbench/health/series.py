@@ -136,6 +136,7 @@ def work_is_equal(case: Case) -> bool:
         return False
     return (
         not case.has(Trait.NETWORK_ONLY)
+        and not case.has(Trait.UNEVEN_SHARES)
         and case.setting("matrix") in EVEN_MATRICES
         and case.global_size >= MIN_UNKNOWNS_PER_RANK * case.ranks
     )

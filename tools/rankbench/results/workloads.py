@@ -16,6 +16,7 @@ class Trait(Enum):
     COMPUTE_BOUND = "compute-bound"
     NETWORK_ONLY = "network-only"
     SQUARE_MESH = "square-mesh"
+    UNEVEN_SHARES = "uneven-shares"
     REUSES_SETUP = "reuses-setup"
     ERROR_VARIES = "error-varies"
     ITERATIONS_VARY = "iterations-vary"
