@@ -95,7 +95,7 @@ MISTAKES = {
     "no-run": "it needs a function to run",
     "no-ops": "it must list the ops",
     "no-words": "parameter 'label': it must list its words",
-    "bad-dtype": "'f16' is not one of the dtypes",
+    "bad-dtype": "'f8' is not one of the dtypes",
     "bad-flag": "a flag that is not for its kind",
     "bad-default": "the default of tile: '2048' is out of range: it must be 1 to 1024",
     "bad-size": "workload 'own': the default of size: '0' is out of range",

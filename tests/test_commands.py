@@ -57,7 +57,7 @@ def test_the_manual_page_has_every_option(bench, command):
         ("r", "run report"),
         ("topo --c", "--csv --cpuset"),
         ("submit x.yaml --dry", "--dry-run"),
-        ("list s", "stream spmv"),
+        ("list s", "stream segments spmv"),
         ("run con", ""),  # left to the shell's file names
     ],
 )

@@ -66,7 +66,7 @@ RB_PLUGIN(plugin)
                                        : "mine",
         .help = "<script>\"caf\xe9\"\n",
         .space = makes("no-space") ? 0 : RB_HOST,
-        .dtypes = makes("bad-dtype") ? "f16" : "double",
+        .dtypes = makes("bad-dtype") ? "f8" : "double",
         .ops = makes("no-ops") ? NULL : "sum",
         .params = params,
         .flags = makes("bad-flag") ? RB_COMMUNICATES : 0,
