@@ -1,5 +1,7 @@
 #include "bench/run/signals.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <unistd.h>
@@ -12,6 +14,10 @@ static struct claim {
     _Atomic pid_t owner; /* so that a forked child is free to set its own handlers */
     struct sigaction own, saved;
 } claims[NSIG];
+
+/* Calls of sigaction that may have found their signal unclaimed, and not yet installed a handler.
+ */
+static atomic_int calls_under_way;
 
 static bool is_claimed(int number)
 {
@@ -36,6 +42,8 @@ void signal_claim(int number, const struct sigaction *action)
 {
     claims[number].own = *action;
     claims[number].owner = getpid();
+    while (calls_under_way > 0)
+        sched_yield();
     install(number);
 }
 
@@ -76,8 +84,12 @@ void signal_raise_default(int number)
  * glibc declares these. */
 int sigaction(int number, const struct sigaction *restrict action, struct sigaction *restrict old)
 {
-    if (!is_claimed(number))
-        return libc_sigaction(number, action, old);
+    calls_under_way++;
+    const bool is_ours = is_claimed(number);
+    const int status = is_ours ? 0 : libc_sigaction(number, action, old);
+    calls_under_way--;
+    if (!is_ours)
+        return status;
     const struct sigaction before = claims[number].saved;
     if (action)
         claims[number].saved = *action;
