@@ -17,10 +17,12 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided);
 static const int STOLEN[] = {SIGUSR1, SIGTERM, SIGINT, SIGXFSZ, SIGSEGV,
                              SIGBUS,  SIGFPE,  SIGILL, SIGABRT};
 
-static bool is(const char *variable, const char *value)
+/* Read at the start: getenv in a second thread crashes while MPI_Init sets variables. */
+static const char *when, *how, *sent;
+
+static bool is(const char *setting, const char *value)
 {
-    const char *found = getenv(variable);
-    return found && strcmp(found, value) == 0;
+    return setting && strcmp(setting, value) == 0;
 }
 
 static void swallow(int number)
@@ -33,14 +35,14 @@ static void swallow(int number)
 static void steal(int number)
 {
     const struct sigaction action = {.sa_handler = swallow};
-    if (is("THIEF_HOW", "signal")) {
+    if (is(how, "signal")) {
         signal(number, SIG_IGN);
-    } else if (is("THIEF_HOW", "strict-signal")) {
+    } else if (is(how, "strict-signal")) {
         __sysv_signal(number, swallow);
-    } else if (is("THIEF_HOW", "libc")) { /* as UCX's orig_sigaction, in ucs/debug/debug.c */
+    } else if (is(how, "libc")) { /* as UCX's orig_sigaction, in ucs/debug/debug.c */
         __typeof__(sigaction) *next = dlsym(RTLD_NEXT, "sigaction");
         next(number, &action, NULL);
-    } else if (is("THIEF_HOW", "block")) {
+    } else if (is(how, "block")) {
         sigset_t only;
         sigemptyset(&only);
         sigaddset(&only, number);
@@ -54,7 +56,6 @@ static void steal_all(void)
 {
     for (size_t i = 0; i < sizeof STOLEN / sizeof *STOLEN; i++)
         steal(STOLEN[i]);
-    const char *sent = getenv("THIEF_SENDS");
     if (sent)
         raise((int)strtol(sent, NULL, 10));
 }
@@ -69,10 +70,13 @@ static void *steal_for_ever(void *unused)
 __attribute__((constructor)) static void on_load(void)
 {
     pthread_t thread;
+    when = getenv("THIEF_WHEN");
+    how = getenv("THIEF_HOW");
+    sent = getenv("THIEF_SENDS");
     unsetenv("LD_PRELOAD"); /* spares MPI's daemons */
-    if (is("THIEF_WHEN", "load"))
+    if (is(when, "load"))
         steal_all();
-    if (is("THIEF_WHEN", "always"))
+    if (is(when, "always"))
         pthread_create(&thread, NULL, steal_for_ever, NULL);
 }
 
@@ -80,7 +84,7 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
     __typeof__(MPI_Init_thread) *next = dlsym(RTLD_NEXT, "MPI_Init_thread");
     const int status = next(argc, argv, required, provided);
-    if (is("THIEF_WHEN", "mpi-init"))
+    if (is(when, "mpi-init"))
         steal_all();
     return status;
 }
