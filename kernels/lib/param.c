@@ -48,3 +48,11 @@ struct setting *setting_edit(struct settings *settings, const char *name)
 {
     return &settings->values[setting_get(settings, name) - settings->values];
 }
+
+int setting_word_among(const struct settings *settings, const char *name, const char *const *words)
+{
+    for (int i = 0; words[i]; i++)
+        if (setting_is(settings, name, words[i]))
+            return i;
+    return -1;
+}

@@ -102,3 +102,6 @@ int setting_word(const struct settings *settings, const char *name);
 const char *setting_path(const struct settings *settings, const char *name);
 bool setting_is(const struct settings *settings, const char *name, const char *word);
 struct setting *setting_edit(struct settings *settings, const char *name);
+
+/* For a parameter that offers only some of `words`: the index of its word among them, or -1. */
+int setting_word_among(const struct settings *settings, const char *name, const char *const *words);

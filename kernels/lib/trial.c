@@ -11,13 +11,11 @@
 /* By word, since each workload lists only the types that it offers. */
 enum dtype settings_dtype(const struct settings *settings)
 {
-    const char *const *words = WORDS_OF(EACH_DTYPE);
     if (!setting_find(settings, "dtype"))
         return DTYPE_F64;
-    for (int dtype = 0; words[dtype]; dtype++)
-        if (setting_is(settings, "dtype", words[dtype]))
-            return (enum dtype)dtype;
-    return DTYPE_I32; /* a word of the workload's own, which it reads itself */
+    const int dtype = setting_word_among(settings, "dtype", WORDS_OF(EACH_DTYPE));
+    /* A workload reads a word of its own itself. */
+    return dtype < 0 ? DTYPE_I32 : (enum dtype)dtype;
 }
 
 int64_t settings_global_size(const struct settings *settings)

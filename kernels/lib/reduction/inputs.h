@@ -1,5 +1,5 @@
 /*
- * The inputs that `reduce` and `segments` share, and the exact results for them.
+ * The inputs that `reduce` and `segments` share.
  *
  *               A sum                                  An extreme
  *   coverage    integers so small that every partial   one winner, at each end and at seeded places
@@ -14,7 +14,6 @@
 
 #include "kernels/lib/arrays.h"
 #include "kernels/lib/checks.h"
-#include "kernels/lib/double_double.h"
 #include "kernels/lib/reduction/places.h"
 #include "kernels/lib/reduction/task.h"
 
@@ -84,6 +83,13 @@ static inline int count_contests(const struct trial *trial, enum probe probe, bo
     return CLOSE_CONTESTS + (keeps_nan && trial->dtype != DTYPE_I32 ? EDGE_ROUNDS : 0);
 }
 
+/* Which of the EDGE_ROUNDS this is, or -1. */
+static inline int edge_of_round(enum probe probe, int round)
+{
+    const int edge = probe == PROBE_PRECISION ? round - CLOSE_CONTESTS : round;
+    return probe != PROBE_REPEATS && edge >= 0 && edge < EDGE_ROUNDS ? edge : -1;
+}
+
 /* As in a row of masked logits: no element beats the start value, yet the index must be 0. */
 static inline bool is_identity_round(enum probe probe, int round)
 {
@@ -94,35 +100,3 @@ struct contest contest_at(const struct trial *trial, enum probe probe, int round
 
 /* A prime near `count` and below it, or 0. */
 int64_t ragged_count_near(int64_t count);
-
-/* The exact result of some elements. A zeroed one stands for none. */
-struct exact {
-    struct double_double value;
-    double magnitude; /* of a sum: the sum of its terms' absolute values */
-    int64_t count;
-    int64_t index; /* of an extreme: the lowest global one */
-};
-
-enum { EXACT_MAX_OF_THREAD = 1 << 15 }; /* more elements are shared among threads */
-
-/* From the patterns themselves, so that the host needs no copy of the data. They hold no NaN. */
-struct exact exact_of(enum rb_op op, const struct pattern *x, const struct pattern *y,
-                      struct span elements);
-struct exact exact_join(enum rb_op op, struct exact a, struct exact b);
-
-/* The error of a sum as a share of its terms' magnitudes. For n terms in any order, n roundings
- * without higher powers suffice (Jeannerod and Rump, 2013). */
-double any_order_bound(enum dtype dtype, int64_t terms);
-
-/* The commonest slip in a plug-in, which would otherwise read as an error of 1e303. A NaN would
- * pass the probe that expects one, so results are poisoned with FILLER_LOW. */
-bool result_is_poison(enum dtype dtype, double result);
-#define POISON_IN_WORDS "was not written, or only added to; it does not start as 0"
-
-/* Like deviation_of, where a NaN may be the right result. */
-static inline struct deviation result_deviation(double found, double expected, double bound,
-                                                int64_t index)
-{
-    return isnan(found) && isnan(expected) ? (struct deviation){0}
-                                           : deviation_of(found, expected, bound, index);
-}

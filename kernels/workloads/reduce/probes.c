@@ -146,8 +146,8 @@ static int64_t place_of_winner(const struct trial *trial, enum probe probe, int 
     const int64_t busy_ranks = min_i64(trial->team->size, size);
     const int64_t boundary = span_part(size, trial->team->size, busy_ranks / 2).first;
     const int64_t edges[EDGE_ROUNDS] = {0, size - 1, boundary, max_i64(boundary - 1, 0)};
-    const int edge = probe == PROBE_PRECISION ? round - CLOSE_CONTESTS : round;
-    if (probe != PROBE_REPEATS && edge >= 0 && edge < EDGE_ROUNDS)
+    const int edge = edge_of_round(probe, round);
+    if (edge >= 0)
         return edges[edge];
     if (is_identity_round(probe, round))
         return 0;

@@ -148,8 +148,8 @@ static const char *load_extreme(struct trial *trial, enum probe probe, int round
     const struct contest contest = contest_at(trial, probe, round);
     struct marks marks = {MARK_SEEDED, MARK_ALL, op_has_index(state->task.op),
                           .values = input_constant(trial, contest.winner)};
-    const int edge = probe == PROBE_PRECISION ? round - CLOSE_CONTESTS : round;
-    if (probe != PROBE_REPEATS && edge >= 0 && edge < EDGE_ROUNDS) {
+    const int edge = edge_of_round(probe, round);
+    if (edge >= 0) {
         marks.kind = edge / 2 ? MARK_LAST : MARK_FIRST;
         marks.segments = edge % 2 ? MARK_ODD : MARK_EVEN;
     }

@@ -3,6 +3,7 @@
 
 #include <rankbench/plugin.h>
 
+#include "kernels/lib/reduction/exact.h"
 #include "kernels/lib/reduction/inputs.h"
 #include "kernels/workload.h"
 #include "kernels/workloads/segments/marks.h"
