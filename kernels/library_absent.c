@@ -20,6 +20,7 @@ size_t rb_workspace_bytes(void)
 ABSENT(rb_workspace_init, struct rb_workspace *w, void *m, size_t n, rb_stream s)
 ABSENT(rb_reduce, const struct rb_reduction *r, const struct rb_workspace *w, rb_stream s)
 ABSENT(rb_reduce_exact, const struct rb_reduction *r, const struct rb_workspace *w, rb_stream s)
+ABSENT(rb_reduce_segments, const struct rb_segments *r, const struct rb_workspace *w, rb_stream s)
 ABSENT(rb_superaccumulator_add, int64_t *a, const struct rb_reduction *r, rb_stream s)
 ABSENT(rb_superaccumulator_round, int64_t *a, int n, enum rb_type t, void *r, rb_stream s)
 

@@ -8,8 +8,10 @@ import pytest
 
 from building import install_headers
 from declared import gpu_variants
+from gpu_arrays import WithCuPy, WithPyTorch
 from gpu_sharing import start_mps
-from harness import BINARY, Harness, has_gpu
+from harness import BINARY, BUILD, Harness, has_gpu
+from rankbench.library import abi
 
 
 def pytest_configure(config):
@@ -93,6 +95,13 @@ def data():
     if not os.environ.get("RANKBENCH_TEST_DATA"):
         pytest.skip("RANKBENCH_TEST_DATA does not name the public test files")
     return Path(os.environ["RANKBENCH_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(params=[pytest.param(k, marks=pytest.mark.gpu) for k in (WithCuPy, WithPyTorch)])
+def gpu(request, monkeypatch):
+    """The arrays of one of the two packages, with this build's library behind `rankbench`."""
+    monkeypatch.setattr(abi, "SONAME", str(BUILD / "librankbench.so.1"))
+    return request.param()
 
 
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])

@@ -104,7 +104,7 @@ def test_a_run_by_bytes_has_one_column_of_that_name_and_resumes(bench):
 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_sum_in_place_gives_the_same(bench, case, ranks):
-    keys = {"bytes": [8, 4104], "dtype": ["f32", "f64"], "timer": ["wall", "batch"]}
+    keys = {"bytes": [8, 4104], "dtype": ["bf16", "f64"], "timer": ["wall", "batch"]}
     rows = bench.run(case("collective", in_place=[False, True], **keys), ranks=ranks).ok_rows()
     apart, in_place = (
         cells([row for row in rows if row["in_place"] == flag], "size", "dtype", "timer", "value")

@@ -11,6 +11,7 @@ SOLVE = {"tolerance": 0, "max_iters": 4}
 WORKLOADS = {
     "stream": {"size": 1000, "op": ["read", "triad"]},
     "reduce": {"size": 1000},
+    "segments": {"size": 1000, "length": 9, "lengths": "uniform"},
     "spmv": {"size": 400},
     "jacobi1d": {"size": 100, **SOLVE},
     "jacobi2d": {"size": 20, **SOLVE},

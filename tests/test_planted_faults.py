@@ -12,6 +12,7 @@ SIZES = {
         "op": ["sum", "sumsq", "dot", "min", "max", "maxabs"],
         "dtype": "f32",
     },
+    "segments": {"size": 999, "length": 9, "op": ["sum", "argmax"], "dtype": "f16"},
     "spmv": {"size": 900},
     "jacobi1d": {"size": 2001, **FIXED_SWEEPS},
     "jacobi2d": {"size": 64, **FIXED_SWEEPS},

@@ -12,9 +12,9 @@ import pytest
 import scipy.sparse
 
 import rankbench
-from harness import BUILD, ROOT
+from harness import ROOT
 from making import OUTER_SETTINGS, output_of
-from rankbench.library import abi, matrix
+from rankbench.library import matrix
 
 
 def test_pip_installs_a_package_that_imports_without_cuda(tmp_path):
@@ -48,60 +48,6 @@ def test_arrays_on_the_host_are_refused():
         rankbench.spmv(scipy.sparse.csr_matrix(np.eye(3)), np.ones(3))
     with pytest.raises(ValueError, match="op is 'mean', and must be one of sum, sumsq"):
         rankbench.reduce(np.ones(3), "mean")
-
-
-class WithCuPy:
-    def __init__(self):
-        self.cupy = pytest.importorskip("cupy")
-        self.array, self.host = self.cupy.asarray, self.cupy.asnumpy
-
-    def sparse(self, host):
-        return pytest.importorskip("cupyx.scipy.sparse").csr_matrix(host)
-
-    def parts(self, own):
-        return own.indptr, own.indices, own.data
-
-    def coo(self, own):
-        return own.tocoo()
-
-    def busy_stream(self):
-        stream = self.cupy.cuda.Stream(non_blocking=True)
-        wait = (
-            'extern "C" __global__ void wait() { for (int i = 0; i < 99; i++) __nanosleep(1e6); }'
-        )
-        self.delay = lambda: self.cupy.RawKernel(wait, "wait")((1,), (1,), ())
-        return stream
-
-
-class WithPyTorch:
-    def __init__(self):
-        self.torch = pytest.importorskip("torch")
-
-    def array(self, host):
-        return self.torch.tensor(host, device="cuda")
-
-    def host(self, array):
-        return array.cpu().numpy()
-
-    def sparse(self, host):
-        indices = (self.array(part.astype(np.int64)) for part in (host.indptr, host.indices))
-        return self.torch.sparse_csr_tensor(*indices, self.array(host.data), host.shape)
-
-    def parts(self, own):
-        return own.crow_indices(), own.col_indices(), own.values()
-
-    def coo(self, own):
-        return own.to_sparse_coo()
-
-    def busy_stream(self):
-        self.delay = lambda: self.torch.cuda._sleep(10**8)
-        return self.torch.cuda.stream(self.torch.cuda.Stream())
-
-
-@pytest.fixture(params=[pytest.param(k, marks=pytest.mark.gpu) for k in (WithCuPy, WithPyTorch)])
-def gpu(request, monkeypatch):
-    monkeypatch.setattr(abi, "SONAME", str(BUILD / "librankbench.so.1"))
-    return request.param()
 
 
 def random_matrix(seed, dtype=np.float64, shape=(3001, 2000)):

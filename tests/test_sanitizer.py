@@ -29,6 +29,8 @@ def ragged_benchmarks():
             "variant": ["shared", "shuffle"],
             "block_size": [7, 100],
         },
+        {"workload": "reduce", "size": 9001, "op": ["sum", "argmin"], "dtype": "f16"},
+        {"workload": "segments", "size": 9001, "length": 37, "op": "argmax", "dtype": "f16"},
         {"workload": "spmv", "size": 33},
         {
             "workload": "spmv",
@@ -73,15 +75,16 @@ def test_compute_sanitizer_is_clean(bench, tool, ranks):
     report = "\n".join(line for line in run.process.stdout.splitlines() if line.startswith("====="))
     assert report.count("SUMMARY: 0 ") == ranks, report[:6000] + run.stderr
     assert all(
-        row["status"] == "ok" or re.search("not suit|padding", row["reason"]) for row in run.rows
+        row["status"] == "ok" or re.search("not suit|padding|no atomic", row["reason"])
+        for row in run.rows
     )
     assert run.code == 0
 
 
 @pytest.mark.parametrize(
     ("tool", "program"),
-    [("memcheck", name) for name in ("reduce", "spmv", "streams", "arguments")]
-    + [("racecheck", "spmv")],
+    [("memcheck", name) for name in ("reduce", "segments", "spmv", "streams", "arguments")]
+    + [("racecheck", "segments"), ("racecheck", "spmv")],
 )
 def test_the_library_is_clean(tmp_path, tool, program):
     if not shutil.which("compute-sanitizer"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from building import PLUGINS, assert_verdicts, assert_wrong, build_plugin
-from declared import workloads
+from declared import gpu_variants, workloads
 from oracles import reduce_input, segment_offsets
 from planning import cases_of
 
@@ -46,20 +46,21 @@ def assert_values_of_numpy(rows):
         assert float(row["value"]) == pytest.approx(expected, rel=1e-6, abs=0), row
 
 
-def test_every_operator_and_type(bench):
+def test_every_operator_and_type(bench, case):
     keys = {"size": 401, "length": 37, "op": list(OPERATORS), "dtype": TYPES, "lengths": "powerlaw"}
-    rows = bench.run(SEGMENTS | keys).ok_rows()
-    assert len(rows) == len(OPERATORS) * len(TYPES)
+    benchmark = case("segments", **keys)
+    rows = bench.run(benchmark).ok_rows()
+    assert len(rows) == len(OPERATORS) * len(TYPES) * len(benchmark["variant"])
     assert_values_of_numpy(rows)
 
 
-def test_every_shape_on_any_ranks(bench):
+def test_every_shape_on_any_ranks(bench, case):
     """With ranks that hold nothing, empty segments, and a length above the size."""
     keys = {"size": [2, 301], "length": [1, 3, 200], "lengths": LENGTHS, "ranks": [1, 3]}
     weak = {"size": 100, "length": 7, "lengths": LENGTHS, "scaling": "weak"}
-    benchmarks = [SEGMENTS | own | {"op": "argmax", "dtype": "f16"} for own in (keys, weak)]
+    benchmarks = [case("segments", op="argmax", dtype="f16", **own) for own in (keys, weak)]
     rows = bench.run(*benchmarks, ranks=3).ok_rows()
-    assert len(rows) == 39
+    assert len(rows) == 39 * len(benchmarks[0]["variant"])
     assert_values_of_numpy(rows)
 
 
@@ -95,9 +96,10 @@ def test_it_declares_that_ranks_have_uneven_work():
     assert "uneven-shares" in workloads()["segments"]["traits"]
 
 
-def test_long_segments_and_wide_data(bench):
+def test_long_segments_and_wide_data(bench, case):
     keys = {"size": 70001, "length": 35000, "lengths": "uniform", "op": ["sum", "argmin"]}
-    assert len(bench.run(SEGMENTS | keys | {"dtype": TYPES, "data": "wide"}).ok_rows()) == 10
+    benchmark = case("segments", dtype=TYPES, data="wide", **keys)
+    assert len(bench.run(benchmark).ok_rows()) == 10 * len(benchmark["variant"])
 
 
 def test_reduce_in_16_bits_and_with_an_index(bench):
@@ -108,6 +110,22 @@ def test_reduce_in_16_bits_and_with_an_index(bench):
     for row in rows:
         expected = OPERATORS[row["op"]](reduce_input(1, 0, int(row["size"]), row["dtype"]))
         assert float(row["value"]) == pytest.approx(expected, rel=1e-5, abs=0), row
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_reduce_in_16_bits_and_with_an_index_on_the_gpu(bench, ranks):
+    keys = {"workload": "reduce", "variant": gpu_variants("reduce"), "size": [2, 300001]}
+    halves = keys | {"dtype": ["f16", "bf16"], "op": ["sum", "sumsq", "min", "maxabs"]}
+    rows = bench.run(halves, keys | {"dtype": TYPES, "op": ["argmin", "argmax"]}, ranks=ranks).rows
+    for row in rows:
+        if row["op"].startswith("arg") and row["variant"] in ("atomic", "cub-block"):
+            assert (row["status"], "no atomic" in row["reason"]) == ("skipped", True)
+            continue
+        assert row["status"] == "ok", row
+        expected = OPERATORS[row["op"]](reduce_input(1, 0, int(row["size"]), row["dtype"]))
+        assert float(row["value"]) == pytest.approx(expected, rel=1e-4, abs=0), row
+    assert len(rows) == 36 * len(keys["variant"])
 
 
 def test_a_plain_loop_is_right(bench, loop):

@@ -24,7 +24,11 @@ WORKLOADS = {
     "jor": {"size": [1, 36], "tolerance": 1e-3},
     "pi-quad": {"size": 1001},
     "pi-mc": {"size": 1001},
-    "collective": {"size": [1, 1000003], "op": ["allreduce", "halo"], "dtype": ["f32", "f64"]},
+    "collective": {
+        "size": [1, 1000003],
+        "op": ["allreduce", "halo"],
+        "dtype": ["bf16", "f32", "f64"],
+    },
 }
 SMALL = {"workload": "reduce", "variant": "tuned", "size": 100}
 
@@ -38,7 +42,7 @@ def over(comm, workload, **keys):
 def test_collective(bench, case, ranks):
     benchmark = case("collective", **WORKLOADS["collective"])
     for row in bench.run(benchmark, ranks=ranks).ok_rows():
-        message = int(row["size"]) * int(row["dtype"][1:]) // 8
+        message = int(row["size"]) * int(row["dtype"][-2:]) // 8
         assert float(row["bytes"] or 0) == 2 * (ranks - 1) * message
         assert float(row["message_bytes"]) == message
         # AllReduceGetBw in nccl-tests' src/all_reduce.cu. One rank sends nothing, and has no rates.
@@ -101,7 +105,7 @@ def test_a_large_sum_between_nodes_takes_a_fixed_number_of_barriers(bench):
     sizes = [512, 513, 8193, 3 * 2**16, 5000011]
     sums = over("nvshmem", "collective", op="allreduce", size=sizes, ranks=[2, 3])
     run = run_over(bench, "nvshmem", 3, sums, env=env | {"RANKBENCH_NODE_RANKS": "1"})
-    assert len(run.ok_rows()) == 20
+    assert len(run.ok_rows()) == 30
 
 
 @pytest.mark.gpu
@@ -115,7 +119,7 @@ def test_nvshmems_own_sum_is_right(bench):
     solve = {**SMALL, "workload": "cg", "comm": "nvshmem", "allreduce": "native"}
     sums = over("nvshmem", "collective", **keys)
     run = run_over(bench, "nvshmem", 3, sums, solve, env=with_nvshmem_collectives(3))
-    assert len(run.ok_rows()) == 9
+    assert len(run.ok_rows()) == 13
 
 
 @pytest.mark.gpu

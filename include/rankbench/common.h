@@ -55,6 +55,7 @@ enum {
     RB_ERROR_BUFFER,
     RB_ERROR_BUSY,
     RB_ERROR_TIMEOUT,
+    RB_ERROR_SEGMENT_OFFSETS,
     RB_ERROR_CUDA = 1000 /* and above: this plus a cudaError_t */
 };
 

@@ -93,6 +93,17 @@ HOST_DEVICE uint16_t half_narrow(enum dtype dtype, double value)
     return (uint16_t)((upper & 0x8000) | (bits_of_float(rounded * 0x1p-112F) >> 13 & 0x7fff));
 }
 
+HOST_DEVICE uint16_t half_add(enum dtype dtype, uint16_t a, uint16_t b)
+{
+    return half_narrow(dtype, (double)half_widen(dtype, a) + half_widen(dtype, b));
+}
+
+HOST_DEVICE double element_load(enum dtype dtype, const void *array, int64_t index)
+{
+    return dtype_has_16_bits(dtype) ? half_widen(dtype, ((const uint16_t *)array)[index])
+                                    : dtype_load(dtype, array, index);
+}
+
 HOST_DEVICE void element_store(enum dtype dtype, void *array, int64_t index, double value)
 {
     if (dtype_has_16_bits(dtype))

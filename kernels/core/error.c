@@ -60,6 +60,7 @@ static const char *const MESSAGES[] = {
     [RB_ERROR_BUFFER] = "this transport needs buffers from rb_comm_alloc",
     [RB_ERROR_BUSY] = "the comm is within an allreduce of pipelined CG",
     [RB_ERROR_TIMEOUT] = "a kernel waited too long for another rank, which has died or stalled",
+    [RB_ERROR_SEGMENT_OFFSETS] = "the offsets of the segments fall, or lie outside the array",
 };
 
 const char *rb_status_message(rb_status status)

@@ -17,7 +17,7 @@ BEGIN_C
 
 static inline size_t type_size(enum rb_type type)
 {
-    return type == RB_F64 || type == RB_I64 ? 8 : 4;
+    return dtype_size(dtype_of_type(type));
 }
 
 static inline bool type_is_real(enum rb_type type)

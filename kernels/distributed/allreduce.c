@@ -7,13 +7,42 @@
  *
  * In each of them, shots.c takes the library's place for the algorithms one-shot and two-shot.
  */
+#include "kernels/core/element.h"
 #include "kernels/distributed/connection.h"
 #include "kernels/distributed/keys.h"
 
 MPI_Datatype dtype_in_mpi(enum dtype dtype)
 {
-    const MPI_Datatype types[] = {MPI_FLOAT, MPI_DOUBLE, MPI_INT32_T, MPI_INT64_T};
+    const MPI_Datatype types[] = {MPI_FLOAT,   MPI_DOUBLE,   MPI_INT32_T,
+                                  MPI_INT64_T, MPI_UINT16_T, MPI_INT16_T};
     return types[dtype];
+}
+
+/* MPI has no floats of 16 bits. They travel as two integer types, which tell this op what it adds.
+ */
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the signature */
+static void add_halves(void *terms, void *totals, int *count, MPI_Datatype *type)
+{
+    const enum dtype dtype = *type == dtype_in_mpi(DTYPE_F16) ? DTYPE_F16 : DTYPE_BF16;
+    uint16_t *total = totals;
+    for (int i = 0; i < *count; i++)
+        total[i] = half_add(dtype, total[i], ((const uint16_t *)terms)[i]);
+}
+
+static void free_op(void *op)
+{
+    MPI_Op_free(op);
+}
+
+MPI_Op op_in_mpi(struct connection *connection, const struct reduction *reduction)
+{
+    if (!dtype_has_16_bits(reduction->dtype))
+        return reduction->op == COMM_SUM ? MPI_SUM : MPI_MAX;
+    if (!connection->has_half_sum) {
+        MPI_Op_create(add_halves, true, &connection->half_sum);
+        connection->has_half_sum = scope_defer(&connection->scope, free_op, &connection->half_sum);
+    }
+    return connection->half_sum;
 }
 
 /* Without an error, one allreduce does it all. */
@@ -76,8 +105,8 @@ static void *begin_on_host(struct rb_comm *comm, const struct reduction *reducti
     connection->begun_reduction = *reduction;
     if (!connection->shots)
         MPI_Iallreduce(reduction->sendbuf, reduction->recvbuf, (int)reduction->count,
-                       dtype_in_mpi(reduction->dtype), MPI_SUM, connection->team->comm,
-                       &connection->reduction_request);
+                       dtype_in_mpi(reduction->dtype), op_in_mpi(connection, reduction),
+                       connection->team->comm, &connection->reduction_request);
     return reduction->recvbuf;
 }
 

@@ -55,6 +55,8 @@ struct connection {
     struct shots *shots;        /* NULL unless shots.c does the reductions */
     bool allocates_for_any_use; /* nobody will check where ranks place their sums in the buffer */
     MPI_Request reduction_request;
+    MPI_Op half_sum; /* for f16 and bf16; made at its first use */
+    bool has_half_sum;
     struct scope staging_scope;
     void *staging; /* pinned, for reductions through the host */
     size_t staging_bytes;
@@ -182,6 +184,7 @@ void comm_close(struct rb_comm *comm);
 void *connection_staging(struct connection *connection, size_t bytes);
 
 MPI_Datatype dtype_in_mpi(enum dtype dtype);
+MPI_Op op_in_mpi(struct connection *connection, const struct reduction *reduction);
 
 /* Whether the MPI library takes GPU memory in sends. Call it after MPI_Init. */
 bool mpi_sends_gpu_memory(void);

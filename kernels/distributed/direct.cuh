@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "kernels/core/element.h"
 #include "kernels/distributed/device.cuh"
 #include "kernels/distributed/direct.h"
 #include "kernels/distributed/keys.h"
@@ -149,7 +150,7 @@ struct Terms {
     __device__ int64_t load(int64_t i) const
     {
         return of.op != COMM_SUM ? key_encode(&of, i)
-               : is_real_sum()   ? same_bits<int64_t>(dtype_load(of.dtype, of.sendbuf, i))
+               : is_real_sum()   ? same_bits<int64_t>(element_load(of.dtype, of.sendbuf, i))
                                  : static_cast<const int64_t *>(of.sendbuf)[i];
     }
 
@@ -158,7 +159,7 @@ struct Terms {
         if (of.op != COMM_SUM)
             key_decode(&of, i, total);
         else if (is_real_sum())
-            dtype_store(of.dtype, of.recvbuf, i, same_bits<double>(total));
+            element_store(of.dtype, of.recvbuf, i, same_bits<double>(total));
         else
             static_cast<int64_t *>(of.recvbuf)[i] = total;
     }

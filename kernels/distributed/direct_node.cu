@@ -1,4 +1,5 @@
 /* The kernels of direct.h for ranks that are all on one node, and the two-shot sum. */
+#include "kernels/core/floats.cuh"
 #include "kernels/distributed/direct.cuh"
 
 struct OneNode {
@@ -26,16 +27,16 @@ __device__ static bool meet_ranks(const two_shot &call, uint64_t round)
 }
 
 /* Adds this rank's part of the packs in the order of the ranks, and gives every rank the sums. */
-template <class Pack>
+template <class T, int Size = Pack<T>::SIZE, class Pack = Pack<T, Size>>
 __device__ static void sum_own_part(const two_shot &call, span packs)
 {
     constexpr int IN_FLIGHT = 4;
     const span own = span_part(packs.count, call.ranks, call.rank);
     for (int64_t i = packs.first + own.first + thread_index(); i < packs.first + span_end(own);
          i += thread_count()) {
-        Pack sum = {};
+        Widened<T> sum[Size] = {};
         for (int first = 0; first < call.ranks; first += IN_FLIGHT) {
-            Pack terms[IN_FLIGHT];
+            Pack terms[IN_FLIGHT] = {};
 #pragma unroll
             for (int k = 0; k < IN_FLIGHT; k++)
                 if (first + k < call.ranks)
@@ -44,11 +45,15 @@ __device__ static void sum_own_part(const two_shot &call, span packs)
             for (int k = 0; k < IN_FLIGHT; k++)
 #pragma unroll
                 for (int j = 0; j < Pack::SIZE; j++)
-                    if (first + k < call.ranks)
-                        sum.at[j] = first + k ? sum.at[j] + terms[k].at[j] : terms[k].at[j];
+                    if (const Widened<T> term = terms[k].at[j]; first + k < call.ranks)
+                        sum[j] = first + k ? sum[j] + term : term;
         }
+        Pack rounded;
+#pragma unroll
+        for (int j = 0; j < Size; j++)
+            rounded.at[j] = T(sum[j]);
         for (int rank = 0; rank < call.ranks; rank++)
-            reinterpret_cast<Pack *>(call.receive_on.of_rank[rank])[i] = sum;
+            reinterpret_cast<Pack *>(call.receive_on.of_rank[rank])[i] = rounded;
     }
 }
 
@@ -67,9 +72,9 @@ __global__ static void __launch_bounds__(TWO_SHOT_THREADS)
         (uintptr_t(sum.sendbuf) | uintptr_t(sum.recvbuf)) % sizeof(Pack<T>) == 0;
     const int64_t packs = is_aligned ? sum.count / Pack<T>::SIZE : 0,
                   packed = packs * Pack<T>::SIZE;
-    sum_own_part<Pack<T>>(call, {0, packs});
+    sum_own_part<T>(call, {0, packs});
     if (packed < sum.count)
-        sum_own_part<Pack<T, 1>>(call, {packed, sum.count - packed});
+        sum_own_part<T, 1>(call, {packed, sum.count - packed});
     meet_ranks(call, round + 2); /* all sums are there, and no rank reads the terms any more */
     if (threadIdx.x == 0)
         call.rounds[blockIdx.x] = round + 2;
@@ -77,10 +82,9 @@ __global__ static void __launch_bounds__(TWO_SHOT_THREADS)
 
 void two_shot_launch(gpu *gpu, stream_id stream, int max_blocks, const two_shot *call)
 {
-    const dtype type = call->reduction.dtype;
-    const auto kernel = type == DTYPE_F32   ? allreduce_two_shot<float>
-                        : type == DTYPE_F64 ? allreduce_two_shot<double>
-                                            : allreduce_two_shot<uint64_t>;
+    const auto kernel =
+        with_element<uint64_t>(type_of_dtype(call->reduction.dtype),
+                               [](auto element) { return allreduce_two_shot<decltype(element)>; });
     const int64_t blocks = divide_up(int64_t(reduction_bytes(&call->reduction)),
                                      call->ranks * TWO_SHOT_THREADS * int64_t(sizeof(Pack<float>)));
     gpu_note(gpu,

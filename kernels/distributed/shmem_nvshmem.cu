@@ -5,7 +5,7 @@
 #include <nvshmem.h>
 #include <nvshmemx.h>
 
-#include "kernels/core/launch.cuh"
+#include "kernels/core/floats.cuh"
 
 void shmem_version(int *major, int *minor, int *patch)
 {
@@ -91,6 +91,10 @@ void shmem_allreduce(shmem_team team, const reduction *reduction, stream_id stre
         reduce(nvshmemx_float_sum_reduce_on_stream, team, reduction, stream);
     else if (reduction->dtype == DTYPE_F64)
         reduce(nvshmemx_double_sum_reduce_on_stream, team, reduction, stream);
+    else if (reduction->dtype == DTYPE_F16)
+        reduce(nvshmemx_half_sum_reduce_on_stream, team, reduction, stream);
+    else if (reduction->dtype == DTYPE_BF16)
+        reduce(nvshmemx_bfloat16_sum_reduce_on_stream, team, reduction, stream);
     else
         reduce(nvshmemx_int64_sum_reduce_on_stream, team, reduction, stream);
 }
@@ -128,10 +132,10 @@ __global__ void __launch_bounds__(SUM_THREADS)
 {
     T *slots = static_cast<T *>(memory);
     for (int64_t i = thread_index(); i < slot_count; i += thread_count()) {
-        T sum = slots[i];
+        Widened<T> sum = slots[i];
         for (int peer = 1; peer < ranks; peer++)
-            sum += slots[peer * slot_count + i];
-        slots[rank * slot_count + i] = sum;
+            sum += Widened<T>(slots[peer * slot_count + i]);
+        slots[rank * slot_count + i] = T(sum);
     }
 }
 
@@ -153,9 +157,8 @@ int64_t shmem_sum_two_shot(shmem_team team, const reduction *sum, stream_id stre
         queue(get_slots, divide_up(slot_bytes, SUM_CHUNK_BYTES) * peers, slots, source, source_step,
               slot_bytes, rank + 1, peers, ranks);
     };
-    const auto add = sum->dtype == DTYPE_F32   ? add_slots<float>
-                     : sum->dtype == DTYPE_F64 ? add_slots<double>
-                                               : add_slots<int64_t>;
+    const auto add = with_element<int64_t>(
+        type_of_dtype(sum->dtype), [](auto element) { return add_slots<decltype(element)>; });
 
     shmem_barrier(team, stream); /* all terms are there */
     get(static_cast<const char *>(sum->sendbuf) + rank * slot_bytes, 0, ranks);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernels/core/element.h"
 #include "kernels/distributed/connection.h"
 
 /* The room for the terms of all ranks; a longer message goes in pieces. A piece takes far longer
@@ -64,6 +65,8 @@ static void combine_two(const struct reduction *kind, void *restrict totals,
         FOR_EACH(float, total + term)
     else if (kind->dtype == DTYPE_F64)
         FOR_EACH(double, total + term)
+    else if (dtype_has_16_bits(kind->dtype))
+        FOR_EACH(uint16_t, half_add(kind->dtype, total, term))
     else if (kind->dtype == DTYPE_I32)
         FOR_EACH(uint32_t, total + term)
     else

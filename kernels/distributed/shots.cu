@@ -1,5 +1,5 @@
 /* The ordered sum of one-shot and two-shot. */
-#include "kernels/core/launch.cuh"
+#include "kernels/core/floats.cuh"
 #include "kernels/distributed/shots.h"
 
 template <class T, bool IsMax, int Size>
@@ -12,17 +12,22 @@ __global__ static void combine_ranks(const char *__restrict__ terms, size_t stri
     const auto term_of = [=](int rank) {
         return reinterpret_cast<const Pack<T, Size> *>(terms + rank * stride)[index];
     };
-    Pack<T, Size> total = term_of(0);
+    Pack<T, Size> pack = term_of(0);
+    Widened<T> total[Size];
+    for (int i = 0; i < Size; i++)
+        total[i] = pack.at[i];
 #pragma unroll 4
     for (int rank = 1; rank < ranks; rank++) {
-        const Pack<T, Size> term = term_of(rank);
+        pack = term_of(rank);
         for (int i = 0; i < Size; i++)
             if constexpr (IsMax)
-                total.at[i] = max_i64(total.at[i], term.at[i]);
+                total[i] = max_i64(total[i], pack.at[i]);
             else
-                total.at[i] += term.at[i];
+                total[i] += Widened<T>(pack.at[i]);
     }
-    totals[index] = total;
+    for (int i = 0; i < Size; i++)
+        pack.at[i] = T(total[i]);
+    totals[index] = pack;
 }
 
 /* With the widest loads that the addresses and the length allow. */
@@ -43,8 +48,9 @@ static cudaError_t launch_combine(cudaStream_t stream, reduction terms, int rank
 void shots_combine_gpu(gpu *gpu, stream_id stream, reduction terms, int ranks, size_t stride)
 {
     using Launcher = cudaError_t (*)(cudaStream_t, reduction, int, size_t);
-    const Launcher sums[] = {launch_combine<float>, launch_combine<double>,
-                             launch_combine<uint32_t>, launch_combine<uint64_t>};
+    const Launcher sums[] = {launch_combine<float>,    launch_combine<double>,
+                             launch_combine<uint32_t>, launch_combine<uint64_t>,
+                             launch_combine<__half>,   launch_combine<__nv_bfloat16>};
     const Launcher maximum = launch_combine<int64_t, true>;
     const Launcher launcher = terms.op == COMM_MAX ? maximum : sums[terms.dtype];
     gpu_note(gpu, launcher(gpu->streams[stream], terms, ranks, stride), "a kernel launch");

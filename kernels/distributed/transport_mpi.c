@@ -77,7 +77,7 @@ static void allreduce(struct connection *connection, const struct reduction *red
     (void)stream;
     MPI_Allreduce(reduction->sendbuf == reduction->recvbuf ? MPI_IN_PLACE : reduction->sendbuf,
                   reduction->recvbuf, (int)reduction->count, dtype_in_mpi(reduction->dtype),
-                  reduction->op == COMM_SUM ? MPI_SUM : MPI_MAX, connection->team->comm);
+                  op_in_mpi(connection, reduction), connection->team->comm);
 }
 
 /* MPI libraries tune the collectives with one size best, so even parts use those. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/core/element.h"
 #include "kernels/distributed/connection.h"
 #include "kernels/distributed/shmem.h"
 
@@ -192,7 +193,7 @@ static void reduce_apart(struct connection *connection, struct shmem_team team,
 {
     if (connection->algorithm == RB_ALLREDUCE_NATIVE) {
         /* On NVSwitch, a sum of floats reads the peers' terms without waiting for them. */
-        if (reduction->dtype == DTYPE_F32)
+        if (dtype_of_terms(reduction->dtype) == DTYPE_F32)
             shmem_barrier(team, stream);
         shmem_allreduce(team, reduction, stream);
         return;

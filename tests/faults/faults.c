@@ -40,6 +40,7 @@
 #include "kernels/workloads/cg/cg.h"
 #include "kernels/workloads/jor/jor.h"
 #include "kernels/workloads/reduce/reduce.h"
+#include "kernels/workloads/segments/segments.h"
 #include "kernels/workloads/spmv/spmv.h"
 #include "kernels/workloads/stream/stream.h"
 
@@ -191,6 +192,8 @@ static int64_t *count_of(const struct trial *trial)
     const char *name = trial->settings->workload->name;
     if (strcmp(name, "reduce") == 0)
         return &((struct reduce_state *)trial->state)->task.count;
+    if (strcmp(name, "segments") == 0)
+        return &((struct segments_state *)trial->state)->list.segments.count;
     if (strcmp(name, "stream") == 0)
         return &((struct stream_state *)trial->state)->task.count;
     if (strcmp(name, "cg") == 0)

@@ -50,12 +50,12 @@ static inline void array_free(const struct array *array)
 
 static inline double get(const struct array *array, int64_t index)
 {
-    return dtype_load(array->dtype, array->host, index);
+    return element_load(array->dtype, array->host, index);
 }
 
 static inline void set(const struct array *array, int64_t index, double value)
 {
-    dtype_store(array->dtype, array->host, index, value);
+    element_store(array->dtype, array->host, index, value);
 }
 
 /* Both come after all queued work, and are complete on return. */

@@ -40,8 +40,10 @@ static void bad_reductions_are_refused(void **state)
         {{RB_OP_SUM, RB_F64, INT64_MAX, host, NULL, host}, RB_ERROR_SIZE, "limit"},
         {{RB_OP_SUM, RB_F64, 4, odd, NULL, host}, RB_ERROR_MISALIGNED, "aligned"},
         {{RB_OP_SUM, RB_I32, 4, host, NULL, odd}, RB_ERROR_MISALIGNED, "aligned"},
-        {{RB_OP_SUM, RB_F64, 4, host, NULL, host, .reserved[3] = 1}, RB_ERROR_RESERVED, "zero"},
-        {{RB_OP_MAXABS + 1, RB_F64, 4, host, NULL, host}, RB_ERROR_OP, "op"},
+        {{RB_OP_SUM, RB_F64, 4, host, NULL, host, .reserved[2] = 1}, RB_ERROR_RESERVED, "zero"},
+        {{RB_OP_ARGMAX, RB_F64, 4, host, NULL, host}, RB_ERROR_NULL_POINTER, "null"},
+        {{RB_OP_SUM, RB_F16, 4, host, NULL, host, RB_F16}, RB_ERROR_TYPE, "type"},
+        {{RB_OP_ARGMAX + 1, RB_F64, 4, host, NULL, host}, RB_ERROR_OP, "op"},
         {{RB_OP_SUM, 0, 4, host, NULL, host}, RB_ERROR_TYPE, "type"},
         {{RB_OP_SUM, RB_I64, 4, host, NULL, host}, RB_ERROR_TYPE, "type"},
         {{RB_OP_SUM, RB_F64, 4, host, NULL, host, RB_F32}, RB_ERROR_TYPE, "type"},
@@ -60,6 +62,35 @@ static void bad_reductions_are_refused(void **state)
            RB_ERROR_OP, "op");
     expect(rb_superaccumulator_round(words, 1, RB_I64, host, NULL), RB_ERROR_TYPE, "type");
     EXPECT_NULL(rb_superaccumulator_round(words, 1, RB_F64, NULL, NULL));
+}
+
+static void bad_segments_are_refused(void **state)
+{
+    (void)state;
+    const struct rb_workspace workspace = {host};
+    const int64_t *offsets = (const int64_t *)host;
+    const struct {
+        struct rb_segments task;
+        rb_status status;
+    } cases[] = {
+        {{RB_OP_DOT, RB_F32, 6, host, 2, 3, NULL, host}, RB_ERROR_OP},
+        {{RB_OP_SUM, RB_I64, 6, host, 2, 3, NULL, host}, RB_ERROR_TYPE},
+        {{RB_OP_SUM, RB_F32, 5, host, 2, 3, NULL, host}, RB_ERROR_SIZE},
+        {{RB_OP_SUM, RB_F32, 6, host, 2, -1, NULL, host}, RB_ERROR_SIZE},
+        {{RB_OP_SUM, RB_F32, 6, host, -2, 3, NULL, host}, RB_ERROR_SIZE},
+        {{RB_OP_SUM, RB_F32, 6, host, 2, 3, offsets, host}, RB_ERROR_SIZE},
+        {{RB_OP_SUM, RB_F32, RB_SEGMENTS_MAX, host, 2, 3, NULL, host}, RB_ERROR_SIZE},
+        {{RB_OP_SUM, RB_F32, 6, host, 2, 0, NULL, host}, RB_ERROR_NULL_POINTER},
+        {{RB_OP_SUM, RB_F32, 6, host, 2, 3, NULL, NULL}, RB_ERROR_NULL_POINTER},
+        {{RB_OP_ARGMIN, RB_F32, 6, host, 2, 3, NULL, host}, RB_ERROR_NULL_POINTER},
+        {{RB_OP_SUM, RB_F16, 6, (char *)host + 1, 2, 3, NULL, host}, RB_ERROR_MISALIGNED},
+        {{RB_OP_SUM, RB_F32, 6, host, 2, 3, NULL, host, .reserved = {1}}, RB_ERROR_RESERVED},
+        {{RB_OP_SUM, RB_F32}, RB_SUCCESS}, /* no segments, and so no work */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(rb_reduce_segments(&cases[i].task, &workspace, NULL), cases[i].status);
+    EXPECT_NULL(rb_reduce_segments(NULL, &workspace, NULL));
+    EXPECT_NULL(rb_reduce_segments(&(struct rb_segments){RB_OP_SUM, RB_F32}, NULL, NULL));
 }
 
 static rb_status refusal_of(struct rb_csr csr, struct rb_spmv_options options, rb_stream stream)
@@ -179,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_workspaces_are_refused),
         cmocka_unit_test(bad_reductions_are_refused),
+        cmocka_unit_test(bad_segments_are_refused),
         cmocka_unit_test(bad_plans_are_refused),
         cmocka_unit_test(every_status_has_a_message_of_its_own),
         cmocka_unit_test(a_malformed_matrix_is_refused),

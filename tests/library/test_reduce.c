@@ -41,7 +41,11 @@ static void expect_every_op(const struct array *x, const struct array *y)
         expected[RB_OP_MAXABS] = fmax(expected[RB_OP_MAXABS], fabs(a));
     }
     for (enum rb_op op = RB_OP_SUM; op <= RB_OP_MAXABS; op++) {
-        const enum dtype result_type = op == RB_OP_SUMSQ ? DTYPE_F64 : x->dtype; /* to be exact */
+        const enum dtype terms = dtype_of_terms(x->dtype);
+        if (op == RB_OP_SUMSQ && dtype_has_16_bits(x->dtype) && expected[op] > 0x1p24)
+            continue; /* it would round */
+        const enum dtype result_type =
+            op == RB_OP_SUMSQ && x->dtype == DTYPE_F32 ? DTYPE_F64 : terms;
         for (size_t call = 0; call < COUNT_OF(CALLS); call++)
             assert_true(reduce(CALLS[call], op, x, y, result_type) == expected[op]);
     }
@@ -51,8 +55,8 @@ static void every_op_counts_every_element_at_any_alignment(void **state)
 {
     (void)state;
     need_gpu();
-    for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_I32; dtype++)
-        for (size_t i = 0; i < COUNT_OF(COUNTS); i++)
+    for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_BF16; dtype++)
+        for (size_t i = 0; i < COUNT_OF(COUNTS) && dtype != DTYPE_I64; i++)
             for (int shifts = 0; shifts < 3; shifts++) { /* neither, y alone, both */
                 const struct array x = array_new(dtype, COUNTS[i], shifts == 2 ? 3 : 0);
                 const struct array y = array_new(dtype, COUNTS[i], shifts > 0);

@@ -3,10 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["Error", "Matrix", "Solution", "cg", "reduce", "spmv"]
+__all__ = ["Error", "Matrix", "Solution", "cg", "reduce", "reduce_segments", "spmv"]
 
 if TYPE_CHECKING:
-    from rankbench.library import Error, Matrix, Solution, cg, reduce, spmv
+    from rankbench.library import Error, Matrix, Solution, cg, reduce, reduce_segments, spmv
 else:
 
     def __getattr__(name):

@@ -7,12 +7,37 @@
 
 #include "kernels/lib/process_gpu.h"
 #include "kernels/lib/reduction/strategies.cuh"
+#include "kernels/primitives/reduce/terms.cuh"
 
 template <class Element>
 auto terms_of(Element element)
 {
     return thrust::make_transform_iterator(thrust::counting_iterator<int64_t>(0), element);
 }
+
+/* A bare pointer where the op allows one, since CUB then loads vectors. */
+template <class Terms>
+auto cub_input(Terms terms)
+{
+    if constexpr (Terms::IS_PLAIN)
+        return terms.x;
+    else
+        return terms_of(terms);
+}
+
+/* As CUB's own operators, without a test for NaN. It also widens f16 and bf16. */
+template <class Terms>
+struct CubOp {
+    template <class A, class B, class T = std::common_type_t<Widened<A>, Widened<B>>>
+    __device__ T operator()(A first, B second) const
+    {
+        const T a = T(first), b = T(second);
+        if constexpr (std::is_same_v<typename Terms::Op, Sum>)
+            return a + b;
+        else
+            return (std::is_same_v<typename Terms::Op, Min> ? b < a : a < b) ? b : a;
+    }
+};
 
 /* Returns use(count). CUB takes its index type from the count, and 32 bits are faster. */
 template <class Use>
@@ -22,13 +47,13 @@ cudaError_t with_narrowest_count(int64_t count, Use use)
 }
 
 /* `op` is the operator in the form that CUB has tuned itself for, where it has one. */
-template <class Op, class Acc, class Iterator, class CubOp = Op>
-void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result, CubOp op = {})
+template <class Op, class Acc, class Iterator, class Tuned = Op>
+void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result, Tuned op = {})
 {
     size_t bytes = plan.scratch_bytes;
     const cudaStream_t stream = gpu_current()->streams[STREAM_COMPUTE];
     const auto reduce = [&](auto items) {
-        if constexpr (std::is_same_v<Op, Sum>)
+        if constexpr (std::is_same_v<Op, Sum> && sizeof terms[0] > 2)
             return cub::DeviceReduce::Sum(plan.scratch, bytes, terms, result, items, stream);
         else
             return cub::DeviceReduce::Reduce(plan.scratch, bytes, terms, result, items, op,

@@ -36,7 +36,10 @@ __device__ inline auto grid_stride_reduce(Element element, int64_t count)
 template <class T>
 __device__ inline T load_volatile(const volatile T *value)
 {
-    return *value;
+    if constexpr (IS_INDEXED<T>)
+        return {value->value, value->index};
+    else
+        return *value;
 }
 
 template <class T>
@@ -62,18 +65,18 @@ __global__ void __launch_bounds__(MAX_THREADS)
         Op::atomic(result, Acc(grid_stride_reduce<Op>(element, count)));
 }
 
-template <class Op, class Acc, class Element>
+template <class Op, class Acc, class Element, class Output>
 __global__ void __launch_bounds__(MAX_THREADS)
-    shared_kernel(Element element, int64_t count, Acc *of_block)
+    shared_kernel(Element element, int64_t count, Output of_block)
 {
     const Acc value = tree_reduce<Op>(Acc(grid_stride_reduce<Op>(element, count)));
     if (threadIdx.x == 0)
         of_block[blockIdx.x] = value;
 }
 
-template <class Op, class Acc, class Element>
+template <class Op, class Acc, class Element, class Output>
 __global__ void __launch_bounds__(MAX_THREADS)
-    shuffle_kernel(Element element, int64_t count, Acc *of_block, unsigned *arrivals, Acc *result)
+    shuffle_kernel(Element element, int64_t count, Acc *of_block, unsigned *arrivals, Output result)
 {
     Acc value = block_reduce<Op, true>(Acc(grid_stride_reduce<Op>(element, count)));
     bool is_last = false;
@@ -88,7 +91,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
     value = block_reduce<Op, true>(
         thread_reduce<Op>(Partials<Acc>{of_block}, threadIdx.x, gridDim.x, blockDim.x));
     if (threadIdx.x == 0)
-        *result = value;
+        result[0] = value;
 }
 
 /* CUB wants the block size at compile time. */
@@ -115,27 +118,32 @@ __global__ void __launch_bounds__(MAX_THREADS)
         Op::atomic(result, value);
 }
 
-template <class Op, class Acc, class Element>
-void fused_reduce(const strategy &plan, Element element, int64_t count, Acc *result)
+/* shared and shuffle, which need no atomic for their type. */
+template <class Op, class Acc, class Element, class Output>
+void reduce_in_trees(const strategy &plan, Element element, int64_t count, Output result)
 {
     const Grid grid = {unsigned(plan.blocks), unsigned(plan.block_size)};
     Acc *of_block = static_cast<Acc *>(plan.scratch);
-    if (plan.kind == STRATEGY_SHARED) {
-        launch(gpu_current(), shared_kernel<Op, Acc, Element>, with_tree_bytes<Acc>(grid), element,
-               count, of_block);
-        launch(gpu_current(), shared_kernel<Op, Acc, Partials<Acc>>,
-               with_tree_bytes<Acc>({1, grid.threads}), Partials<Acc>{of_block},
-               int64_t(plan.blocks), result);
-    } else if (plan.kind == STRATEGY_SHUFFLE) {
-        launch(gpu_current(), shuffle_kernel<Op, Acc, Element>, grid, element, count, of_block,
-               plan.arrivals, result);
-    } else {
-        launch(gpu_current(), clear_kernel<Op, Acc>, {1, 1}, result);
-        launch(gpu_current(),
-               plan.kind == STRATEGY_ATOMIC ? atomic_kernel<Op, Acc, Element>
-                                            : cub_block_kernel<Op, Acc, Element>,
-               grid, element, count, result);
-    }
+    if (plan.kind == STRATEGY_SHUFFLE)
+        return launch(gpu_current(), shuffle_kernel<Op, Acc, Element, Output>, grid, element, count,
+                      of_block, plan.arrivals, result);
+    launch(gpu_current(), shared_kernel<Op, Acc, Element, Acc *>, with_tree_bytes<Acc>(grid),
+           element, count, of_block);
+    launch(gpu_current(), shared_kernel<Op, Acc, Partials<Acc>, Output>,
+           with_tree_bytes<Acc>({1, grid.threads}), Partials<Acc>{of_block}, int64_t(plan.blocks),
+           result);
+}
+
+template <class Op, class Acc, class Element>
+void fused_reduce(const strategy &plan, Element element, int64_t count, Acc *result)
+{
+    if (!strategy_has_atomics(plan.kind))
+        return reduce_in_trees<Op, Acc>(plan, element, count, result);
+    launch(gpu_current(), clear_kernel<Op, Acc>, {1, 1}, result);
+    launch(gpu_current(),
+           plan.kind == STRATEGY_ATOMIC ? atomic_kernel<Op, Acc, Element>
+                                        : cub_block_kernel<Op, Acc, Element>,
+           {unsigned(plan.blocks), unsigned(plan.block_size)}, element, count, result);
 }
 
 /* Calls `use` with `result` as a pointer to the accumulator for terms of type T. */

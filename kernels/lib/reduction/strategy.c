@@ -63,6 +63,25 @@ int strategy_prepare(struct strategy *strategy, enum strategy_kind kind,
     return error_status(scope->error);
 }
 
+int strategy_prepare_cub(struct strategy *strategy, struct scope *scope)
+{
+    const size_t bytes = (size_t)cub_partials() * INDEXED_WIDTH * sizeof(double);
+    *strategy =
+        (struct strategy){STRATEGY_CUB, .scratch = scope_alloc(scope, gpu_current(), 1, bytes),
+                          .scratch_bytes = bytes};
+    return error_status(scope->error);
+}
+
+int workspace_prepare(struct rb_workspace *workspace, struct scope *scope)
+{
+    struct gpu *gpu = gpu_current();
+    const size_t bytes = rb_workspace_bytes();
+    void *memory = scope_alloc(scope, gpu, 1, bytes);
+    if (memory)
+        RB_TRY(gpu, rb_workspace_init(workspace, memory, bytes, gpu->streams[STREAM_COMPUTE]));
+    return error_status(scope->error);
+}
+
 struct sum_depth strategy_depth(const struct strategy *strategy, int64_t count)
 {
     const int64_t blocks = strategy->blocks, threads = blocks * strategy->block_size;

@@ -23,6 +23,11 @@ static inline bool strategy_is_cub(enum strategy_kind kind)
     return kind >= STRATEGY_CUB;
 }
 
+static inline bool strategy_has_atomics(enum strategy_kind kind)
+{
+    return kind == STRATEGY_ATOMIC || kind == STRATEGY_CUB_BLOCK;
+}
+
 struct strategy {
     enum strategy_kind kind;
     int block_size, blocks;
@@ -35,10 +40,18 @@ struct strategy {
 /* `accumulator` as a type, for terms of type `terms`. */
 enum dtype strategy_accumulator(const struct settings *settings, enum dtype terms);
 
+enum { INDEXED_WIDTH = 2 }; /* of a term with its index */
+
 /* For `count` terms on this rank, each of up to `width` values of type `terms`. */
 int strategy_prepare(struct strategy *strategy, enum strategy_kind kind,
                      const struct settings *settings, enum dtype terms, int64_t count, int width,
                      struct scope *scope);
+
+/* For a workload without the keys of a strategy. */
+int strategy_prepare_cub(struct strategy *strategy, struct scope *scope);
+
+/* For the calls of rankbench/reduce.h. */
+int workspace_prepare(struct rb_workspace *workspace, struct scope *scope);
 
 struct sum_depth strategy_depth(const struct strategy *strategy, int64_t count);
 

@@ -13,11 +13,6 @@ BEGIN_C
     X(RB_OP_ARGMIN, "argmin") X(RB_OP_ARGMAX, "argmax")
 /* clang-format on */
 
-static inline bool op_has_index(enum rb_op op)
-{
-    return op == RB_OP_ARGMIN || op == RB_OP_ARGMAX;
-}
-
 static inline bool op_is_minimum(enum rb_op op)
 {
     return op == RB_OP_MIN || op == RB_OP_ARGMIN;
@@ -47,8 +42,8 @@ struct reduce_task {
 static inline struct rb_reduction reduction_public(const struct reduce_task *task)
 {
     const struct rb_reduction same = {
-        task->op,     type_of_dtype(task->dtype),      task->count, task->x, task->y,
-        task->result, type_of_dtype(task->accumulator)};
+        task->op,     type_of_dtype(task->dtype),       task->count, task->x, task->y,
+        task->result, type_of_dtype(task->accumulator), 0,           0,       task->index};
     return same;
 }
 
@@ -65,6 +60,12 @@ HOST_DEVICE struct span cuts_span(struct cuts cuts, int64_t segment)
                               cuts.offsets ? cuts.offsets[segment + 1] - first : cuts.length};
     return span;
 }
+
+struct strategy;
+GPU_CODE void reduce_cub(const struct reduce_task *task, const struct strategy *strategy);
+
+/* Why this build's CUB is too old for the op, or NULL. */
+GPU_CODE const char *reduce_cub_why_not(enum rb_op op);
 
 void reduce_cpu(const struct reduce_task *task);
 struct sum_depth reduce_cpu_depth(int64_t count);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "kernels/core/launch.cuh"
@@ -17,7 +18,7 @@ __host__ __device__ inline To same_bits(From from)
 {
     static_assert(sizeof(To) == sizeof(From));
     To to;
-    memcpy(&to, &from, sizeof to);
+    memcpy(static_cast<void *>(&to), &from, sizeof to);
     return to;
 }
 
@@ -44,13 +45,27 @@ struct Sum {
     }
 };
 
+/* A value with its place, for argmin and argmax. */
+template <class T, class Index = int64_t>
+struct alignas(2 * std::max(sizeof(T), sizeof(Index))) Indexed {
+    T value;
+    Index index;
+};
+
+template <class T>
+constexpr bool IS_INDEXED = false;
+template <class T, class Index>
+constexpr bool IS_INDEXED<Indexed<T, Index>> = true;
+
 template <bool Largest>
 struct Extreme {
     template <class T>
     __host__ __device__ static T identity()
     {
         using Limits = std::numeric_limits<T>;
-        if constexpr (Limits::has_infinity)
+        if constexpr (IS_INDEXED<T>)
+            return {identity<decltype(T::value)>(), std::numeric_limits<decltype(T::index)>::max()};
+        else if constexpr (Limits::has_infinity)
             return Largest ? -Limits::infinity() : Limits::infinity();
         else
             return Largest ? Limits::lowest() : Limits::max();
@@ -60,6 +75,20 @@ struct Extreme {
     __device__ std::common_type_t<A, B> operator()(A a, B b) const
     {
         return (Largest ? b > a : b < a) || b != b ? b : a;
+    }
+
+    /* Of two equal values or two NaN, neither beats the other. */
+    template <class T>
+    __device__ static bool beats(T a, T b)
+    {
+        return !(Largest ? a <= b : a >= b) && b == b;
+    }
+
+    template <class T, class Index>
+    __device__ Indexed<T, Index> operator()(Indexed<T, Index> a, Indexed<T, Index> b) const
+    {
+        const bool takes_b = b.index < a.index ? !beats(a.value, b.value) : beats(b.value, a.value);
+        return {takes_b ? b.value : a.value, takes_b ? b.index : a.index};
     }
 
     /* Positive floats order like signed integers, and negative ones like unsigned in reverse. */
@@ -83,6 +112,29 @@ struct Extreme {
 using Min = Extreme<false>;
 using Max = Extreme<true>;
 
+/* Op()(earlier, later), where the order is known and so no indices need comparing. */
+template <class Op, class T>
+__device__ inline T in_order(T earlier, T later)
+{
+    if constexpr (IS_INDEXED<T>) {
+        const bool wins = Op::beats(later.value, earlier.value);
+        return {wins ? later.value : earlier.value, wins ? later.index : earlier.index};
+    } else {
+        return Op()(earlier, later);
+    }
+}
+
+template <class Op, class T, int Size>
+__device__ inline T reduce_pairwise(T (&batch)[Size])
+{
+#pragma unroll
+    for (int step = 1; step < Size; step *= 2)
+#pragma unroll
+        for (int i = 0; i < Size; i += 2 * step)
+            batch[i] = in_order<Op>(batch[i], batch[i + step]);
+    return batch[0];
+}
+
 /* A type of several numbers overloads these two. */
 template <class T>
 __device__ inline T shuffle_xor(T value, int distance)
@@ -94,6 +146,18 @@ template <class T>
 __device__ inline T shuffle_down(unsigned lanes, T value, int distance)
 {
     return __shfl_down_sync(lanes, value, distance);
+}
+
+template <class T>
+__device__ inline Indexed<T> shuffle_xor(Indexed<T> term, int distance)
+{
+    return {shuffle_xor(term.value, distance), shuffle_xor(term.index, distance)};
+}
+
+template <class T>
+__device__ inline Indexed<T> shuffle_down(unsigned lanes, Indexed<T> term, int distance)
+{
+    return {shuffle_down(lanes, term.value, distance), shuffle_down(lanes, term.index, distance)};
 }
 
 /* Over each group of `Width` lanes of a whole warp. Here every lane has the result. */
@@ -153,7 +217,7 @@ __device__ inline T block_reduce(T value)
 template <class Op, class T>
 __device__ inline T tree_reduce(T value)
 {
-    extern __shared__ double tree_storage[];
+    extern __shared__ int4 tree_storage[];
     T *tree = reinterpret_cast<T *>(tree_storage);
     tree[threadIdx.x] = value;
     for (unsigned live = blockDim.x; live > 1; live = (live + 1) / 2) {

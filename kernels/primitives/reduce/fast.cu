@@ -10,17 +10,6 @@
 #include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/primitives/reduce/terms.cuh"
 
-template <class Op, class Term, int Size>
-__device__ static Term reduce_pairwise(Term (&batch)[Size])
-{
-#pragma unroll
-    for (int step = 1; step < Size; step *= 2)
-#pragma unroll
-        for (int i = 0; i < Size; i += 2 * step)
-            batch[i] = Op()(batch[i], batch[i + step]);
-    return batch[0];
-}
-
 template <class Terms, class Acc, bool OneTrip>
 __global__ static void __launch_bounds__(MAX_THREADS)
     reduce_in_one_pass(Terms terms, int64_t count, block_results *results, Acc *result)

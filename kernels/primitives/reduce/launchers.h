@@ -10,6 +10,9 @@ BEGIN_C
 cudaError_t launch_fast_reduction(const struct rb_reduction *reduction, struct reduce_shape shape,
                                   struct block_results *results, cudaStream_t stream);
 
+cudaError_t launch_segments(const struct rb_segments *task, struct segments_grid grid,
+                            struct segment_parts *parts, cudaStream_t stream);
+
 /* Where an exact sum goes. With a `result`, the kernel rounds the total to it, and clears that. */
 struct exact_output {
     int64_t *total; /* a superaccumulator */

@@ -1,4 +1,5 @@
 /* The calls of rankbench/reduce.h: their checks and defaults. */
+#include "kernels/core/element.h"
 #include "kernels/core/status.h"
 #include "kernels/primitives/reduce/launchers.h"
 #include "kernels/primitives/reduce/shape.h"
@@ -18,14 +19,27 @@ rb_status rb_workspace_init(struct rb_workspace *workspace, void *memory, size_t
     if (bytes < WORKSPACE_BYTES)
         return RB_ERROR_SHORT_WORKSPACE;
     RETURN_IF_FAILED(check_gpu_can_reach(memory));
-    RETURN_IF_FAILED(status_of_cuda(cudaMemsetAsync(memory, 0, WORKSPACE_BYTES, stream)));
+    const size_t cleared = offsetof(struct workspace_layout, segment_parts) + WORKSPACE_ALIGNMENT;
+    RETURN_IF_FAILED(status_of_cuda(cudaMemsetAsync(memory, 0, cleared, stream)));
     workspace->memory = (char *)memory + -(uintptr_t)memory % WORKSPACE_ALIGNMENT;
     return RB_SUCCESS;
 }
 
 static bool rounds(const struct rb_reduction *reduction)
 {
-    return op_is_sum(reduction->op) && type_is_real(reduction->type);
+    return op_is_sum(reduction->op) && reduction->type != RB_I32;
+}
+
+static enum rb_type type_of_terms(enum rb_type type)
+{
+    return type_of_dtype(dtype_of_terms(dtype_of_type(type)));
+}
+
+static rb_status check_op_and_type(enum rb_op op, enum rb_type type)
+{
+    if ((unsigned)op > RB_OP_ARGMAX)
+        return RB_ERROR_OP;
+    return type < RB_F32 || type > RB_BF16 || type == RB_I64 ? RB_ERROR_TYPE : RB_SUCCESS;
 }
 
 /* All but the result. `checked` gets a copy with the defaults filled in. */
@@ -34,12 +48,11 @@ static rb_status check_terms(const struct rb_reduction *given, struct rb_reducti
     if (!given)
         return RB_ERROR_NULL_POINTER;
     RETURN_IF_FAILED(check_reserved(given->reserved, COUNT_OF(given->reserved)));
-    if ((unsigned)given->op > RB_OP_MAXABS)
-        return RB_ERROR_OP;
-    const enum rb_type usual = given->type == RB_I32 ? RB_I64 : given->type;
+    RETURN_IF_FAILED(check_op_and_type(given->op, given->type));
+    const enum rb_type usual = type_of_terms(given->type);
     const enum rb_type result_type = given->result_type ? given->result_type : usual;
-    if (!(type_is_real(given->type) || given->type == RB_I32) ||
-        !(result_type == usual || (rounds(given) && result_type == RB_F64)))
+    const bool may_widen = op_is_sum(given->op) && given->type == RB_F32;
+    if (result_type != usual && !(may_widen && result_type == RB_F64))
         return RB_ERROR_TYPE;
     if (given->block_size < 0 || given->block_size > MAX_THREADS || given->blocks < 0)
         return RB_ERROR_LAUNCH_SHAPE;
@@ -62,11 +75,57 @@ static rb_status check_call(const struct rb_reduction *given, const struct rb_wo
     return workspace && workspace->memory ? RB_SUCCESS : RB_ERROR_NULL_POINTER;
 }
 
+static rb_status check_segments(const struct rb_segments *task)
+{
+    if (!task)
+        return RB_ERROR_NULL_POINTER;
+    RETURN_IF_FAILED(check_reserved(task->reserved, COUNT_OF(task->reserved)));
+    RETURN_IF_FAILED(task->op == RB_OP_DOT ? RB_ERROR_OP : check_op_and_type(task->op, task->type));
+    RETURN_IF_FAILED(check_array(task->x, task->count, type_size(task->type)));
+    RETURN_IF_FAILED(
+        check_array(task->results, task->segments, type_size(type_of_terms(task->type))));
+    if (op_has_index(task->op))
+        RETURN_IF_FAILED(check_array(task->indices, task->segments, sizeof *task->indices));
+    RETURN_IF_FAILED(check_array(task->offsets, 0, sizeof *task->offsets));
+    RETURN_IF_FAILED(check_array(task->error, 0, sizeof *task->error));
+    const int64_t longest = task->offsets ? 0 : task->count / max_i64(task->segments, 1);
+    if (task->count >= RB_SEGMENTS_MAX || task->segments >= RB_SEGMENTS_MAX || task->length < 0 ||
+        (task->length > longest && task->segments > 0))
+        return RB_ERROR_SIZE;
+    /* Both are left out by mistake far more often than to ask for empty segments. */
+    const bool has_no_shape = !task->offsets && task->length == 0 && task->count > 0;
+    return has_no_shape && task->segments > 0 ? RB_ERROR_NULL_POINTER : RB_SUCCESS;
+}
+
+rb_status rb_reduce_segments(const struct rb_segments *segments,
+                             const struct rb_workspace *workspace, rb_stream stream)
+{
+    RETURN_IF_FAILED(check_segments(segments));
+    if (!workspace || !workspace->memory)
+        return RB_ERROR_NULL_POINTER;
+    if (segments->segments == 0)
+        return RB_SUCCESS;
+    struct workspace_layout *layout = workspace->memory;
+    const struct segments_grid grid = segments_grid_for(segments, type_size(segments->type));
+    return status_of_cuda(launch_segments(segments, grid, layout->segment_parts, stream));
+}
+
 rb_status rb_reduce(const struct rb_reduction *reduction, const struct rb_workspace *workspace,
                     rb_stream stream)
 {
     struct rb_reduction checked;
     RETURN_IF_FAILED(check_call(reduction, workspace, &checked));
+    if (op_has_index(checked.op)) {
+        const struct rb_segments whole = {checked.op,
+                                          checked.type,
+                                          checked.count,
+                                          checked.x,
+                                          .segments = 1,
+                                          .length = checked.count,
+                                          .results = checked.result,
+                                          .indices = checked.index};
+        return rb_reduce_segments(&whole, workspace, stream);
+    }
     struct workspace_layout *layout = workspace->memory;
     const int64_t bytes = checked.count * (int64_t)type_size(checked.type);
     return status_of_cuda(

@@ -3,26 +3,37 @@
 
 #include <rankbench/reduce.h>
 
+#include "kernels/core/floats.cuh"
 #include "kernels/primitives/reduce/block.cuh"
 #include "kernels/primitives/reduce/shape.h"
 
 template <class T, rb_op Kind>
 struct Terms {
     using Data = T;
-    using Term = std::conditional_t<std::is_integral_v<T>, int64_t, T>;
-    using Op = std::conditional_t<(Kind <= RB_OP_DOT), Sum, Extreme<Kind != RB_OP_MIN>>;
-    static constexpr bool IS_PLAIN = Kind == RB_OP_SUM || Kind == RB_OP_MIN || Kind == RB_OP_MAX;
+    using Term = std::conditional_t<std::is_integral_v<T>, int64_t, Widened<T>>;
+    using Op = std::conditional_t<(Kind <= RB_OP_DOT), Sum,
+                                  Extreme<Kind != RB_OP_MIN && Kind != RB_OP_ARGMIN>>;
     static constexpr bool HAS_Y = Kind == RB_OP_DOT;
-    static constexpr bool ROUNDS = Kind <= RB_OP_DOT && std::is_floating_point_v<T>;
+    static constexpr bool HAS_INDEX = Kind >= RB_OP_ARGMIN;
+    static constexpr bool IS_PLAIN = Kind != RB_OP_SUMSQ && Kind != RB_OP_MAXABS && !HAS_Y;
+    static constexpr bool ROUNDS = Kind <= RB_OP_DOT && !std::is_integral_v<T>;
 
     const T *x, *y;
 
-    __host__ __device__ static Term of(Term x, Term y)
+    /* An element that changes no result. Its term is the result of no elements. */
+    __host__ __device__ static T neutral()
     {
+        using Limited = std::conditional_t<std::is_integral_v<T>, T, Term>;
+        return T(IS_PLAIN ? Op::template identity<Limited>() : 0);
+    }
+
+    __host__ __device__ static Term of(T x_element, T y_element = {})
+    {
+        const Term x = Term(x_element);
         if constexpr (Kind == RB_OP_MAXABS)
             return x < 0 ? -x : x;
         else
-            return IS_PLAIN ? x : x * (HAS_Y ? y : x);
+            return IS_PLAIN ? x : x * (HAS_Y ? Term(y_element) : x);
     }
 
     __host__ __device__ Term operator()(int64_t i) const
@@ -31,13 +42,26 @@ struct Terms {
     }
 };
 
-template <class T, rb_op Kind = RB_OP_SUM, class Use>
+/* A term as it is reduced: with its index, if the op has one. */
+template <class Terms, class Index>
+__host__ __device__ inline auto placed(typename Terms::Term term, [[maybe_unused]] Index index)
+{
+    if constexpr (Terms::HAS_INDEX)
+        return Indexed<typename Terms::Term, Index>{term, index};
+    else
+        return term;
+}
+
+template <class Terms, class Index = int64_t>
+using Placed = decltype(placed<Terms>({}, Index()));
+
+template <class T, rb_op Last, rb_op Kind = RB_OP_SUM, class Use>
 auto with_terms_of(const rb_reduction &reduction, Use use)
 {
     using Chosen = Terms<T, Kind>;
-    if constexpr (Kind < RB_OP_MAXABS)
+    if constexpr (Kind < Last)
         if (reduction.op != Kind)
-            return with_terms_of<T, rb_op(Kind + 1)>(reduction, use);
+            return with_terms_of<T, Last, rb_op(Kind + 1)>(reduction, use);
     const Chosen terms = {static_cast<const T *>(reduction.x), static_cast<const T *>(reduction.y)};
     if constexpr (Kind <= RB_OP_DOT && std::is_same_v<T, float>)
         if (reduction.result_type == RB_F64)
@@ -45,14 +69,13 @@ auto with_terms_of(const rb_reduction &reduction, Use use)
     return use(terms, static_cast<typename Chosen::Term *>(reduction.result));
 }
 
-/* Returns use(terms, result), called with the reduction's types. */
-template <class Use>
+/* Returns use(terms, result), called with the reduction's types. Its op is at most `Last`. */
+template <rb_op Last = RB_OP_MAXABS, class Use>
 auto with_terms(const rb_reduction &reduction, Use use)
 {
-    if (reduction.type == RB_I32)
-        return with_terms_of<int32_t>(reduction, use);
-    return with_real(reduction.type,
-                     [&](auto real) { return with_terms_of<decltype(real)>(reduction, use); });
+    return with_element<int32_t>(reduction.type, [&](auto element) {
+        return with_terms_of<decltype(element), Last>(reduction, use);
+    });
 }
 
 /*
@@ -68,7 +91,7 @@ __device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
 {
     Pack<T> loaded;
     for (T &element : loaded.at)
-        element = Terms::IS_PLAIN ? Terms::Op::template identity<T>() : 0;
+        element = Terms::neutral();
     if (pack < packs) {
         if constexpr (Aligned)
             loaded = load_once(reinterpret_cast<const Pack<T> *>(data) + pack);
@@ -109,12 +132,17 @@ __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned block
             load_packs<true>(terms, xs, ys, first, packs);
         else
             load_packs<false>(terms, xs, ys, first, packs);
-        typename Terms::Term batch[LOADS_IN_FLIGHT * Data::SIZE];
+        constexpr int LOADED = LOADS_IN_FLIGHT * Data::SIZE,
+                      BATCH = std::min<int>(LOADED, BATCH_TERMS);
 #pragma unroll
-        for (int i = 0; i < LOADS_IN_FLIGHT * Data::SIZE; i++)
-            batch[i] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
-                                 ys[i / Data::SIZE].at[i % Data::SIZE]);
-        take(batch);
+        for (int done = 0; done < LOADED; done += BATCH) {
+            typename Terms::Term batch[BATCH];
+#pragma unroll
+            for (int i = done; i < done + BATCH; i++)
+                batch[i - done] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
+                                            ys[i / Data::SIZE].at[i % Data::SIZE]);
+            take(batch);
+        }
         if (OneTrip)
             break;
     }

@@ -40,14 +40,31 @@ static int resolve(struct settings *settings, struct error *error)
     return 0;
 }
 
+/* The dtype holds every integer up to this. */
+static double largest_integer(const struct trial *trial)
+{
+    return (double)((int64_t)1 << element_digits(trial->dtype));
+}
+
+/* A sum over many ranks would round in 16 bits. So the ranks have terms in turns, this many at a
+ * time, and the others have zeros. */
+static int ranks_of_turn(const struct trial *trial)
+{
+    const bool adds = !((const struct collective_state *)trial->state)->is_halo;
+    const int64_t most = adds ? (int64_t)largest_integer(trial) / PATTERN_SMALL_MAX : INT64_MAX;
+    return (int)min_i64(trial->team->size, most);
+}
+
 /* Integers, so that sums are exact in any order. The wide ones use nearly all bits of the dtype,
  * and so show a sum in a narrower type. */
 static struct pattern data_of(const struct trial *trial, int rank, int round)
 {
     const uint64_t seed = random_bits(trial->seed + round / 2, 2 * rank + round % 2);
+    if (rank / ranks_of_turn(trial) != ((const struct collective_state *)trial->state)->turn)
+        return (struct pattern){PATTERN_CONSTANT, trial->dtype};
     if (round != ROUND_WIDE)
         return (struct pattern){PATTERN_SMALL, trial->dtype, seed};
-    const double largest = floor(0.5 / dtype_roundoff(trial->dtype) / trial->team->size);
+    const double largest = floor(largest_integer(trial) / 2 / ranks_of_turn(trial));
     return (struct pattern){PATTERN_INTEGERS, trial->dtype, seed, 1, -largest, largest};
 }
 
@@ -59,10 +76,12 @@ static struct pattern data_of(const struct trial *trial, int rank, int round)
 static struct pattern cancelling_data(const struct trial *trial)
 {
     enum { WEIGHTS = 7 };
-    int weight = 1 + trial->team->rank % WEIGHTS;
+    const int ranks =
+        (int)fmin(trial->team->size, largest_integer(trial) / PATTERN_SMALL_MAX / WEIGHTS);
+    int weight = trial->team->rank < ranks ? 1 + trial->team->rank % WEIGHTS : 0;
     if (trial->team->rank == 0) {
         weight = 0;
-        for (int rank = 1; rank < trial->team->size; rank++)
+        for (int rank = 1; rank < ranks; rank++)
             weight -= 1 + rank % WEIGHTS;
     }
     return (struct pattern){PATTERN_INTEGERS, trial->dtype, trial->seed, weight, 1,
@@ -178,7 +197,7 @@ static int verify_round(struct trial *trial, int round, struct outcome *outcome)
 #pragma omp parallel for reduction(worse : worst) reduction(+ : sum, checksum, expected_checksum)
         for (int64_t index = received.piece.first; index < span_end(received.piece); index++) {
             const double found =
-                dtype_load(trial->dtype, received.data, index - received.piece.first);
+                element_load(trial->dtype, received.data, index - received.piece.first);
             const double expected = expected_at(trial, round, index);
             const double weight = (double)(1 + index % 251);
             checksum += found * weight;
@@ -203,10 +222,8 @@ static int verify_round(struct trial *trial, int round, struct outcome *outcome)
     return trial_agree(trial);
 }
 
-static int verify(struct trial *trial, struct outcome *outcome)
+static int verify_turn(struct trial *trial, struct outcome *outcome)
 {
-    const struct collective_state *state = trial->state;
-    const size_t size = dtype_size(trial->dtype);
     if (verify_round(trial, ROUND_VERIFIED, outcome))
         return -1;
     for (int round = ROUND_PLUGIN; round <= ROUND_WIDE && trial->plugin_case; round++) {
@@ -215,6 +232,18 @@ static int verify(struct trial *trial, struct outcome *outcome)
             return -1;
         if (probed.status == STATUS_WRONG)
             outcome_reject(outcome, "%s", probed.reason);
+    }
+    return 0;
+}
+
+static int verify(struct trial *trial, struct outcome *outcome)
+{
+    struct collective_state *state = trial->state;
+    const size_t size = dtype_size(trial->dtype);
+    for (int turn = (trial->team->size - 1) / ranks_of_turn(trial); turn >= 0; turn--) {
+        state->turn = turn;
+        if (verify_turn(trial, outcome))
+            return -1;
     }
 
     /* What the ranks must send between them, by the best algorithm. */
@@ -234,7 +263,7 @@ const struct workload collective_workload = {
              .max = 0x1p27},
             {"bytes", "in place of size: the message in bytes, where K, M and G are powers of 1024",
              PARAM_COUNT, ROLE_PROBLEM, "none", WORDS("none"), 1, 0x1p30, .size_in_bytes = true},
-            DTYPE_PARAM("f32", "f64"),
+            DTYPE_PARAM("f32", "f64", "f16", "bf16"),
             {"op", "a sum on every rank, or a message to both neighbours in a chain", PARAM_WORD,
              ROLE_PROBLEM, "allreduce", WORDS_OF(EACH_COLLECTIVE_OP)},
             {"in_place", "the sum overwrites the terms", PARAM_FLAG, ROLE_PROBLEM, "false"},

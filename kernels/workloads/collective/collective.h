@@ -11,5 +11,6 @@ struct collective_state {
     int64_t count;
     struct reduction buffers;
     struct exchange *exchange;
+    int turn; /* of the ranks that have terms: see ranks_of_turn */
     struct rb_allreduce_args plugin;
 };

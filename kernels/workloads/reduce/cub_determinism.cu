@@ -62,14 +62,14 @@ static void cub_sum(const strategy &plan, Iterator terms, int64_t count, Acc *re
 
 void reduce_cub_with_determinism(const reduce_task *task, const strategy *strategy)
 {
-    with_terms(reduction_public(task), [&](auto terms, auto *result) {
+    with_terms<RB_OP_ARGMAX>(reduction_public(task), [&](auto terms, auto *result) {
         using Chosen = decltype(terms);
         if constexpr (!Chosen::ROUNDS)
-            reduce_cub(task, strategy); /* the same in any order */
-        else if constexpr (Chosen::IS_PLAIN)
-            cub_sum(*strategy, terms.x, task->count, result);
-        else
+            reduce_cub(task, strategy);          /* the same in any order */
+        else if constexpr (sizeof *terms.x == 2) /* these sums take no operator that widens */
             cub_sum(*strategy, terms_of(terms), task->count, result);
+        else
+            cub_sum(*strategy, cub_input(terms), task->count, result);
     });
 }
 

@@ -6,7 +6,6 @@
 BEGIN_C
 
 GPU_CODE void reduce_fused(const struct reduce_task *task, const struct strategy *strategy);
-GPU_CODE void reduce_cub(const struct reduce_task *task, const struct strategy *strategy);
 GPU_CODE void reduce_cub_with_determinism(const struct reduce_task *task,
                                           const struct strategy *strategy);
 GPU_CODE const char *cub_determinism_why_absent(void);

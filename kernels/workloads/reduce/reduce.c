@@ -82,9 +82,6 @@ static int setup(struct trial *trial)
         .accumulator = strategy_accumulator(trial->settings, trial->dtype),
         .count = state->part.count,
     };
-    if (trial->gpu && !(settings_traits(trial->settings) & TRAIT_PLUGIN) &&
-        (op_has_index(task->op) || dtype_has_16_bits(task->dtype)))
-        return error_skip(trial->error, "only cpu and plug-ins have f16, bf16, argmin and argmax");
     const enum comm_op extreme = op_is_minimum(task->op) ? COMM_MIN : COMM_MAX;
     state->over_ranks =
         (struct reduction){.count = 1, task->accumulator, op_is_sum(task->op) ? COMM_SUM : extreme};
@@ -102,11 +99,10 @@ static int setup(struct trial *trial)
     return 0;
 }
 
-void reduce_over_ranks(struct trial *trial)
+void reduce_index_over_ranks(struct trial *trial)
 {
     const struct reduce_state *state = trial->state;
     const struct reduction *extreme = &state->over_ranks;
-    comm_allreduce(trial->comm, extreme);
     if (!state->offers.sendbuf)
         return;
     (trial->gpu ? offer_index_on_gpu : offer_index)(
@@ -115,11 +111,23 @@ void reduce_over_ranks(struct trial *trial)
     comm_allreduce(trial->comm, &state->offers);
 }
 
+void reduce_over_ranks(struct trial *trial)
+{
+    comm_allreduce(trial->comm, &((const struct reduce_state *)trial->state)->over_ranks);
+    reduce_index_over_ranks(trial);
+}
+
 static int prepare_strategy(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
-    if (strategy_prepare(&state->strategy, trial->settings->variant->method, trial->settings,
-                         trial->dtype, state->task.count, 1, trial->scope))
+    const enum strategy_kind kind = trial->settings->variant->method;
+    const bool has_index = op_has_index(state->task.op);
+    if (has_index && strategy_has_atomics(kind))
+        return error_skip(trial->error, "CUDA has no atomic for a value with its index");
+    if (strategy_is_cub(kind) && reduce_cub_why_not(state->task.op))
+        return error_skip(trial->error, "%s", reduce_cub_why_not(state->task.op));
+    if (strategy_prepare(&state->strategy, kind, trial->settings, trial->dtype, state->task.count,
+                         has_index ? INDEXED_WIDTH : 1, trial->scope))
         return -1;
     state->depth = strategy_depth(&state->strategy, state->task.count);
     state->keeps_nan = !strategy_is_cub(state->strategy.kind);

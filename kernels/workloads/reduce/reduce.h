@@ -52,6 +52,9 @@ extern const struct probes reduce_probes;
 /* The end of a run: the result of all ranks, from that of each. */
 void reduce_over_ranks(struct trial *trial);
 
+/* Its second step, which does nothing for an op without an index. */
+void reduce_index_over_ranks(struct trial *trial);
+
 int reduce_make_problem(struct trial *trial);
 void reduce_judge(struct trial *trial, struct outcome *outcome);
 int reduce_verify(struct trial *trial, struct outcome *outcome);

@@ -1,35 +1,45 @@
-/* cub: cub::DeviceReduce at its best, on a bare pointer where the operator allows one. */
-#include "kernels/lib/reduction/cub.cuh"
+/* atomic, shared, shuffle and cub-block: see lib/reduction/strategies.cuh. */
 #include "kernels/lib/reduction/strategies.cuh"
 #include "kernels/primitives/reduce/terms.cuh"
 #include "kernels/workloads/reduce/kernels.h"
 
-/* atomic, shared, shuffle and cub-block: see lib/reduction/strategies.cuh. */
+template <class Terms>
+struct WithIndex {
+    Terms terms;
 
-void reduce_fused(const reduce_task *task, const strategy *strategy)
-{
-    with_terms(reduction_public(task), [&](auto terms, auto *result) {
-        fused_reduce<typename decltype(terms)::Op>(*strategy, terms, task->count, result);
-    });
-}
-
-/* As DeviceReduce::Min and Max compare: without a test for NaN. */
-template <class Op>
-struct Compare {
-    template <class A, class B>
-    __device__ std::common_type_t<A, B> operator()(A a, B b) const
+    __device__ Placed<Terms> operator()(int64_t i) const
     {
-        return (std::is_same_v<Op, Min> ? b < a : a < b) ? b : a;
+        return placed<Terms>(terms(i), i);
     }
 };
 
-void reduce_cub(const reduce_task *task, const strategy *strategy)
+/* Stands for a pointer to one value with its index, where the two lie apart. */
+template <class T>
+struct ValueAndIndex {
+    T *value;
+    int64_t *index;
+
+    __device__ const ValueAndIndex &operator[](unsigned) const
+    {
+        return *this;
+    }
+
+    __device__ void operator=(Indexed<T> result) const
+    {
+        *value = result.value;
+        *index = result.index;
+    }
+};
+
+void reduce_fused(const reduce_task *task, const strategy *strategy)
 {
-    with_terms(reduction_public(task), [&](auto terms, auto *result) {
-        using Op = typename decltype(terms)::Op;
-        if constexpr (decltype(terms)::IS_PLAIN)
-            cub_reduce<Op>(*strategy, terms.x, task->count, result, Compare<Op>());
+    with_terms<RB_OP_ARGMAX>(reduction_public(task), [&](auto terms, auto *result) {
+        using Terms = decltype(terms);
+        if constexpr (Terms::HAS_INDEX)
+            reduce_in_trees<typename Terms::Op, Placed<Terms>>(
+                *strategy, WithIndex<Terms>{terms}, task->count,
+                ValueAndIndex<typename Terms::Term>{result, task->index});
         else
-            cub_reduce<Op>(*strategy, terms_of(terms), task->count, result, Compare<Op>());
+            fused_reduce<typename Terms::Op>(*strategy, terms, task->count, result);
     });
 }

@@ -10,16 +10,17 @@ static void combine_ranks(struct trial *trial, const struct reduction *reduction
                       type_of_dtype(reduction->dtype), ops[reduction->op], trial_stream(trial));
 }
 
+static void combine_results(struct trial *trial)
+{
+    combine_ranks(trial, &((const struct reduce_state *)trial->state)->over_ranks);
+    reduce_index_over_ranks(trial);
+}
+
 int reduce_prepare_tuned(struct trial *trial)
 {
     struct reduce_state *state = trial->state;
     state->depth = reduce_depth_for(state->task.count * (int64_t)dtype_size(trial->dtype));
-    const size_t bytes = rb_workspace_bytes();
-    void *memory = scope_alloc(trial->scope, gpu_current(), 1, bytes);
-    if (memory)
-        RB_TRY(gpu_current(),
-               rb_workspace_init(&state->workspace, memory, bytes, trial_stream(trial)));
-    return error_status(trial->error);
+    return workspace_prepare(&state->workspace, trial->scope);
 }
 
 void reduce_run_tuned(struct trial *trial)
@@ -27,7 +28,7 @@ void reduce_run_tuned(struct trial *trial)
     const struct reduce_state *state = trial->state;
     const struct rb_reduction reduction = reduction_public(&state->task);
     RB_TRY(gpu_current(), rb_reduce(&reduction, &state->workspace, trial_stream(trial)));
-    combine_ranks(trial, &state->over_ranks);
+    combine_results(trial);
 }
 
 int reduce_prepare_reproducible(struct trial *trial)
@@ -51,7 +52,7 @@ void reduce_run_reproducible(struct trial *trial)
     int64_t *superaccumulators = state->superaccumulators.sendbuf;
     if (!superaccumulators) {
         RB_TRY(gpu_current(), rb_reduce_exact(&reduction, &state->workspace, stream));
-        combine_ranks(trial, &state->over_ranks);
+        combine_results(trial);
         return;
     }
     RB_TRY(gpu_current(), rb_superaccumulator_add(superaccumulators, &reduction, stream));

@@ -90,6 +90,8 @@ static void run_cpu(struct trial *trial)
     segment_list_each(&state->list, reduce_on_host, state);
 }
 
+#define GPU_TRAITS (TRAIT_GPU | TRAIT_KEEPS_INPUTS)
+
 const struct workload segments_workload = {
     .name = "segments",
     .help = "a sum or extreme of each segment of an array",
@@ -109,10 +111,19 @@ const struct workload segments_workload = {
         },
     .variants =
         (const struct variant[]){
+            {"thread", "a thread for each segment", GPU_TRAITS, NULL, segments_run_groups,
+             GROUP_THREAD},
+            {"warp", "a warp for each segment", GPU_TRAITS, NULL, segments_run_groups, GROUP_WARP},
+            {"block", "a block of 256 threads for each segment", GPU_TRAITS, NULL,
+             segments_run_groups, GROUP_BLOCK},
+            {"cub", "the fastest way that CUB has for the shape, found by timing each", GPU_TRAITS,
+             segments_prepare_cub, segments_run_cub},
+            {"tuned", "rb_reduce_segments: equal work for each block, whatever the lengths",
+             GPU_TRAITS | TRAIT_TUNED, segments_prepare_tuned, segments_run_tuned},
             {"cpu", "OpenMP, vectorised", TRAIT_KEEPS_INPUTS, NULL, run_cpu},
             {0},
         },
-    .baseline = "cpu",
+    .baseline = "cub",
     .bound_by_memory = true,
     .problem_size = sizeof(struct segments_problem),
     .state_size = sizeof(struct segments_state),

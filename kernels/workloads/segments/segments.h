@@ -6,6 +6,7 @@
 #include "kernels/lib/reduction/exact.h"
 #include "kernels/lib/reduction/inputs.h"
 #include "kernels/workload.h"
+#include "kernels/workloads/segments/kernels.h"
 #include "kernels/workloads/segments/marks.h"
 
 /* The exact results of a pattern, by segment. An array that the op has no use for is NULL. */
@@ -25,11 +26,20 @@ struct segments_problem {
     double *integer_sums[2];
 };
 
+struct cub_segments {
+    int way; /* an enum cub_form, or one more: see variants_cuda.c */
+    void *scratch;
+    size_t scratch_bytes;
+    struct strategy whole;
+};
+
 struct segments_state {
     struct reduce_task task;  /* its result and index are arrays */
     struct segment_list list; /* with the offsets in the variant's space */
     uint64_t offsets_fingerprint;
     bool keeps_nan;
+    struct rb_workspace workspace;
+    struct cub_segments cub;
     struct rb_segments_args plugin;
 
     /* Of the inputs that are loaded: */
@@ -39,6 +49,26 @@ struct segments_state {
     double rest;      /* every element without a mark */
     char inputs[192]; /* in words */
 };
+
+static inline struct rb_segments segments_public(const struct segments_state *state)
+{
+    const struct reduce_task *task = &state->task;
+    return (struct rb_segments){task->op,
+                                type_of_dtype(task->dtype),
+                                task->count,
+                                task->x,
+                                state->list.segments.count,
+                                state->list.cuts.length,
+                                state->list.cuts.offsets,
+                                task->result,
+                                task->index};
+}
+
+GPU_CODE int segments_prepare_tuned(struct trial *trial);
+GPU_CODE void segments_run_tuned(struct trial *trial);
+GPU_CODE int segments_prepare_cub(struct trial *trial);
+GPU_CODE void segments_run_cub(struct trial *trial);
+GPU_CODE void segments_run_groups(struct trial *trial);
 
 struct segments_shape segments_shape_of(const struct settings *settings);
 

@@ -1,68 +1,20 @@
 """librankbench's calls on arrays of CuPy and PyTorch. Each works on the current stream."""
 
-import math
 import operator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar, cast
 
-from rankbench.abi import OPS, TYPES
 from rankbench.library import abi
 from rankbench.library.abi import Error
-from rankbench.library.arrays import WIDER, arrays_of, dtype_of
 from rankbench.library.matrix import Matrix, live_matrix
+from rankbench.library.reductions import reduce, reduce_segments
 
-__all__ = ["Error", "Matrix", "Solution", "cg", "reduce", "spmv"]
+__all__ = ["Error", "Matrix", "Solution", "cg", "reduce", "reduce_segments", "spmv"]
 
 Array = TypeVar("Array")
 Stop = Literal["converged", "max_iterations", "not_finite", "breakdown"]
 
-LIBRARY_OPS = OPS[: OPS.index("argmin")]
 DEFAULT_TOLERANCES = {"float32": 1e-4, "float64": 1e-8}
-
-
-def _number_of(word: str, words: tuple[str, ...], name: str) -> int:
-    if word not in words:
-        raise ValueError(f"{name} is {word!r}, and must be one of {', '.join(words)}")
-    return words.index(word)
-
-
-def reduce(
-    x: Array,
-    op: Literal["sum", "sumsq", "dot", "min", "max", "maxabs"] = "sum",
-    y: Array | None = None,
-    *,
-    exact: bool = False,
-    out: Array | None = None,
-) -> Array:
-    """Reduces all elements to an array without dimensions, and does not wait for the GPU.
-
-    `y` is for "dot". With `exact`, a sum is rounded only once, and is the same on every GPU.
-    The result has the type of `x`, but float32 for 16-bit floats, and int64 for integers.
-    """
-    op_number = _number_of(op, LIBRARY_OPS, "op")
-    if (op == "dot") != (y is not None):
-        raise ValueError('op "dot" needs y, and no other op takes it')
-    arrays = arrays_of(x, "x")
-    gpu, dtype = arrays.gpu_of(x, "x"), dtype_of(x)
-    if dtype not in ("float32", "float64", "int32"):
-        if dtype not in WIDER:
-            raise TypeError(f"x is {dtype}, which float32, float64 and int32 cannot hold")
-        dtype = WIDER[dtype][0]
-    shape = tuple(cast(Any, x).shape)
-    library = abi.functions()
-    with arrays.use(gpu):
-        terms = [arrays.input(x, "x", gpu, dtype, shape)]
-        terms.append(terms[0] if y is None else arrays.input(y, "y", gpu, dtype, shape))
-        result: Array = arrays.output(out, gpu, "int64" if dtype == "int32" else dtype, ())
-        pointers = map(arrays.pointer, (*terms, result))
-        reduction = abi.Reduction(op_number, TYPES[dtype], math.prod(shape), *pointers)
-
-        # One for each call, so that streams, threads and graphs share nothing.
-        size, workspace, stream = library.rb_workspace_bytes(), abi.Workspace(), arrays.stream()
-        memory = arrays.empty((size,), "uint8")
-        library.rb_workspace_init(workspace, arrays.pointer(memory), size, stream)
-        (library.rb_reduce_exact if exact else library.rb_reduce)(reduction, workspace, stream)
-    return result
 
 
 def spmv(
@@ -116,8 +68,8 @@ def cg(
     raises nothing: read `converged`. A `Matrix` keeps the set-up for later solves.
     """
     options = abi.CgOptions(
-        _number_of(algorithm, abi.ALGORITHMS, "algorithm"),
-        _number_of(preconditioner, abi.PRECONDITIONERS, "preconditioner"),
+        abi.number_of(algorithm, abi.ALGORITHMS, "algorithm"),
+        abi.number_of(preconditioner, abi.PRECONDITIONERS, "preconditioner"),
         reproducible=reproducible,
     )
     if not 1 <= operator.index(max_iterations) < 2**63:

@@ -32,6 +32,12 @@ class Error(RuntimeError):
     """librankbench has refused a call, or CUDA has failed."""
 
 
+def number_of(word: str, words: tuple[str, ...], name: str) -> int:
+    if word not in words:
+        raise ValueError(f"{name} is {word!r}, and must be one of {', '.join(words)}")
+    return words.index(word)
+
+
 class Reduction(Structure):
     _fields_ = (
         ("op", c_int),
@@ -43,6 +49,23 @@ class Reduction(Structure):
         ("result_type", c_int),
         ("block_size", c_int),
         ("blocks", c_int),
+        ("index", c_void_p),
+        ("reserved", c_uint64 * 3),
+    )
+
+
+class Segments(Structure):
+    _fields_ = (
+        ("op", c_int),
+        ("type", c_int),
+        ("count", c_int64),
+        ("x", c_void_p),
+        ("segments", c_int64),
+        ("length", c_int64),
+        ("offsets", c_void_p),
+        ("results", c_void_p),
+        ("indices", c_void_p),
+        ("error", c_void_p),
         ("reserved", c_uint64 * 4),
     )
 
@@ -96,6 +119,7 @@ PARAMETERS: dict[str, tuple[Any, ...]] = {
     "rb_workspace_init": (POINTER(Workspace), c_void_p, c_size_t),
     "rb_reduce": (POINTER(Reduction), POINTER(Workspace)),
     "rb_reduce_exact": (POINTER(Reduction), POINTER(Workspace)),
+    "rb_reduce_segments": (POINTER(Segments), POINTER(Workspace)),
     "rb_spmv_plan_create": (POINTER(c_void_p), POINTER(Csr), POINTER(SpmvOptions)),
     "rb_spmv": (c_void_p, c_double, c_void_p, c_double, c_void_p),
     "rb_spmv_update_values": (c_void_p,),
