@@ -176,7 +176,8 @@ def test_the_example_on_a_gpu(bench, prefix, package):
     pytest.importorskip(package)
     file = example(bench, prefix).with_name(f"with_{package}.py")
     keys = {"workload": "reduce" if package == "triton" else "spmv", "variant": package}
-    run = bench.run(keys | {"size": 20001, "ranks": [1, 3]}, flags=[f"--plugin={file}"], ranks=3)
+    benchmarks = [keys | {"name": f"on-{ranks}", "size": 20001, "ranks": ranks} for ranks in (1, 3)]
+    run = bench.run(*benchmarks, flags=[f"--plugin={file}"], ranks=3)
     assert [row["timer"] for row in run.ok_rows()] == ["events", "wall"]
 
 

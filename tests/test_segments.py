@@ -122,9 +122,10 @@ def test_reduce_in_16_bits_and_with_an_index_on_the_gpu(bench, ranks):
         if row["op"].startswith("arg") and row["variant"] in ("atomic", "cub-block"):
             assert (row["status"], "no atomic" in row["reason"]) == ("skipped", True)
             continue
-        assert row["status"] == "ok", row
+        assert row["status"] == "ok", (row["variant"], row["dtype"], row["op"], row["reason"])
+        tolerance = 1e-3 if row["variant"] == "atomic" else 1e-5  # one long chain of additions
         expected = OPERATORS[row["op"]](reduce_input(1, 0, int(row["size"]), row["dtype"]))
-        assert float(row["value"]) == pytest.approx(expected, rel=1e-4, abs=0), row
+        assert float(row["value"]) == pytest.approx(expected, rel=tolerance, abs=0), row
     assert len(rows) == 36 * len(keys["variant"])
 
 

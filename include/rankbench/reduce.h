@@ -69,7 +69,7 @@ rb_status rb_workspace_init(struct rb_workspace *workspace, void *memory, size_t
 rb_status rb_reduce(const struct rb_reduction *reduction, const struct rb_workspace *workspace,
                     rb_stream stream);
 
-#define RB_SEGMENTS_MAX ((int64_t)1 << 40) /* `count` and `segments` must be less */
+#define RB_SEGMENTS_MAX ((int64_t)1 << 36) /* `count` and `segments` must be less */
 
 struct rb_segments {
     enum rb_op op;     /* any but RB_OP_DOT */
@@ -95,8 +95,8 @@ struct rb_segments {
  * RB_ERROR_SEGMENT_OFFSETS to `*error`, and the results mean nothing. It still stays inside the
  * arrays. No call clears `*error`, so one look serves many calls.
  *
- * Determinism: the same bits on every run with the same data, address of x modulo 128, and build of
- * the library.
+ * Determinism: the same bits on every run with the same data, address of x modulo 128, GPU model
+ * and build of the library.
  */
 rb_status rb_reduce_segments(const struct rb_segments *segments,
                              const struct rb_workspace *workspace, rb_stream stream);

@@ -98,6 +98,9 @@ GPU_CODE bool gpu_has_stopped(struct gpu *gpu, const volatile int64_t *stopped_a
 
 GPU_CODE struct kernel_facts gpu_kernel_facts(struct gpu *gpu, const void *kernel, int threads);
 
+/* For a caller without a struct gpu. It asks CUDA each time. */
+GPU_CODE bool kernel_can_start_early(const void *kernel);
+
 /* Between the first two, work for the compute stream is recorded in a CUDA graph and not run, and
  * the host must not wait for the GPU. The end gives NULL after a failure. */
 GPU_CODE void gpu_capture_begin(struct gpu *gpu);

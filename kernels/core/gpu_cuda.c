@@ -174,22 +174,26 @@ bool gpu_has_stopped(struct gpu *gpu, const volatile int64_t *stopped_at, int64_
     return last > 0 && last <= checked;
 }
 
+bool kernel_can_start_early(const void *kernel)
+{
+    struct cudaFuncAttributes attributes;
+    int driver = 0;
+    /* The GPU's own version does not tell: its code may come from the PTX of an older one. */
+    return cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess &&
+           attributes.ptxVersion >= 90 && cudaDriverGetVersion(&driver) == cudaSuccess &&
+           min_i64(driver, CUDART_VERSION) >= CUDA_WITH_DEPENDENT_GRAPHS &&
+           !getenv("RANKBENCH_NO_PDL");
+}
+
 struct kernel_facts gpu_kernel_facts(struct gpu *gpu, const void *kernel, int threads)
 {
     for (size_t i = 0; i < COUNT_OF(gpu->kernels); i++)
         if (gpu->kernels[i].kernel == kernel && gpu->kernels[i].threads == threads)
             return gpu->kernels[i];
-    struct cudaFuncAttributes attributes = {0};
-    int blocks_per_sm = 0, driver = 0;
+    int blocks_per_sm = 0;
     GPU_TRY(gpu, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, kernel, threads, 0));
-    GPU_TRY(gpu, cudaFuncGetAttributes(&attributes, kernel));
-    GPU_TRY(gpu, cudaDriverGetVersion(&driver));
-    /* The GPU's own version does not tell: its code may come from the PTX of an older one. */
-    const bool can_start_early = attributes.ptxVersion >= 90 &&
-                                 min_i64(driver, CUDART_VERSION) >= CUDA_WITH_DEPENDENT_GRAPHS &&
-                                 !getenv("RANKBENCH_NO_PDL");
     return gpu->kernels[gpu->kernel_count++ % COUNT_OF(gpu->kernels)] = (struct kernel_facts){
-               kernel, threads, blocks_per_sm * gpu->info.sm_count, can_start_early};
+               kernel, threads, blocks_per_sm * gpu->info.sm_count, kernel_can_start_early(kernel)};
 }
 
 void gpu_capture_begin(struct gpu *gpu)

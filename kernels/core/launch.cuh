@@ -99,16 +99,25 @@ __device__ inline void wait_for_last_kernel([[maybe_unused]] bool starts_next)
 
 /* For a kernel that calls wait_for_last_kernel, and a grid that is not empty. */
 template <class Kernel, class... Arguments>
+cudaError_t launch_after(cudaStream_t stream, bool starts_early, Kernel kernel, Grid grid,
+                         Arguments... arguments)
+{
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {grid.blocks, grid.threads, grid.shared_bytes,
+                                       stream,      &early,       starts_early};
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+/* The same, where the GPU's facts say whether it can start early. */
+template <class Kernel, class... Arguments>
 void launch_dependent_on(gpu *gpu, stream_id stream, bool may_start_early, Kernel kernel, Grid grid,
                          Arguments... arguments)
 {
     const bool starts_early =
         may_start_early && facts_of(gpu, kernel, int(grid.threads.x)).can_start_early;
-    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config = {grid.blocks,          grid.threads, grid.shared_bytes,
-                                       gpu->streams[stream], &early,       starts_early};
-    gpu_note(gpu, cudaLaunchKernelEx(&config, kernel, arguments...), "a kernel launch");
+    gpu_note(gpu, launch_after(gpu->streams[stream], starts_early, kernel, grid, arguments...),
+             "a kernel launch");
 }
 
 /* grid_within, for a kernel whose resident blocks are not known yet. */
@@ -162,5 +171,18 @@ __device__ inline Pack<T, Size> load_once(const Pack<T, Size> *pack)
     const Bits bits = __ldcs(reinterpret_cast<const Bits *>(pack));
     Pack<T, Size> value;
     memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* For data that the next call may read again. It passes by L1, and stays in L2 like other data. */
+template <class T>
+__device__ inline Pack<T> load_streaming(const Pack<T> *pack)
+{
+    int4 bits;
+    asm("ld.global.nc.L1::no_allocate.v4.s32 {%0, %1, %2, %3}, [%4];"
+        : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+        : "l"(pack));
+    Pack<T> value;
+    memcpy(static_cast<void *>(&value), &bits, sizeof value);
     return value;
 }

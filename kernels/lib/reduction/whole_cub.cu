@@ -28,7 +28,11 @@ static void find_extreme(const reduce_task &task, const strategy &plan, Terms te
 
 void reduce_cub(const reduce_task *task, const strategy *strategy)
 {
-    with_terms<RB_OP_ARGMAX>(reduction_public(task), [&](auto terms, auto *result) {
+    rb_reduction reduction = reduction_public(task);
+    /* For no elements, ArgMin gives the largest finite number. That would beat another rank's. */
+    if (task->count == 0 && op_has_index(task->op))
+        reduction.op = op_is_minimum(task->op) ? RB_OP_MIN : RB_OP_MAX;
+    with_terms<RB_OP_ARGMAX>(reduction, [&](auto terms, auto *result) {
         using Terms = decltype(terms);
         if constexpr (Terms::HAS_INDEX)
             find_extreme(*task, *strategy, terms, result);

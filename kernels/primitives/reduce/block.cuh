@@ -77,6 +77,17 @@ struct Extreme {
         return (Largest ? b > a : b < a) || b != b ? b : a;
     }
 
+#if __CUDA_ARCH__ >= 800
+    __device__ float operator()(float a, float b) const
+    {
+        if constexpr (Largest)
+            asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+        else
+            asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+        return a;
+    }
+#endif
+
     /* Of two equal values or two NaN, neither beats the other. */
     template <class T>
     __device__ static bool beats(T a, T b)
@@ -168,6 +179,34 @@ __device__ inline T warp_reduce(T value)
     for (int distance = Width / 2; distance > 0; distance /= 2)
         value = Op()(value, shuffle_xor(value, distance));
     return value;
+}
+
+template <class T>
+__device__ inline T shuffle_from(T value, int lane)
+{
+    if constexpr (IS_INDEXED<T>)
+        return {shuffle_from(value.value, lane), shuffle_from(value.index, lane)};
+    else
+        return __shfl_sync(ALL_LANES, value, lane);
+}
+
+/* Each lane gets the result from the nearest lane in `starts` up to itself, or from the first. */
+template <class Op, class T>
+__device__ inline T warp_segmented_scan(T value, unsigned starts)
+{
+    const int lane = threadIdx.x % WARP;
+    const int reach = __clz((starts | 1) << (WARP - 1 - lane));
+#pragma unroll
+    for (int step = 1; step < WARP; step *= 2)
+        if (const T earlier = shuffle_from(value, lane - step); step <= reach)
+            value = in_order<Op>(earlier, value);
+    return value;
+}
+
+/* The number of lanes before the first one for which it does not hold. */
+__device__ inline int leading_lanes(bool holds)
+{
+    return __clz(__brev(~__ballot_sync(ALL_LANES, holds)));
 }
 
 /* One instruction, where the GPU has it. */

@@ -106,8 +106,11 @@ rb_status rb_reduce_segments(const struct rb_segments *segments,
     if (segments->segments == 0)
         return RB_SUCCESS;
     struct workspace_layout *layout = workspace->memory;
-    const struct segments_grid grid = segments_grid_for(segments, type_size(segments->type));
-    return status_of_cuda(launch_segments(segments, grid, layout->segment_parts, stream));
+    int sm_count = 0;
+    RETURN_IF_FAILED(get_attribute(cudaDevAttrMultiProcessorCount, &sm_count));
+    const struct segments_grid grid =
+        segments_grid_for(segments, type_size(segments->type), sm_count);
+    return status_of_cuda(launch_segments(segments, grid, &layout->segment_parts, stream));
 }
 
 rb_status rb_reduce(const struct rb_reduction *reduction, const struct rb_workspace *workspace,

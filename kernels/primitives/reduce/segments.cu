@@ -1,25 +1,16 @@
 /*
  * rb_reduce_segments. As in the merge-path SpMV, the path through the elements and the ends of the
- * segments is cut into equal parts, one for each block. So the lengths do not change a block's
- * work.
+ * segments is cut into equal parts, here one for each warp. So the lengths do not change its work.
  *
- * A block goes through its elements in tiles, and builds a tree over each (range_tree.cuh). Its
- * threads take the segments in turn. A thread keeps its segment's result from tile to tile, and
- * moves on when the segment ends.
+ * A warp goes through its elements in tiles. For each, it marks where segments end, scans the tile
+ * (scanned_tile.cuh), and writes the results of those segments.
  *
- * A second kernel joins the parts of the segments that lie in several blocks. No block waits for
- * another, so wrong offsets cannot make one hang.
+ * A second kernel joins the segments that lie in several parts. No warp waits for another, so wrong
+ * offsets cannot make one hang.
  */
 #include "kernels/primitives/reduce/launchers.h"
-#include "kernels/primitives/reduce/range_tree.cuh"
+#include "kernels/primitives/reduce/scanned_tile.cuh"
 #include "kernels/primitives/reduce/segments.cuh"
-
-#ifndef MIN_BLOCKS
-#define MIN_BLOCKS 4
-#endif
-#ifndef PDL
-#define PDL 1
-#endif
 
 __device__ static int64_t clamped(int64_t value, int64_t low, int64_t high)
 {
@@ -37,178 +28,312 @@ struct Cut {
     int64_t segment, element;
 };
 
-/* By a whole warp, which tries 32 segments at a time. A segment's weight lies after its elements.
- */
-__device__ static Cut cut_at(const rb_segments &task, int64_t work)
+/* The two ends of a part. The lanes try 32 segments at a time for each. On the path, a segment's
+ * weight lies after its elements. */
+__device__ static void find_cuts(Cut (&cuts)[2], const rb_segments &task, segments_grid grid,
+                                 int part, unsigned lane)
 {
-    int64_t low = 0, high = work > 0 ? task.segments : 0;
-    if (!task.offsets)
-        low = high = min_i64(high, (work + SEGMENT_WEIGHT - 1) / (task.length + SEGMENT_WEIGHT));
-    while (low < high) {
-        const int64_t step = divide_up(high - low, WARP);
-        const int64_t tried = low + (threadIdx.x % WARP + 1) * step - 1;
-        const bool has_ended =
-            tried < high && __ldg(task.offsets + tried + 1) < work - SEGMENT_WEIGHT * tried;
-        low += (__ffsll(~uint64_t(__ballot_sync(ALL_LANES, has_ended))) - 1) * step;
-        high = min_i64(high, low + step - 1);
+    int64_t work[2], low[2], high[2];
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        work[i] = int64_t(part + i) * grid.work;
+        low[i] = part + i < grid.parts ? 0 : task.segments;
+        high[i] = part + i > 0 ? task.segments : 0;
+        if (!task.offsets)
+            low[i] = high[i] =
+                clamped(uint64_t(work[i] + SEGMENT_WEIGHT) / uint64_t(task.length + SEGMENT_WEIGHT),
+                        low[i], high[i]);
     }
-    const int64_t start = offset_of(task, low);
-    const int64_t element =
-        low < task.segments ? max_i64(start, work - SEGMENT_WEIGHT * low) : start;
-    return {low, clamped(element, 0, task.count)};
+    while (low[0] < high[0] || low[1] < high[1]) {
+        int64_t step[2];
+        bool has_ended[2];
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            step[i] = uint64_t(high[i] - low[i] + WARP - 1) / WARP;
+            const int64_t tried = low[i] + (lane + 1) * step[i] - 1;
+            has_ended[i] = (tried < high[i]) & (__ldg(task.offsets + min_i64(tried + 1, high[i])) <=
+                                                work[i] - SEGMENT_WEIGHT * tried);
+        }
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            low[i] += leading_lanes(has_ended[i]) * step[i];
+            high[i] = clamped(low[i] + step[i] - 1, low[i], high[i]);
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        const int64_t reached = low[i] < task.segments ? work[i] - SEGMENT_WEIGHT * low[i] : 0;
+        cuts[i] = {low[i], clamped(max_i64(offset_of(task, low[i]), reached), 0, task.count)};
+    }
 }
 
-/* A pack that reaches past an end of the array, with other values there. All types load it as
- * pairs of bytes, in a loop: one register for each element would slow the usual path. */
-__device__ static PackBits load_at_edge(const void *array, int64_t bytes, int64_t first_byte)
+/* Loads a warp's tiles in whole packs, and nothing outside the array. Places count from `x`. */
+template <class Tile>
+struct TileLoader {
+    using T = typename Tile::T;
+    const T *x;
+    int lane_first; /* of this lane's first pack, from the first whole one */
+    unsigned whole; /* elements in whole packs */
+    int loose;      /* an element that this lane loads alone, or -1 */
+    PackBits packs[LOADS_IN_FLIGHT] = {};
+
+    /* The places from `first` up to `last` are wanted, and those up to `end` exist. */
+    __device__ TileLoader(const T *x, int first, int last, int64_t end, bool may_round_down,
+                          int lane)
+        : x(x)
+    {
+        constexpr int PACK = Tile::PACK;
+        const int from = (first + (may_round_down ? 0 : PACK - 1)) & -PACK;
+        const int to = max(from, int(min_i64(last + PACK - 1, end)) & -PACK);
+        lane_first = lane * PACK - from;
+        whole = to - from;
+        loose = lane < PACK ? from - 1 - lane : to + lane - PACK;
+        loose = loose >= first && loose < last ? loose : -1;
+    }
+
+    __device__ void load(int origin, unsigned lane)
+    {
+        const PackBits *own = reinterpret_cast<const PackBits *>(x + origin) + lane;
+#pragma unroll
+        for (int i = 0; i < LOADS_IN_FLIGHT; i++)
+            if (unsigned(origin + lane_first + i * WARP * Tile::PACK) < whole)
+                packs[i] = LOAD(own + i * WARP);
+    }
+
+    __device__ void deliver(Tile &tile, int origin, unsigned lane) const
+    {
+        tile.store(packs, lane);
+        __syncwarp();
+        if (const bool is_here = unsigned(loose - origin) < Tile::ELEMENTS;
+            __any_sync(ALL_LANES, is_here)) {
+            if (is_here)
+                tile.template at<T>(loose - origin) = x[loose];
+            __syncwarp();
+        }
+    }
+};
+
+/* Keeps a pointer in registers through a loop. The compiler would add it up anew in each round. */
+template <class T>
+__device__ static T *kept(T *pointer)
 {
-    unsigned __int128 bits = 0;
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+/* Two walks over a lane's segments, 32 apart. They give places that count from `origin`. */
+
+struct ByOffsets {
+    const int64_t *offset;
+    int64_t origin;
+
+    __device__ ByOffsets(const rb_segments &task, int64_t segment, int64_t origin)
+        : offset(kept(task.offsets + segment)), origin(origin)
+    {
+    }
+    __device__ unsigned start() const
+    {
+        return unsigned(__ldg(offset) - origin);
+    }
+    __device__ uint64_t end() const
+    {
+        return __ldg(offset + 1) - origin;
+    }
+    __device__ void prefetch() const
+    {
+        prefetch_to_l2(offset + AHEAD);
+    }
+    __device__ void next()
+    {
+        offset += WARP;
+    }
+};
+
+/* A part is short, so 32 bits hold the places of its segments' ends. */
+struct ByLength {
+    unsigned length, place;
+
+    __device__ ByLength(const rb_segments &task, int64_t segment, int64_t origin)
+        : length(task.length), place(unsigned(segment) * length - unsigned(origin))
+    {
+    }
+    __device__ unsigned start() const
+    {
+        return place;
+    }
+    __device__ unsigned end() const
+    {
+        return place + length;
+    }
+    __device__ void prefetch() const
+    {
+    }
+    __device__ void next()
+    {
+        place += WARP * length;
+    }
+};
+
+/* The segments that end in a warp's part. They count from the first, and elements from `base`. */
+struct OwnSegments {
+    const rb_segments &task;
+    int64_t first_segment, base;
+    int count;
+    int first_element;
+    int ended = 0;
+    unsigned next_end = 0; /* no segment ends before it */
+    int least_length = 0;
+
+    /* Of the segments that end in the first `elements` of the tile. */
+    template <class Walk, class Tile>
+    __device__ void mark_ends(Tile &tile, int origin, unsigned elements, int lane)
+    {
+        Walk walk(task, first_segment + ended + lane, base + origin);
+        constexpr unsigned FAR = 1U << 30;
+        for (int left = count - ended - lane;; left -= WARP, walk.next()) {
+            const auto end = left > 0 ? walk.end() : FAR;
+            if (AHEAD && left > AHEAD)
+                walk.prefetch();
+            const bool has_ended = end <= elements;
+            if (has_ended)
+                tile.mark_end(unsigned(end));
+            if (!__all_sync(ALL_LANES, has_ended)) {
+                const int lanes = leading_lanes(has_ended);
+                ended = count - left - lane + lanes;
+                next_end = origin + __shfl_sync(ALL_LANES, end < FAR ? unsigned(end) : FAR, lanes);
+                return;
+            }
+        }
+    }
+
+    /* Of the segments from `first` on that have ended. Their ends are known to lie in the tile. */
+    template <class Walk, class Tile>
+    __device__ void write_results(Tile &tile, int first, int origin, int lane)
+    {
+        const int64_t own = first_segment + first + lane;
+        Walk walk(task, own, base + origin);
+        auto *result = kept(static_cast<typename Tile::Term *>(task.results) + own);
+        int64_t *index = IS_INDEXED<typename Tile::Result> ? kept(task.indices + own) : nullptr;
 #pragma unroll 1
-    for (int64_t at = first_byte + PACK_BYTES - 2; at >= first_byte; at -= 2)
-        bits = bits << 16 | static_cast<const uint16_t *>(array)[clamped(at, 0, bytes - 2) / 2];
-    return same_bits<PackBits>(bits);
-}
-
-/* Loads the packs of a tile that hold some of the `elements` from its first on. */
-template <class Tree, class T = typename Tree::T>
-__device__ static void load_tile(PackBits (&packs)[LOADS_IN_FLIGHT], const rb_segments &task,
-                                 int64_t first, int elements)
-{
-    const T *tile = static_cast<const T *>(task.x) + first;
-    const bool is_inside =
-        first >= 0 && first + min(elements, Tree::ELEMENTS) + Tree::PACK <= task.count;
-#pragma unroll
-    for (int i = 0; i < LOADS_IN_FLIGHT; i++)
-        if (const int at = Tree::pack_of_thread(i) * Tree::PACK;
-            at < elements &&
-            (is_inside || uint64_t(first + at) < max_i64(task.count - Tree::PACK + 1, 0)))
-            packs[i] = load_once(reinterpret_cast<const PackBits *>(tile + at));
-    if (is_inside)
-        return;
-#pragma unroll
-    for (int i = 0; i < LOADS_IN_FLIGHT; i++)
-        if (const int at = Tree::pack_of_thread(i) * Tree::PACK;
-            at < elements && uint64_t(first + at) >= max_i64(task.count - Tree::PACK + 1, 0))
-            packs[i] = load_at_edge(task.x, task.count * sizeof(T), (first + at) * int(sizeof(T)));
-}
-
-template <class Result>
-__device__ static Result &part_in(uint64_t (&words)[2])
-{
-    static_assert(sizeof(Result) <= sizeof words);
-    return reinterpret_cast<Result &>(words);
-}
+        for (int segment = first + lane; segment < ended; segment += WARP) {
+            const int end = int(walk.end()), own_start = int(walk.start());
+            const int start = segment ? own_start : first_element - origin;
+            const auto found = tile.result_at(max(end - 1, 0), origin);
+            if constexpr (std::is_same_v<Walk, ByOffsets>)
+                least_length = min(least_length, end - start);
+            if constexpr (IS_INDEXED<typename Tile::Result>) {
+                *result = start == end ? Tile::identity(0).value : found.value;
+                *index = start == end ? -1 : found.index - origin - start;
+                index += WARP;
+            } else {
+                *result = start == end ? Tile::identity(0) : found;
+            }
+            walk.next();
+            result += WARP;
+        }
+    }
+};
 
 template <class Terms>
 __global__ static void __launch_bounds__(SEGMENT_THREADS, MIN_BLOCKS)
-    reduce_segments(const rb_segments task, int work, segment_parts *all_parts)
+    reduce_parts(const __grid_constant__ rb_segments task, segments_grid grid, segment_parts *parts)
 {
-    using Tree = RangeTree<Terms>;
+    using Tile = ScannedTile<Terms>;
     using T = typename Terms::Data;
-    using Result = Placed<Terms>;
-    __shared__ Tree tree;
-    __shared__ Cut cuts[2];
-    segment_parts &parts = all_parts[blockIdx.x];
-#if PDL
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-    if (const int side = threadIdx.x / WARP; side < 2) {
-        const Cut cut = cut_at(task, int64_t(blockIdx.x + side) * work);
-        if (threadIdx.x % WARP == 0)
-            cuts[side] = cut;
+    __shared__ Tile tiles[SEGMENT_THREADS / WARP];
+    const unsigned lane = threadIdx.x % WARP, warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
+    const int part = blockIdx.x * (SEGMENT_THREADS / WARP) + warp;
+    Tile &tile = tiles[warp];
+    wait_for_last_kernel(EARLY);
+    if (part >= grid.parts)
+        return;
+    if (PREF && task.offsets) {
+        const int64_t guess =
+            int64_t(float(task.count) / grid.parts * part) + lane * (PREF / sizeof(T));
+        if (guess < task.count)
+            prefetch_to_l2(static_cast<const T *>(task.x) + guess);
     }
-    if (threadIdx.x == 0)
-        parts.first_block = blockIdx.x;
-    __syncthreads();
-    const Cut from = cuts[0], to = cuts[1];
-    if (uint64_t(to.segment - from.segment) > work || uint64_t(to.element - from.element) > work)
+    Cut cuts[2];
+    find_cuts(cuts, task, grid, part, lane);
+    const auto [from, to] = cuts;
+    const int64_t start = offset_of(task, from.segment), open_start = offset_of(task, to.segment);
+    const bool are_cuts_right = start >= 0 && uint64_t(to.segment - from.segment) <= grid.work &&
+                                uint64_t(to.element - from.element) <= grid.work + SEGMENT_WEIGHT;
+    if (lane == 0)
+        parts->joined[part] =
+            are_cuts_right && start < from.element && from.segment < to.segment ? from.segment : -1;
+    if (!are_cuts_right)
         return report_offsets(task);
 
-    /* From here on, elements count from `base`, and segments from the block's first. */
-    const int first = uintptr_t(static_cast<const T *>(task.x) + from.element) %
-                      SEGMENT_TILE_ALIGNMENT / sizeof(T);
+    const T *x = static_cast<const T *>(task.x) + from.element;
+    const int first = uintptr_t(x) % SEGMENT_TILE_ALIGNMENT / sizeof(T);
     const int64_t base = from.element - first;
-    const int last = int(to.element - base), ending = int(to.segment - from.segment);
-    const int segments = ending + (to.segment < task.segments);
-    PackBits packs[LOADS_IN_FLIGHT] = {};
-    load_tile<Tree>(packs, task, base, last > first ? last : 0);
-
-    /* A thread loads the offsets of its next segment while it works on the one before. */
-    int segment = threadIdx.x - SEGMENT_THREADS, start = 0, end = 0;
-    int64_t next_start = 0, next_end = 0;
-    typename Tree::Node value = {};
-    const auto move_on = [&] {
-        segment += SEGMENT_THREADS;
-        if (uint64_t(next_start) > uint64_t(next_end) || uint64_t(next_end) > task.count)
-            report_offsets(task);
-        start = int(clamped(next_start - base, first, last));
-        end = int(clamped(next_end - base, start, last));
-        value = Tree::identity(start);
-        if (segment + SEGMENT_THREADS < segments) {
-            next_start = offset_of(task, from.segment + segment + SEGMENT_THREADS);
-            next_end = offset_of(task, from.segment + segment + SEGMENT_THREADS + 1);
-        }
-    };
-    if (int(threadIdx.x) < segments) {
-        next_start = offset_of(task, from.segment + threadIdx.x);
-        next_end = offset_of(task, from.segment + threadIdx.x + 1);
+    const int last = int(to.element - base);
+    TileLoader<Tile> loader(x - first, first, last, task.count - base, from.element >= Tile::PACK,
+                            lane);
+    OwnSegments segments = {task, from.segment, base, int(to.segment - from.segment), first};
+    auto open = Tile::identity(0);
+    loader.load(0, lane);
+    /* What lies before and after the part belongs to none of its segments. */
+    const int bound = lane == 0 ? first : lane == 1 ? last : -1;
+    int origin = 0;
+    for (;; origin += Tile::ELEMENTS) {
+        loader.deliver(tile, origin, lane);
+        loader.load(origin + Tile::ELEMENTS, lane);
+        const int limit = min(origin + Tile::ELEMENTS, last), written = segments.ended;
+        if (segments.next_end <= limit && task.offsets)
+            segments.mark_ends<ByOffsets>(tile, origin, limit - origin, lane);
+        else if (segments.next_end <= limit)
+            segments.mark_ends<ByLength>(tile, origin, limit - origin, lane);
+        if (unsigned(bound - origin) <= Tile::ELEMENTS)
+            tile.mark_end(bound - origin);
+        __syncwarp();
+        open = tile.scan(open, origin, lane);
+        __syncwarp();
+        if (written < segments.ended && task.offsets)
+            segments.write_results<ByOffsets>(tile, written, origin, lane);
+        else if (written < segments.ended)
+            segments.write_results<ByLength>(tile, written, origin, lane);
+        if (limit == last)
+            break;
+        __syncwarp();
     }
-    /* Of the block's first segment, which only its first thread has. */
-    int64_t earlier = threadIdx.x == 0 ? from.element - clamped(next_start, 0, from.element) : 0;
-    move_on();
-
-    for (int tile = 0;; tile += Tree::ELEMENTS) {
-        const int tile_end = tile + Tree::ELEMENTS;
-        tree.store(packs, tile);
-        load_tile<Tree>(packs, task, base + tile_end, last - tile_end);
-        tree.build();
-        __syncthreads();
-        while (segment < segments && start <= tile_end) {
-            value = in_order<typename Terms::Op>(
-                value,
-                tree.reduce(max(start - tile, 0), clamped(end - tile, 0, Tree::ELEMENTS), tile));
-            if (end > tile_end)
-                break;
-            Result result;
-            if constexpr (Terms::HAS_INDEX)
-                result = {value.value, start < end || earlier ? value.index - start + earlier : -1};
-            else
-                result = value;
-            if (segment == ending) {
-                part_in<Result>(parts.last) = result;
-            } else if (earlier) {
-                part_in<Result>(parts.first) = result;
-                parts.first_segment = from.segment;
-                parts.first_block = min_i64(
-                    (from.element - earlier + SEGMENT_WEIGHT * from.segment) / work, blockIdx.x);
-            } else {
-                store_result(task, from.segment + segment, result);
-            }
-            earlier = 0;
-            move_on();
-        }
-        if (tile_end >= last)
-            return;
-        __syncthreads();
-    }
+    if (segments.least_length < 0 || segments.ended < segments.count)
+        report_offsets(task);
+    if (lane > 0 || last == first)
+        return;
+    auto *const last_results = reinterpret_cast<Placed<Terms> *>(parts->open);
+    const auto result = tile.result_at(last - 1 - origin, origin);
+    if constexpr (Terms::HAS_INDEX)
+        last_results[part] = {result.value, base + result.index - open_start};
+    else
+        last_results[part] = result;
 }
 
-/* A warp for each block of the kernel before. */
+/* A warp for each part. If the part ends a segment that began in an earlier one, it has written the
+ * result of its own elements only. */
 template <class Op, class Result>
-__global__ static void join_parts(const rb_segments task, int blocks, segment_parts *parts)
+__global__ static void join_parts(const rb_segments task, segments_grid grid,
+                                  const segment_parts *parts)
 {
-    const int block = int(thread_index() / WARP), lane = threadIdx.x % WARP;
+    const int part = int(thread_index() / WARP), lane = threadIdx.x % WARP;
     wait_for_last_kernel(false);
-    if (block >= blocks)
+    const int64_t segment = part < grid.parts ? parts->joined[part] : -1;
+    if (segment < 0)
         return;
-    const int first_block = int(parts[block].first_block);
-    const int64_t segment = parts[block].first_segment;
-    Result result = lane ? Op::template identity<Result>() : part_in<Result>(parts[block].first);
-    if (first_block == block)
-        return;
-#pragma unroll 8
-    for (int earlier = first_block + lane; earlier < block; earlier += WARP)
-        result = Op()(result, part_in<Result>(parts[earlier].last));
+    const int64_t place = offset_of(task, segment) + SEGMENT_WEIGHT * segment;
+    Result result = Op::template identity<Result>();
+    if constexpr (IS_INDEXED<Result>) {
+        if (lane == 0)
+            result = {static_cast<decltype(result.value) *>(task.results)[segment],
+                      task.indices[segment] + int64_t(part) * grid.work - place};
+    } else if (lane == 0) {
+        result = static_cast<Result *>(task.results)[segment];
+    }
+#pragma unroll 16
+    for (int earlier = int(place / grid.work) + lane; earlier < part; earlier += WARP)
+        result = Op()(result, reinterpret_cast<const Result *>(parts->open)[earlier]);
     result = warp_reduce<Op>(result);
     if (lane == 0)
         store_result(task, segment, result);
@@ -224,17 +349,16 @@ cudaError_t launch_segments(const rb_segments *task, segments_grid grid, segment
             return cudaErrorInvalidValue;
         else {
 #endif
+            const int64_t threads = int64_t(grid.parts) * WARP;
             const cudaError_t error =
-                launch_on(stream, reduce_segments<Terms>, {unsigned(grid.blocks), SEGMENT_THREADS},
-                          *task, grid.work, parts);
+                launch_on(stream, reduce_parts<Terms>, grid_over(threads, SEGMENT_THREADS), *task,
+                          grid, parts);
             if (error || !grid.cuts_segments)
                 return error;
-            const Grid g = grid_over(int64_t(grid.blocks) * WARP);
-            cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
-            early.val.programmaticStreamSerializationAllowed = 1;
-            const cudaLaunchConfig_t config = {g.blocks, g.threads, 0, stream, &early, PDL};
-            return cudaLaunchKernelEx(&config, join_parts<typename Terms::Op, Placed<Terms>>, *task,
-                                      grid.blocks, parts);
+            const auto join = join_parts<typename Terms::Op, Placed<Terms>>;
+            return launch_after(stream,
+                                PDL && kernel_can_start_early(reinterpret_cast<const void *>(join)),
+                                join, grid_over(threads, JOIN), *task, grid, parts);
 #ifdef PROBE
         }
 #endif

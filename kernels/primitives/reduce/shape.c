@@ -7,8 +7,6 @@ enum {
     WANTED_TRIPS = 4, /* with more blocks than that, so that the collecting block keeps up */
     BATCH_TREE_DEPTH = 4,
     BLOCK_TREE_DEPTH = 10,
-    WANTED_SEGMENT_BLOCKS = 2048,
-    MIN_WHOLE_SEGMENTS = 4,
 };
 
 struct reduce_shape reduce_shape_for(int64_t bytes)
@@ -35,17 +33,21 @@ struct sum_depth reduce_depth_for(int64_t bytes)
                               2 * BLOCK_TREE_DEPTH + divide_up(shape.workers, shape.threads)};
 }
 
-struct segments_grid segments_grid_for(const struct rb_segments *task, size_t element_size)
+struct segments_grid segments_grid_for(const struct rb_segments *task, size_t element_size,
+                                       int sm_count)
 {
-    const int64_t tile = SEGMENT_TILE_BYTES / (int64_t)element_size;
+    const int64_t parts = min_i64((int64_t)sm_count * SEGMENT_WARPS_OF_SM, SEGMENT_MAX_PARTS);
     const int64_t elements = task->offsets ? task->count : task->segments * task->length;
     const int64_t all = elements + SEGMENT_WEIGHT * task->segments;
-    /* A block's first tile starts a little before its elements. */
-    int64_t work = divide_up(all, WANTED_SEGMENT_BLOCKS * tile) * tile -
-                   SEGMENT_TILE_ALIGNMENT / (int64_t)element_size;
-    const int64_t of_segment = task->length + SEGMENT_WEIGHT;
-    const bool fits_whole = !task->offsets && of_segment <= work / MIN_WHOLE_SEGMENTS;
-    if (fits_whole)
-        work -= work % of_segment;
-    return (struct segments_grid){(int)divide_up(all, work), (int)work, !fits_whole && all > work};
+    /* A part fills whole tiles, of which the first starts a little before its elements. */
+    const int64_t tile = SEGMENT_TILE_BYTES / (int64_t)element_size;
+    const int64_t before = SEGMENT_TILE_ALIGNMENT / (int64_t)element_size;
+    int64_t work = divide_up(divide_up(all, parts) + before, tile) * tile - before;
+    /* Whole rows need no second kernel. That is worth a part that is a little longer. */
+    const int64_t row = task->length + SEGMENT_WEIGHT;
+    const int64_t whole = max_i64(divide_up(task->segments, parts), work / row) * row;
+    const bool has_whole_rows = !task->offsets && whole <= work + work / 16;
+    work = has_whole_rows ? whole : work;
+    return (struct segments_grid){(int)divide_up(all, work), (int)work,
+                                  !has_whole_rows && all > work};
 }

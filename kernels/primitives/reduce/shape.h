@@ -53,28 +53,30 @@ struct block_results {
 /* The launch shape of rb_reduce_segments; segments.cu has the method. */
 
 enum {
-    SEGMENT_THREADS = 256,
-    SEGMENT_TILE_BYTES = SEGMENT_THREADS * LOADS_IN_FLIGHT * PACK_BYTES,
+    SEGMENT_THREADS = 128,
+    SEGMENT_WARPS_OF_SM = 32,
+    SEGMENT_TILE_BYTES = WARP * LOADS_IN_FLIGHT * PACK_BYTES,
     SEGMENT_TILE_ALIGNMENT = 128,
     SEGMENT_WEIGHT = 4, /* its offset and its result cost about as much as this many elements */
-    SEGMENT_MAX_BLOCKS = 8192,
+    SEGMENT_MAX_PARTS = 16384,
 };
 
 struct segments_grid {
-    int blocks;
-    int work;           /* of a block: its elements, and SEGMENT_WEIGHT for each segment */
-    bool cuts_segments; /* a segment may lie in several blocks */
+    int parts;          /* a warp has one */
+    int work;           /* of a part: its elements, and SEGMENT_WEIGHT for each segment */
+    bool cuts_segments; /* a segment may lie in several parts */
 };
 
 BEGIN_C
-struct segments_grid segments_grid_for(const struct rb_segments *task, size_t element_size);
+struct segments_grid segments_grid_for(const struct rb_segments *task, size_t element_size,
+                                       int sm_count);
 END_C
 
-/* What a block leaves of the two segments that it may share with other blocks. */
+/* What each part leaves for the kernel that joins them. */
 struct segment_parts {
-    uint64_t first[2], last[2]; /* with room for a value and its index */
-    int64_t first_segment;      /* if it ends in this block and began in an earlier one */
-    int64_t first_block;        /* that earlier one; or this block, if there is no such segment */
+    /* The result so far of the segment that goes on in the next part, with room for an index. */
+    uint64_t open[2 * SEGMENT_MAX_PARTS];
+    int64_t joined[SEGMENT_MAX_PARTS]; /* a segment that began earlier and ends here, or -1 */
 };
 
 /* What lies in the memory of a `struct rb_workspace`. Every call leaves it all zeros, but for the
@@ -84,7 +86,7 @@ struct workspace_layout {
     struct block_results block_results;
     int64_t superaccumulator[RB_SUPERACCUMULATOR_WORDS];
     unsigned arrivals;
-    struct segment_parts segment_parts[SEGMENT_MAX_BLOCKS] __attribute__((aligned(16)));
+    struct segment_parts segment_parts __attribute__((aligned(16)));
 };
 
 /* With room to align it: the caller's memory may start anywhere. */

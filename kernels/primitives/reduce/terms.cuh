@@ -94,7 +94,7 @@ __device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
         element = Terms::neutral();
     if (pack < packs) {
         if constexpr (Aligned)
-            loaded = load_once(reinterpret_cast<const Pack<T> *>(data) + pack);
+            loaded = load_streaming(reinterpret_cast<const Pack<T> *>(data) + pack);
         else
             for (int i = 0; i < Pack<T>::SIZE; i++)
                 loaded.at[i] = data[pack * Pack<T>::SIZE + i];
