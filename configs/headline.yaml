@@ -65,6 +65,15 @@ benchmarks:
   - {<<: *long_f32, size: 2^26..2^30 x4}
   - {name: ceiling, workload: stream, variant: tuned, dtype: [f32, f64], size: 2^30, timer: events}
 
+  - workload: segments
+    variant: [cub, tuned]
+    size: 2^26
+    dtype: [f32, f16]
+    op: [sum, argmax]
+    lengths: [equal, uniform, powerlaw]
+    length: [3, 16, 50, 768, 50257, 2^24]
+    timer: events
+
   - <<: *files
     matrix:
       - ../matrices/circuit.mtx

@@ -111,7 +111,7 @@ cuda-host: $(patsubst %,$(BUILD)/%.o,$(filter %_cuda.c,$(sources)))
 cuda-plugins: $(patsubst %,$(BUILD)/%.o,$(wildcard examples/*/*.cu tests/plugins/*.cu))
 
 # Our own fast kernels must compile for the oldest and the newest GPUs too.
-portable_sources := $(filter %/tuned.cu %/fast.cu %/exact.cu %/axpby.cu %/product.cu,$(sources))
+portable_sources := $(filter %/tuned.cu %/fast.cu %/exact.cu %/segments.cu %/axpby.cu %/product.cu,$(sources))
 .PHONY: cuda-portability
 cuda-portability: $(portable_sources:%=$(BUILD)/portability/%.fatbin)
 

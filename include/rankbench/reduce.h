@@ -69,7 +69,7 @@ rb_status rb_workspace_init(struct rb_workspace *workspace, void *memory, size_t
 rb_status rb_reduce(const struct rb_reduction *reduction, const struct rb_workspace *workspace,
                     rb_stream stream);
 
-#define RB_SEGMENTS_MAX ((int64_t)1 << 36) /* `count` and `segments` must be less */
+#define RB_SEGMENTS_MAX ((int64_t)1 << 38) /* `count` and `segments` must be less */
 
 struct rb_segments {
     enum rb_op op;     /* any but RB_OP_DOT */

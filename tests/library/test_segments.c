@@ -119,7 +119,8 @@ static void expect_error(const struct problem *p, int64_t place, int64_t wrong)
     upload(&p->offsets);
     OK(cudaMemset(p->error.gpu, 0, sizeof(rb_status)));
     OK(rb_reduce_segments(&p->task, &p->workspace, NULL));
-    assert_int_equal(error_of(p), RB_ERROR_SEGMENT_OFFSETS);
+    if (error_of(p) != RB_ERROR_SEGMENT_OFFSETS)
+        fail_msg("offset %ld of %ld may be %ld", place, p->task.segments, wrong);
     *offset = right;
     upload(&p->offsets);
     OK(rb_reduce_segments(&p->task, &p->workspace, NULL));

@@ -39,27 +39,33 @@ struct CubOp {
     }
 };
 
-/* Returns use(count). CUB takes its index type from the count, and 32 bits are faster. */
-template <class Use>
-cudaError_t with_narrowest_count(int64_t count, Use use)
-{
-    return count <= INT32_MAX ? use(int(count)) : use(count);
-}
-
-/* `op` is the operator in the form that CUB has tuned itself for, where it has one. */
+/*
+ * `op` is the operator in the form that CUB has tuned itself for, where it has one.
+ *
+ * CUB takes its index type from the count, and 32 bits are faster. So a longer array goes in pieces,
+ * whose results stand at the end of the scratch memory.
+ */
 template <class Op, class Acc, class Iterator, class Tuned = Op>
 void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result, Tuned op = {})
 {
-    size_t bytes = plan.scratch_bytes;
+    constexpr int64_t PIECE = INT32_MAX / 4096 * 4096;
+    const int64_t pieces = max_i64(1, divide_up(count, PIECE));
+    size_t bytes = plan.scratch_bytes - pieces * sizeof(Acc);
+    Acc *const of_piece = pieces > 1 ? static_cast<Acc *>(plan.scratch) + bytes / sizeof(Acc) : result;
     const cudaStream_t stream = gpu_current()->streams[STREAM_COMPUTE];
-    const auto reduce = [&](auto items) {
-        if constexpr (std::is_same_v<Op, Sum> && sizeof terms[0] > 2)
-            return cub::DeviceReduce::Sum(plan.scratch, bytes, terms, result, items, stream);
+    const auto reduce = [&](Iterator own, int items, Acc *out) {
+        if constexpr (std::is_same_v<Op, Sum> && sizeof own[0] > 2)
+            return cub::DeviceReduce::Sum(plan.scratch, bytes, own, out, items, stream);
         else
-            return cub::DeviceReduce::Reduce(plan.scratch, bytes, terms, result, items, op,
+            return cub::DeviceReduce::Reduce(plan.scratch, bytes, own, out, items, op,
                                              Op::template identity<Acc>(), stream);
     };
-    gpu_note(gpu_current(), with_narrowest_count(count, reduce), "cub::DeviceReduce");
+    for (int64_t i = 0; i < pieces; i++)
+        gpu_note(gpu_current(),
+                 reduce(terms + i * PIECE, int(min_i64(count - i * PIECE, PIECE)), of_piece + i),
+                 "cub::DeviceReduce");
+    if (pieces > 1)
+        reduce_partials<Op>(of_piece, pieces, WARP, result);
 }
 
 /* For an element that only computes its term: CUB's pass is then the only one. */

@@ -118,6 +118,13 @@ __global__ void __launch_bounds__(MAX_THREADS)
         Op::atomic(result, value);
 }
 
+template <class Op, class Acc, class Output>
+void reduce_partials(const Acc *partials, int64_t count, unsigned threads, Output result)
+{
+    launch(gpu_current(), shared_kernel<Op, Acc, Partials<Acc>, Output>,
+           with_tree_bytes<Acc>({1, threads}), Partials<Acc>{partials}, count, result);
+}
+
 /* shared and shuffle, which need no atomic for their type. */
 template <class Op, class Acc, class Element, class Output>
 void reduce_in_trees(const strategy &plan, Element element, int64_t count, Output result)
@@ -129,9 +136,7 @@ void reduce_in_trees(const strategy &plan, Element element, int64_t count, Outpu
                       of_block, plan.arrivals, result);
     launch(gpu_current(), shared_kernel<Op, Acc, Element, Acc *>, with_tree_bytes<Acc>(grid),
            element, count, of_block);
-    launch(gpu_current(), shared_kernel<Op, Acc, Partials<Acc>, Output>,
-           with_tree_bytes<Acc>({1, grid.threads}), Partials<Acc>{of_block}, int64_t(plan.blocks),
-           result);
+    reduce_partials<Op>(of_block, plan.blocks, plan.block_size, result);
 }
 
 template <class Op, class Acc, class Element>

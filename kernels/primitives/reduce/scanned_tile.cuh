@@ -13,18 +13,7 @@
 
 #include "kernels/primitives/reduce/terms.cuh"
 
-#ifndef FASTARG
-#define FASTARG 2
-#define ALWAYS 0
-#define UNROLL 1
-#define PDL 1
-#define MIN_BLOCKS 8
-#define AHEAD 128
-#define PREF 0
-#define JOIN 512
-#define EARLY 1
-#define LOAD load_streaming
-#endif
+/* Sixteen bytes of any elements. As a Pack<__half>, they would take a register each. */
 using PackBits = Pack<uint32_t>;
 
 template <class Terms>
@@ -80,6 +69,25 @@ struct ScannedTile {
         atomicOr(ends + bit / ROW, 1U << bit % ROW);
     }
 
+    /* Sets `bit` in `records` if the term beats the running extreme. */
+    __device__ static Term next_extreme(Term running, Term term, bool is_start, unsigned &records,
+                                        unsigned bit)
+    {
+        if constexpr (std::is_same_v<Term, float>) {
+            /* Comparisons and selections bound this loop, and this form has the fewest. Adding 0
+             * leaves one zero and one NaN, so a record is where the bits change. */
+            const float next = is_start ? term + 0 : Op()(running, term + 0);
+            asm("{ .reg .pred p; setp.ne.b32 p, %1, %2; @p add.u32 %0, %0, %3; }"
+                : "+r"(records)
+                : "r"(same_bits<int>(next)), "r"(same_bits<int>(running)), "r"(bit));
+            return next;
+        } else {
+            const bool is_record = Op::beats(term, running);
+            records |= is_record ? bit : 0;
+            return is_start || is_record ? term : running;
+        }
+    }
+
     /* Returns the running result at the row's end, and the row's records. */
     __device__ static Term scan_row(Row &row, unsigned ends, unsigned &records)
     {
@@ -93,29 +101,14 @@ struct ScannedTile {
         Pack<Term> scanned;
 #pragma unroll
         for (int i = 0; i < ROW; i++) {
-            Term term = Terms::of(same_bits<Pack<T>>(packs[i / PACK]).at[i % PACK]);
+            const Term term = Terms::of(same_bits<Pack<T>>(packs[i / PACK]).at[i % PACK]);
             const bool is_start = starts >> i & 1;
-            if constexpr (Terms::HAS_INDEX && FASTARG && sizeof(Term) == 4) {
-                term += 0;
-                const Term before = running;
+            if constexpr (Terms::HAS_INDEX)
+                running = next_extreme(running, term, is_start, records, 1U << i);
+            else
                 running = is_start ? term : Op()(running, term);
-                if constexpr (FASTARG == 2)
-                    asm("{.reg .pred p; setp.ne.b32 p, %1, %2; @p add.u32 %0, %0, %3;}"
-                        : "+r"(records)
-                        : "r"(same_bits<int>(running)), "r"(same_bits<int>(before)), "r"(1U << i));
-                else if (same_bits<SignedBits<Term>>(running) !=
-                         same_bits<SignedBits<Term>>(before))
-                    records |= 1U << i;
-            } else if constexpr (Terms::HAS_INDEX) {
-                const bool is_record = Op::beats(term, running);
-                running = is_start || is_record ? term : running;
-                if (is_record)
-                    records |= 1U << i;
-            } else {
-                running = is_start ? term : Op()(running, term);
-            }
             scanned.at[i % scanned.SIZE] = running;
-            if ((i + 1) % scanned.SIZE == 0 && (ALWAYS || ends))
+            if ((i + 1) % scanned.SIZE == 0 && ends)
                 row.scanned[i / scanned.SIZE] = scanned;
         }
         records |= starts;

@@ -7,6 +7,7 @@ enum {
     WANTED_TRIPS = 4, /* with more blocks than that, so that the collecting block keeps up */
     BATCH_TREE_DEPTH = 4,
     BLOCK_TREE_DEPTH = 10,
+    MAX_WORK_OF_PART = 1 << 28, /* a warp counts in 32 bits */
 };
 
 struct reduce_shape reduce_shape_for(int64_t bytes)
@@ -36,9 +37,12 @@ struct sum_depth reduce_depth_for(int64_t bytes)
 struct segments_grid segments_grid_for(const struct rb_segments *task, size_t element_size,
                                        int sm_count)
 {
-    const int64_t parts = min_i64((int64_t)sm_count * SEGMENT_WARPS_OF_SM, SEGMENT_MAX_PARTS);
     const int64_t elements = task->offsets ? task->count : task->segments * task->length;
     const int64_t all = elements + SEGMENT_WEIGHT * task->segments;
+    /* One wave of warps, since each must first search for its part. */
+    const int64_t parts =
+        min_i64(max_i64((int64_t)sm_count * SEGMENT_WARPS_OF_SM, all / MAX_WORK_OF_PART),
+                SEGMENT_MAX_PARTS);
     /* A part fills whole tiles, of which the first starts a little before its elements. */
     const int64_t tile = SEGMENT_TILE_BYTES / (int64_t)element_size;
     const int64_t before = SEGMENT_TILE_ALIGNMENT / (int64_t)element_size;

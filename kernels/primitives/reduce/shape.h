@@ -58,7 +58,7 @@ enum {
     SEGMENT_TILE_BYTES = WARP * LOADS_IN_FLIGHT * PACK_BYTES,
     SEGMENT_TILE_ALIGNMENT = 128,
     SEGMENT_WEIGHT = 4, /* its offset and its result cost about as much as this many elements */
-    SEGMENT_MAX_PARTS = 16384,
+    SEGMENT_MAX_PARTS = 8192,
 };
 
 struct segments_grid {

@@ -39,6 +39,13 @@ struct ScratchResource {
     }
 };
 
+/* Returns use(count). CUB takes its index type from the count, and 32 bits are faster. */
+template <class Use>
+static cudaError_t with_narrowest_count(int64_t count, Use use)
+{
+    return count <= INT32_MAX ? use(int(count)) : use(count);
+}
+
 template <class Iterator, class Acc>
 static void cub_sum(const strategy &plan, Iterator terms, int64_t count, Acc *result)
 {

@@ -1,0 +1,177 @@
+/* Finding the segments of a warp's part of the merge path, and going through them tile by tile. */
+#pragma once
+
+#include "kernels/primitives/reduce/segments.cuh"
+
+__device__ inline int64_t clamped(int64_t value, int64_t low, int64_t high)
+{
+    return min_i64(max_i64(value, low), high);
+}
+
+/* The segments and the elements before a point of the path. */
+struct Cut {
+    int64_t segment, element;
+};
+
+/* The two ends of a part. The lanes try 32 segments at a time for each. On the path, a segment's
+ * weight lies after its elements. */
+__device__ inline void find_cuts(Cut (&cuts)[2], const rb_segments &task, segments_grid grid,
+                                 int part, unsigned lane)
+{
+    int64_t work[2], low[2], high[2];
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        work[i] = int64_t(part + i) * grid.work;
+        low[i] = part + i < grid.parts ? 0 : task.segments;
+        high[i] = part + i > 0 ? task.segments : 0;
+        if (!task.offsets)
+            low[i] = high[i] =
+                clamped(uint64_t(work[i] + SEGMENT_WEIGHT) / uint64_t(task.length + SEGMENT_WEIGHT),
+                        low[i], high[i]);
+    }
+    while (low[0] < high[0] || low[1] < high[1]) {
+        int64_t step[2];
+        bool has_ended[2];
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            step[i] = uint64_t(high[i] - low[i] + WARP - 1) / WARP;
+            const int64_t tried = low[i] + (lane + 1) * step[i] - 1;
+            has_ended[i] = (tried < high[i]) & (__ldg(task.offsets + min_i64(tried + 1, high[i])) <=
+                                                work[i] - SEGMENT_WEIGHT * tried);
+        }
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            low[i] += leading_lanes(has_ended[i]) * step[i];
+            high[i] = clamped(low[i] + step[i] - 1, low[i], high[i]);
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        const int64_t reached = low[i] < task.segments ? work[i] - SEGMENT_WEIGHT * low[i] : 0;
+        cuts[i] = {low[i], clamped(max_i64(offset_of(task, low[i]), reached), 0, task.count)};
+    }
+}
+
+/* Keeps a pointer in registers through a loop. The compiler would add it up anew in each round. */
+template <class T>
+__device__ inline T *kept(T *pointer)
+{
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+/* Two walks over a lane's segments, 32 apart. They give places that count from `origin`. */
+
+constexpr int OFFSETS_AHEAD = 4 * WARP;
+
+struct ByOffsets {
+    const int64_t *offset;
+    int64_t origin;
+
+    __device__ ByOffsets(const rb_segments &task, int64_t segment, int64_t origin)
+        : offset(kept(task.offsets + segment)), origin(origin)
+    {
+    }
+    __device__ unsigned start() const
+    {
+        return unsigned(__ldg(offset) - origin);
+    }
+    __device__ uint64_t end() const
+    {
+        return __ldg(offset + 1) - origin;
+    }
+    __device__ void prefetch() const
+    {
+        prefetch_to_l2(offset + OFFSETS_AHEAD);
+    }
+    __device__ void next()
+    {
+        offset += WARP;
+    }
+};
+
+/* A part is short, so 32 bits hold the places of its segments' ends. */
+struct ByLength {
+    unsigned length, place;
+
+    __device__ ByLength(const rb_segments &task, int64_t segment, int64_t origin)
+        : length(task.length), place(unsigned(segment) * length - unsigned(origin))
+    {
+    }
+    __device__ unsigned start() const
+    {
+        return place;
+    }
+    __device__ unsigned end() const
+    {
+        return place + length;
+    }
+    __device__ void prefetch() const
+    {
+    }
+    __device__ void next()
+    {
+        place += WARP * length;
+    }
+};
+
+/* The segments that end in a warp's part. They count from the first, and elements from `base`. */
+struct OwnSegments {
+    const rb_segments &task;
+    int64_t first_segment, base;
+    int count;
+    int first_element;
+    int ended = 0;
+    unsigned next_end = 0; /* no segment ends before it */
+    int least_length = 0;
+
+    /* Of the segments that end in the first `elements` of the tile. */
+    template <class Walk, class Tile>
+    __device__ void mark_ends(Tile &tile, int origin, unsigned elements, int lane)
+    {
+        Walk walk(task, first_segment + ended + lane, base + origin);
+        constexpr unsigned FAR = 1U << 30;
+        for (int left = count - ended - lane;; left -= WARP, walk.next()) {
+            const auto end = left > 0 ? walk.end() : FAR;
+            if (left > OFFSETS_AHEAD)
+                walk.prefetch();
+            const bool has_ended = end <= elements;
+            if (has_ended)
+                tile.mark_end(unsigned(end));
+            if (!__all_sync(ALL_LANES, has_ended)) {
+                const int lanes = leading_lanes(has_ended);
+                ended = count - left - lane + lanes;
+                next_end = origin + __shfl_sync(ALL_LANES, end < FAR ? unsigned(end) : FAR, lanes);
+                return;
+            }
+        }
+    }
+
+    /* Of the segments from `first` on that have ended. Their ends are known to lie in the tile. */
+    template <class Walk, class Tile>
+    __device__ void write_results(Tile &tile, int first, int origin, int lane)
+    {
+        const int64_t own = first_segment + first + lane;
+        Walk walk(task, own, base + origin);
+        auto *result = kept(static_cast<typename Tile::Term *>(task.results) + own);
+        int64_t *index = IS_INDEXED<typename Tile::Result> ? kept(task.indices + own) : nullptr;
+#pragma unroll 1
+        for (int segment = first + lane; segment < ended; segment += WARP) {
+            const int end = int(walk.end()), own_start = int(walk.start());
+            const int start = segment ? own_start : first_element - origin;
+            const auto found = tile.result_at(max(end - 1, 0), origin);
+            if constexpr (std::is_same_v<Walk, ByOffsets>)
+                least_length = min(least_length, end - start);
+            if constexpr (IS_INDEXED<typename Tile::Result>) {
+                *result = start == end ? Tile::identity(0).value : found.value;
+                *index = start == end ? -1 : found.index - origin - start;
+                index += WARP;
+            } else {
+                *result = start == end ? Tile::identity(0) : found;
+            }
+            walk.next();
+            result += WARP;
+        }
+    }
+};
