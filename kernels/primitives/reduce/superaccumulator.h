@@ -15,12 +15,11 @@ enum {
     /* Limb i counts units of 2^(28 i - 1074), and has room for 2^35 additions without a carry. */
     LIMB_BITS = 28,
     LIMBS = 77,
-    /* Behind the limbs, terms that are not finite are counted. */
+    /* Behind the limbs, a word is above 0 if a term was not finite. The limbs then mean nothing. */
     WORD_OF_NAN = LIMBS,
     WORD_OF_PLUS_INFINITY,
     WORD_OF_MINUS_INFINITY,
-    TERM_DIGITS = 3,  /* that one double spans */
-    CARRY_DIGITS = 2, /* that the carry of a limb spans */
+    TERM_DIGITS = 3, /* that one double spans */
 };
 
 static_assert(WORD_OF_MINUS_INFINITY + 1 == RB_SUPERACCUMULATOR_WORDS, "the public size");
@@ -55,48 +54,57 @@ HOST_DEVICE struct term_digits superaccumulator_split(double term)
     return digits;
 }
 
-/* Multiplies by `sign` and passes the carries up to limb `top`. True if the result is negative. */
-HOST_DEVICE bool superaccumulator_carry(int64_t *limbs, int first, int top, int sign)
+/* For the exponent of a normal double. */
+HOST_DEVICE double power_of_two(int exponent)
 {
-    int64_t carry = 0;
-    NO_UNROLL
-    for (int i = first; i < top; i++) {
-        carry += sign * limbs[i];
-        limbs[i] = carry & LIMB_MASK;
-        carry >>= LIMB_BITS;
-    }
-    limbs[top] = sign * limbs[top] + carry;
-    return limbs[top] < 0;
+    const int64_t bits = (int64_t)(exponent + 1023) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
 }
 
-/* Rounded once, to the precision of RB_F32 or RB_F64. All limbs outside `first` to `last` are 0.
- * It overwrites the words. */
-HOST_DEVICE double superaccumulator_round(int64_t *words, int first, int last, enum rb_type type)
+/* Rounds `units` times 2^exponent once, for fewer than 2^100 units. */
+HOST_DEVICE double round_scaled(__int128 units, int exponent, enum rb_type type)
 {
-    if (words[WORD_OF_NAN] || (words[WORD_OF_PLUS_INFINITY] && words[WORD_OF_MINUS_INFINITY]))
-        return NAN;
-    if (words[WORD_OF_PLUS_INFINITY] || words[WORD_OF_MINUS_INFINITY])
-        return words[WORD_OF_PLUS_INFINITY] ? INFINITY : -INFINITY;
-    const int top = (int)min_i64(last + CARRY_DIGITS, LIMBS - 1);
-    const bool negative = superaccumulator_carry(words, first, top, 1);
-    if (negative)
-        superaccumulator_carry(words, first, top, -1);
+    const int64_t split = (int64_t)1 << 52;
+    const double high = (double)(int64_t)(units >> 52) * (double)split;
+    const double low = (double)((int64_t)units & (split - 1));
+    double sum = high + low;
+    const double lost = low - (sum - high);
+    if (type == RB_F32 && lost != 0) {
+        /* Of the two doubles around the exact value, the odd one is never a tie between floats. */
+        int64_t bits;
+        memcpy(&bits, &sum, sizeof bits);
+        bits = (bits - ((lost < 0) != (sum < 0))) | 1;
+        memcpy(&sum, &bits, sizeof sum);
+    }
+    const double scaled = sum * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+    return type == RB_F32 ? (float)scaled : scaled;
+}
 
-    int lowest = 0; /* of the leading digits, which hold more bits than a double */
+/* Rounded once, to the precision of RB_F32 or RB_F64. All limbs outside `first` to `last` are 0. */
+HOST_DEVICE double superaccumulator_round(const int64_t *words, int first, int last,
+                                          enum rb_type type)
+{
+    const int64_t nan = words[WORD_OF_NAN], plus = words[WORD_OF_PLUS_INFINITY],
+                  minus = words[WORD_OF_MINUS_INFINITY];
+    if (nan | plus | minus)
+        return nan || (plus && minus) ? (double)NAN : plus ? HUGE_VAL : -HUGE_VAL;
+
+    /* Limbs are added from the top, until their sum has more bits than a double. */
+    __int128 leading = 0;
+    int lowest = last + 1;
     NO_UNROLL
-    for (int i = (int)max_i64(first, TERM_DIGITS); i <= top; i++)
-        lowest = words[i] ? i - (TERM_DIGITS - 1) : lowest;
-    unsigned __int128 leading = 0;
-    for (int i = TERM_DIGITS - 1; i >= 0; i--)
-        leading = leading << LIMB_BITS | (uint64_t)words[lowest + i];
+    while (lowest > first && leading == (int64_t)leading)
+        leading = (__int128)(int64_t)leading * (LIMB_MASK + 1) + words[--lowest];
+
+    /* The limbs below give a carry, and a rest that can only break a tie. */
+    int64_t carry = 0, rest = 0;
     NO_UNROLL
-    for (int i = first; i < lowest; i++)
-        leading |= words[i] != 0; /* breaks a false tie */
-    int exponent = lowest * LIMB_BITS - 1074;
-    NO_UNROLL
-    for (; type == RB_F32 && leading >> 53; exponent += 8) /* so that a double holds it exactly */
-        leading = leading >> 8 | ((leading & 0xff) != 0);
-    const double nearest = ldexp((double)leading, exponent);
-    const double magnitude = type == RB_F32 ? (float)nearest : nearest;
-    return negative ? -magnitude : magnitude;
+    for (int i = first; i < lowest; i++) {
+        carry += words[i];
+        rest |= carry & LIMB_MASK;
+        carry >>= LIMB_BITS;
+    }
+    return round_scaled((leading + carry) | (rest != 0), lowest * LIMB_BITS - 1074, type);
 }
