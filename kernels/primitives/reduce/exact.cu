@@ -1,9 +1,9 @@
 /*
- * rb_reduce_exact, in one kernel. Each thread sums into an expansion (exact_sum.cuh), and each
- * block into a superaccumulator in shared memory. The blocks add theirs to one in global memory,
+ * rb_reduce_exact, in one kernel. Each block sums into a table of digits (digit_table.cuh), and
+ * adds that to a superaccumulator in shared memory. The blocks add theirs to one in global memory,
  * and the last block to finish rounds that.
  */
-#include "kernels/primitives/reduce/exact_sum.cuh"
+#include "kernels/primitives/reduce/digit_table.cuh"
 #include "kernels/primitives/reduce/launchers.h"
 #include "kernels/primitives/reduce/terms.cuh"
 
@@ -11,6 +11,8 @@ template <class Terms>
 __global__ static void __launch_bounds__(MAX_THREADS)
     sum_exactly(Terms terms, int64_t count, exact_output output)
 {
+    using T = typename Terms::Term;
+    __shared__ DigitTable<T> table;
     __shared__ int64_t words[WORDS];
     const bool is_alone = output.result && gridDim.x == 1;
     if (threadIdx.x < WARP)
@@ -21,14 +23,29 @@ __global__ static void __launch_bounds__(MAX_THREADS)
         });
     if (thread_index() == 0 && output.result)
         prefetch_to_l2(output.arrivals);
-    const double leftover = leftover_term(terms, count);
-    __syncthreads();
+    const T leftover = leftover_term(terms, count);
 
-    Expansion sum = {words};
-    for_each_batch(terms, count, gridDim.x, [&](const auto &batch) { sum.add(batch); });
-    if (leftover != 0)
-        accumulate(words, leftover);
-    sum.flush_warp();
+    /* This sum is scaled so that it cannot overflow. It shows the terms that are not finite. */
+    T scaled_sum = 0;
+    const int64_t part = gridDim.x * table.CAPACITY;
+    for (;; terms.x += part, terms.y += Terms::HAS_Y ? part : 0, count -= part) {
+        table.clear();
+        __syncthreads();
+        for_each_batch(terms, min_i64(count, part), gridDim.x, [&](const auto &batch) {
+#pragma unroll
+            for (const T term : batch) {
+                scaled_sum += term * T(0x1p-64);
+                table.add(term);
+            }
+        });
+        __syncthreads();
+        table.add_to(words);
+        if (count <= part)
+            break;
+        __syncthreads();
+    }
+    if (const T rest = isfinite(scaled_sum) ? leftover : leftover + scaled_sum; rest != 0)
+        accumulate(words, rest);
     __syncthreads();
     if (threadIdx.x >= WARP)
         return;
