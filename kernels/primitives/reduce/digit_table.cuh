@@ -41,9 +41,13 @@ struct DigitTable {
         constexpr int EXPONENT_STEP = 1 << (Limits::digits - 1) % 32; /* in the high word */
         const auto bits = same_bits<SignedBits<T>>(term);
         const int high_word = int(bits >> (IS_DOUBLE ? 32 : 0));
-        const unsigned lowest_bit =
-            max((high_word & (INT_MAX - EXPONENT_STEP + 1)) - EXPONENT_STEP, 0);
-        const unsigned row = lowest_bit / (ROW_BITS * EXPONENT_STEP);
+        const int exponent = high_word & (INT_MAX - EXPONENT_STEP + 1);
+        const unsigned lowest_bit = max(exponent - EXPONENT_STEP, 0); /* times EXPONENT_STEP */
+        /* The asm hides where the row and the lane come from. Otherwise the compiler rewrites the
+         * address, and needs more instructions for it. */
+        unsigned row = lowest_bit / (ROW_BITS * EXPONENT_STEP), lane;
+        asm("" : "+r"(row));
+        asm("mov.u32 %0, %%laneid;" : "=r"(lane));
 
         /* A smaller exponent moves the term to row 0, where take_digit needs only constants. */
         const int moved = high_word - row * (ROW_BITS * EXPONENT_STEP);
@@ -51,7 +55,7 @@ struct DigitTable {
             term = __hiloint2double(moved, int(bits));
         else
             term = __int_as_float(moved);
-        int *cell = cells[0] + (row * WARP + threadIdx.x % WARP);
+        int *cell = &cells[row][lane];
 #pragma unroll
         for (int i = DIGITS - 1; i >= 0; i--)
             atomicAdd(cell + i * ROWS_PER_DIGIT * WARP, take_digit(term, i * DIGIT_BITS));

@@ -27,6 +27,7 @@ __global__ static void __launch_bounds__(MAX_THREADS)
 
     /* This sum is scaled so that it cannot overflow. It shows the terms that are not finite. */
     T scaled_sum = 0;
+    /* The tables are emptied after each part of the array, before a cell can overflow. */
     const int64_t part = gridDim.x * table.CAPACITY;
     for (;; terms.x += part, terms.y += Terms::HAS_Y ? part : 0, count -= part) {
         table.clear();
