@@ -8,12 +8,14 @@ static const struct {
     int block_size, blocks;
 } SHAPES[] = {{0, 0}, {32, 1}, {96, 3}, {1024, 1}, {256, 5000}};
 
+static const enum dtype REALS[] = {DTYPE_F32, DTYPE_F64, DTYPE_F16, DTYPE_BF16};
+
 static void add_on_host(int64_t *words, enum rb_op op, const struct array *x, const struct array *y)
 {
     for (int64_t i = 0; i < x->count; i++) {
         const double factor = op == RB_OP_SUM ? 1 : get(op == RB_OP_DOT ? y : x, i);
         const struct term_digits digits =
-            superaccumulator_split(dtype_round(x->dtype, get(x, i) * factor));
+            superaccumulator_split(dtype_round(dtype_of_terms(x->dtype), get(x, i) * factor));
         for (int k = 0; k < TERM_DIGITS; k++)
             if (digits.digit[k])
                 words[digits.first + k] += digits.digit[k];
@@ -62,7 +64,7 @@ static void expect_exact(enum rb_op op, const struct array *x, const struct arra
 
 static int max_exponent(enum dtype dtype)
 {
-    return ilogb(dtype_max(dtype));
+    return ilogb(element_max(dtype));
 }
 
 /* Mixed signs, and exponents from `top` down by up to `spread`. Some underflow, and some are 0. */
@@ -80,10 +82,11 @@ static void no_bit_is_lost_at_any_spread(void **state)
 {
     (void)state;
     need_gpu();
-    const int spreads[] = {0, 12, 25, 26, 80, 300, 2100};
-    for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_F64; dtype++)
+    const int spreads[] = {0, 12, 25, 26, 38, 41, 44, 80, 300, 2100};
+    for (size_t real = 0; real < COUNT_OF(REALS); real++)
         for (enum rb_op op = RB_OP_SUM; op <= RB_OP_DOT; op++)
             for (size_t i = 0; i < COUNT_OF(spreads); i++) {
+                const enum dtype dtype = REALS[real];
                 const struct array x = array_new(dtype, 70003, (int)i % 2);
                 const struct array y = array_new(dtype, x.count, 0);
                 const int largest = max_exponent(dtype) / (op == RB_OP_SUM ? 1 : 2);
@@ -119,6 +122,25 @@ static void many_equal_terms_overflow_nothing(void **state)
     }
 }
 
+/* A thread adds floats in a double if that holds their sum. Terms whose bits are all set, with one
+ * small one among them, need the most bits. The gap passes the limit of each type. */
+static void a_small_term_among_large_ones_is_kept(void **state)
+{
+    (void)state;
+    need_gpu();
+    for (size_t real = 0; real < COUNT_OF(REALS); real++) {
+        const struct array x = array_new(REALS[real], 8192, 0);
+        const double all_bits = 2 - ldexp(2, -element_digits(x.dtype));
+        for (int gap = 20; gap < 48; gap++) {
+            for (int64_t i = 0; i < x.count; i++)
+                set(&x, i, ldexp(all_bits, i % 17 ? 15 : 15 - gap));
+            upload(&x);
+            expect_exact(RB_OP_SUM, &x, NULL);
+        }
+        array_free(&x);
+    }
+}
+
 /* The second one is in the same batch as the first, in another block, or after the last pack. */
 static void terms_that_are_not_finite_decide_the_sum(void **state)
 {
@@ -128,7 +150,8 @@ static void terms_that_are_not_finite_decide_the_sum(void **state)
     const double pairs[][2] = {{INFINITY, 1},         {-1, -INFINITY}, {INFINITY, INFINITY},
                                {INFINITY, -INFINITY}, {NAN, INFINITY}, {1, NAN}};
     const int places[] = {1, COUNT / 2, COUNT - 1};
-    for (enum dtype dtype = DTYPE_F32; dtype <= DTYPE_F64; dtype++) {
+    for (size_t real = 0; real < COUNT_OF(REALS); real++) {
+        const enum dtype dtype = REALS[real];
         const struct array x = array_new(dtype, COUNT, 0), y = array_new(dtype, COUNT, 0);
         fill(&y, PATTERN_SMALL, 2);
         for (size_t i = 0; i < COUNT_OF(pairs); i++)
@@ -137,7 +160,7 @@ static void terms_that_are_not_finite_decide_the_sum(void **state)
                 set(&x, 0, pairs[i][0]);
                 set(&x, places[k], pairs[i][1]);
                 upload(&x);
-                for (enum rb_op op = RB_OP_SUM; op <= RB_OP_DOT; op++) /* squares overflow */
+                for (enum rb_op op = RB_OP_SUM; op <= RB_OP_DOT; op++) /* squares may overflow */
                     expect_exact(op, &x, &y);
             }
         array_free(&x);
@@ -200,6 +223,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_bit_is_lost_at_any_spread),
         cmocka_unit_test(many_equal_terms_overflow_nothing),
+        cmocka_unit_test(a_small_term_among_large_ones_is_kept),
         cmocka_unit_test(terms_that_are_not_finite_decide_the_sum),
         cmocka_unit_test(the_dot_products_of_cg_lose_no_bit),
     };

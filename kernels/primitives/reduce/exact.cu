@@ -7,6 +7,45 @@
 #include "kernels/primitives/reduce/launchers.h"
 #include "kernels/primitives/reduce/terms.cuh"
 
+/*
+ * Adds a batch of floats as one sum, if their exponents are so close that a double holds every
+ * partial sum. That saves most of the table's work, which bounds the speed for short types.
+ */
+template <class Terms, int Size>
+__device__ static bool add_as_one_sum(DigitTable<float> &table, const float (&batch)[Size])
+{
+    using Data = typename Terms::Data;
+    constexpr int TERM_BITS = !Terms::IS_PLAIN || sizeof(Data) == sizeof(float) ? FLT_MANT_DIG
+                              : std::is_same_v<Data, __half>                    ? 11
+                                                                                : 8;
+    constexpr int CARRY_BITS = 4;
+    static_assert(Size <= 1 << CARRY_BITS);
+    constexpr unsigned SPARE_BITS = DBL_MANT_DIG - TERM_BITS - CARRY_BITS, EXPONENT_STEP = 1U << 24;
+    constexpr unsigned HUGE_EXPONENT = 254 - CARRY_BITS; /* below it, the sum is a finite float */
+    unsigned largest = 0, smallest = UINT_MAX;
+#pragma unroll
+    for (const float term : batch) {
+        const unsigned without_sign = __float_as_uint(term) << 1;
+        largest = max(largest, without_sign);
+        smallest = min(smallest, without_sign - 1); /* which leaves out zeros */
+    }
+    if (largest - smallest >= SPARE_BITS * EXPONENT_STEP ||
+        largest >= HUGE_EXPONENT * EXPONENT_STEP)
+        return false;
+
+    double sum = batch[0];
+#pragma unroll
+    for (int i = 1; i < Size; i++)
+        sum += batch[i];
+#pragma unroll
+    for (int bits = 0; bits < DBL_MANT_DIG; bits += FLT_MANT_DIG) {
+        const float leading = float(sum);
+        table.add(leading);
+        sum -= leading;
+    }
+    return true;
+}
+
 template <class Terms>
 __global__ static void __launch_bounds__(MAX_THREADS)
     sum_exactly(Terms terms, int64_t count, exact_output output)
@@ -33,6 +72,9 @@ __global__ static void __launch_bounds__(MAX_THREADS)
         table.clear();
         __syncthreads();
         for_each_batch(terms, min_i64(count, part), gridDim.x, [&](const auto &batch) {
+            if constexpr (std::is_same_v<T, float>)
+                if (add_as_one_sum<Terms>(table, batch))
+                    return;
 #pragma unroll
             for (const T term : batch) {
                 scaled_sum += term * T(0x1p-64);
