@@ -3,9 +3,9 @@
 # A file that is in no unit is compiled alone.
 
 # The slowest first, so that no core waits for it at the end.
-units := cub reduce-peers solver-peers cg spmv-plan lib
-unit_reduce-peers := $(addprefix kernels/workloads/reduce/,strategies.cu cub_determinism.cu index.cu) \
-	kernels/workloads/segments/peers.cu
+units := cub reduce-peers segments-peers solver-peers cg spmv-plan lib
+unit_reduce-peers := $(addprefix kernels/workloads/reduce/,strategies.cu cub_determinism.cu index.cu)
+unit_segments-peers := kernels/workloads/segments/peers.cu
 unit_cub := kernels/lib/reduction/whole_cub.cu
 unit_solver-peers := $(filter %/plain.cu %/cg/strategies.cu %/pi_quad/strategies.cu,$(sources))
 unit_cg := $(filter kernels/krylov/%.cu,$(sources))

@@ -69,6 +69,8 @@ def test_reductions(gpu):
         assert (gpu.host(found[0]).dtype, gpu.host(found[0]).shape) == (result_dtype, ())
     x = gpu.array(host.astype(np.int32))
     assert gpu.host(rankbench.reduce(x.T, "dot", x.T)) == (host**2).sum()
+    half, single = (gpu.array(host[0].astype(dtype)) for dtype in ("float16", "float32"))
+    assert gpu.host(rankbench.reduce(half, "dot", single)) == (host[0] ** 2).sum()
     assert gpu.host(rankbench.reduce(x[:0])) == 0
     wide = host.ravel() * 10.0 ** (host.ravel()[::-1] // 5)
     assert gpu.host(rankbench.reduce(gpu.array(wide), exact=True)) == math.fsum(wide)

@@ -28,7 +28,12 @@ CSR_PEERS = ("cusparse", "cusparse-alg2")
 SPMV_PEERS = (*CSR_PEERS, "cusparse-sell", "cusparse-bsr", "cusparse-op")
 STENCILS = ("jacobi1d", "jacobi2d")
 SHOWN_SUM_SIZES = [2**exponent for exponent in range(10, 31, 4)]
+LAUNCH_US = 3  # of a kernel that does nothing, as the timer sees it
 LEAST_LEAD = 1.02  # anything less is a tie
+
+
+def readable(number: int) -> str:
+    return f"{number:,}" if count(number).isdecimal() or number < 1024 else powers(count(number))
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,10 @@ class Problem:
     @property
     def name(self) -> str:
         case = self.tuned
-        size = count(case.size)
-        size = f"{case.size:,}" if size.isdecimal() else powers(size)
-        size = f"{case.size}²" if case.workload == "jacobi2d" else size
+        size = f"{case.size}²" if case.workload == "jacobi2d" else readable(case.size)
+        if case.workload == "segments":
+            length = readable(int(case.setting("length")))
+            return f"`{case.setting('op')}`, {case.setting('lengths')} lengths of {length}"
         matrix = case.setting("matrix").removesuffix(".mtx")
         return f"{matrix} {size if self.is_generated else ''}".strip()
 
@@ -97,6 +103,7 @@ SUMS = (
     Contest("reduce", "reproducible", ("cub-reproducible",), "sums with the same bits on any GPU"),
 )
 SPMV = Contest("spmv", "tuned", SPMV_PEERS, "SpMV")
+SEGMENTS = Contest("segments", "tuned", ("cub",), "rows and segments")
 CG = (
     Contest("cg", "tuned", ("library",), "an iteration of CG"),
     Contest("cg", "reproducible", ("library",), "CG with the same bits on any ranks"),
@@ -178,6 +185,34 @@ def sums(suite: Suite) -> str:
     return f"{summary}\n\n{table(header, times)}"
 
 
+def over_floor(suite: Suite, problem: Problem) -> float:
+    return problem.tuned.time_us / (LAUNCH_US + suite.floor_us(problem.tuned.bytes))
+
+
+def segments_over_floor(suite: Suite) -> str:
+    ratios = [over_floor(suite, problem) for problem in suite.problems("segments")]
+    mean, worst = factor(geometric_mean(ratios)), factor(max(ratios))
+    return f"{mean} its time in geometric mean, {worst} at most"
+
+
+def segments(suite: Suite) -> str:
+    problems = suite.problems("segments")
+    shapes = group_by(problems, lambda problem: problem.tuned.values(["lengths", "length"]))
+    rows = [
+        [
+            f"{kind}, {readable(int(length))}",
+            *(
+                f"{one.time('cub')}; {one.time('tuned')}; {factor(over_floor(suite, one))}"
+                for one in own
+            ),
+        ]
+        for (kind, length), own in sorted(shapes.items(), key=lambda item: item[0][0])
+    ]
+    first = next(iter(shapes.values()))
+    header = [f"`{one.tuned.setting('op')}` of {one.tuned.setting('dtype')}" for one in first]
+    return table(["Lengths, mean", *header], rows)
+
+
 def spmv_table(suite: Suite, problems: Sequence[Problem]) -> str:
     rows = []
     for problem in problems:
@@ -253,7 +288,7 @@ def losses(suite: Suite) -> str:
             f"`{problem.best(contest.peers).variant}`",
             factor(lead),
         )
-        for contest in (*SUMS, SPMV, *CG)
+        for contest in (*SUMS, SEGMENTS, SPMV, *CG)
         for problem, lead in contest.leads(suite)
         if lead < LEAST_LEAD
     )
@@ -276,7 +311,8 @@ def headline(suite: Suite) -> str:
 
 
 FIGURES: dict[str, Callable[[Suite], str]] = {
-    figure.__name__: figure for figure in (machine, sums, spmv, solvers, pi, cpu, losses, headline)
+    figure.__name__: figure
+    for figure in (machine, sums, segments, spmv, solvers, pi, cpu, losses, headline)
 }
 
 

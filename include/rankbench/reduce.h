@@ -17,7 +17,7 @@ extern "C" {
  * A NaN in the data gives NaN, in the extremes too. Integer sums wrap around at 64 bits. With no
  * elements, RB_OP_MIN gives infinity or INT32_MAX, RB_OP_MAX minus infinity or INT32_MIN, and the
  * others 0. The last two ops give the extreme and its lowest index: that of the first NaN if there
- * is one, and -1 with no elements.
+ * is one, and -1 with no elements. An extreme of -0 may come back as +0.
  */
 enum rb_op {
     RB_OP_SUM,
@@ -93,7 +93,8 @@ struct rb_segments {
  *
  * Only the GPU reads the offsets. If they fall, or leave the range from 0 to `count`, it writes
  * RB_ERROR_SEGMENT_OFFSETS to `*error`, and the results mean nothing. It still stays inside the
- * arrays. No call clears `*error`, so one look serves many calls.
+ * arrays. With no segments, it reads nothing. No call clears `*error`, so one look serves many
+ * calls.
  *
  * Determinism: the same bits on every run with the same data, address of x modulo 128, GPU model
  * and build of the library.

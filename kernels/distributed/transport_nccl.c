@@ -147,8 +147,9 @@ static void allreduce(struct connection *connection, const struct reduction *red
                       enum stream_id stream)
 {
     struct gpu *gpu = connection->comm.gpu;
-    static const ncclDataType_t types[] = {ncclFloat32, ncclFloat64, ncclInt32,
-                                           ncclInt64,   ncclFloat16, ncclBfloat16};
+    const ncclDataType_t bfloat16 = 9; /* older headers name it only for C++ */
+    const ncclDataType_t types[] = {ncclFloat32, ncclFloat64, ncclInt32,
+                                    ncclInt64,   ncclFloat16, bfloat16};
     await_graphs(connection);
     NCCL_TRY(gpu,
              ncclAllReduce(reduction->sendbuf, reduction->recvbuf, (size_t)reduction->count,

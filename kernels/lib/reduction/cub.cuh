@@ -42,8 +42,8 @@ struct CubOp {
 /*
  * `op` is the operator in the form that CUB has tuned itself for, where it has one.
  *
- * CUB takes its index type from the count, and 32 bits are faster. So a longer array goes in pieces,
- * whose results stand at the end of the scratch memory.
+ * CUB takes its index type from the count, and 32 bits are faster. So a longer array goes in
+ * pieces, whose results stand at the end of the scratch memory.
  */
 template <class Op, class Acc, class Iterator, class Tuned = Op>
 void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result, Tuned op = {})
@@ -51,7 +51,8 @@ void cub_reduce(const strategy &plan, Iterator terms, int64_t count, Acc *result
     constexpr int64_t PIECE = INT32_MAX / 4096 * 4096;
     const int64_t pieces = max_i64(1, divide_up(count, PIECE));
     size_t bytes = plan.scratch_bytes - pieces * sizeof(Acc);
-    Acc *const of_piece = pieces > 1 ? static_cast<Acc *>(plan.scratch) + bytes / sizeof(Acc) : result;
+    Acc *const of_piece =
+        pieces > 1 ? static_cast<Acc *>(plan.scratch) + bytes / sizeof(Acc) : result;
     const cudaStream_t stream = gpu_current()->streams[STREAM_COMPUTE];
     const auto reduce = [&](Iterator own, int items, Acc *out) {
         if constexpr (std::is_same_v<Op, Sum> && sizeof own[0] > 2)

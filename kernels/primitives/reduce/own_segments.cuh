@@ -14,7 +14,8 @@ struct Cut {
 };
 
 /* The two ends of a part. The lanes try 32 segments at a time for each. On the path, a segment's
- * weight lies after its elements. */
+ * weight lies after its elements. An SpMV searches once, in its plan; here every call waits for the
+ * search, so it takes few trips to memory. */
 __device__ inline void find_cuts(Cut (&cuts)[2], const rb_segments &task, segments_grid grid,
                                  int part, unsigned lane)
 {
@@ -52,7 +53,8 @@ __device__ inline void find_cuts(Cut (&cuts)[2], const rb_segments &task, segmen
     }
 }
 
-/* Keeps a pointer in registers through a loop. The compiler would add it up anew in each round. */
+/* Keeps a pointer to global memory in registers through a loop. The compiler would add it up anew
+ * in each round. */
 template <class T>
 __device__ inline T *kept(T *pointer)
 {

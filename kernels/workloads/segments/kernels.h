@@ -11,14 +11,21 @@ enum segment_group { GROUP_THREAD = 1, GROUP_WARP = WARP, GROUP_BLOCK = DEFAULT_
 
 GPU_CODE void segments_by_groups(const struct rb_segments *task, enum segment_group group);
 
-/* The forms of cub::DeviceSegmentedReduce. Without a hint, it gives each segment a block. */
-enum cub_form { CUB_BY_OFFSETS, CUB_HINT_MEDIUM, CUB_HINT_SHORT, CUB_FIXED_SIZE, CUB_FORMS };
+/* All but the last are forms of cub::DeviceSegmentedReduce. */
+enum cub_way {
+    CUB_NO_HINT, /* a block for each segment */
+    CUB_HINT_MEDIUM,
+    CUB_HINT_SHORT,
+    CUB_FIXED_SIZE,
+    CUB_ONE_BY_ONE, /* a call of cub::DeviceReduce for each segment */
+};
 
-/* Whether this build's CUB has the form, and the form suits the task. */
-GPU_CODE bool cub_form_suits(enum cub_form form, const struct rb_segments *task);
+/* For those forms: whether this build's CUB has the form, and it may be the fastest for the task.
+ */
+GPU_CODE bool cub_form_suits(enum cub_way form, const struct rb_segments *task, int64_t longest);
 
-/* For segments of fewer than 2^31 elements. Without `scratch`, it only sets `bytes`. */
-GPU_CODE void segments_by_cub(const struct rb_segments *task, enum cub_form form, void *scratch,
+/* Without `scratch`, it only sets `bytes`. */
+GPU_CODE void segments_by_cub(const struct rb_segments *task, enum cub_way form, void *scratch,
                               size_t *bytes);
 
 END_C

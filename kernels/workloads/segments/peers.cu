@@ -72,8 +72,8 @@ struct IndexedOutput {
         return {task, i};
     }
 
-    /* If the extreme is the initial value, so is every element, and the index may be that value's.
-     */
+    /* A result that equals the initial value may have kept its index too. All elements are equal
+     * then, so the first one wins. */
     __device__ void operator=(Placed<Terms, unsigned> result) const
     {
         const int64_t start = offset_of(task, segment);
@@ -101,19 +101,24 @@ struct OffsetOf {
     }
 };
 
-bool cub_form_suits(cub_form form, const rb_segments *task)
+bool cub_form_suits(cub_way form, const rb_segments *task, int64_t longest)
 {
+    if ((CUB_VERSION >= 300000 ? longest : task->count) > INT32_MAX)
+        return false;
     if (form == CUB_FIXED_SIZE)
         return CUB_VERSION >= 300100 && !task->offsets;
-    return form == CUB_BY_OFFSETS || CUB_VERSION >= 300500;
+    /* With a hint, one thread or one warp has the longest segment. That must not take seconds. */
+    const int64_t most = form == CUB_HINT_SHORT ? 1 << 16 : 1 << 21;
+    return form == CUB_NO_HINT || (CUB_VERSION >= 300500 && longest <= most);
 }
 
 template <class Input, class Output, class Op, class Initial>
-static cudaError_t call_cub(const rb_segments &task, [[maybe_unused]] cub_form form, void *scratch,
+static cudaError_t call_cub(const rb_segments &task, [[maybe_unused]] cub_way form, void *scratch,
                             size_t &bytes, Input input, Output output, Op op, Initial initial)
 {
     const cudaStream_t stream = gpu_current()->streams[STREAM_COMPUTE];
-    const auto starts = terms_of(OffsetOf{task.offsets, task.length});
+    const auto starts =
+        thrust::make_transform_iterator(Counting(0), OffsetOf{task.offsets, task.length});
 #if CUB_VERSION >= 300100
     if (form == CUB_FIXED_SIZE)
         return cub::DeviceSegmentedReduce::Reduce(scratch, bytes, input, output, task.segments,
@@ -131,7 +136,7 @@ static cudaError_t call_cub(const rb_segments &task, [[maybe_unused]] cub_form f
 #endif
 }
 
-void segments_by_cub(const rb_segments *task, cub_form form, void *scratch, size_t *bytes)
+void segments_by_cub(const rb_segments *task, cub_way form, void *scratch, size_t *bytes)
 {
     const cudaError_t error = with_terms(*task, [&](auto terms) {
         using Terms = decltype(terms);

@@ -118,7 +118,7 @@ const struct workload segments_workload = {
              segments_run_groups, GROUP_BLOCK},
             {"cub", "the fastest way that CUB has for the shape, found by timing each", GPU_TRAITS,
              segments_prepare_cub, segments_run_cub},
-            {"tuned", "rb_reduce_segments: equal work for each block, whatever the lengths",
+            {"tuned", "rb_reduce_segments: equal work for each warp, whatever the lengths",
              GPU_TRAITS | TRAIT_TUNED, segments_prepare_tuned, segments_run_tuned},
             {"cpu", "OpenMP, vectorised", TRAIT_KEEPS_INPUTS, NULL, run_cpu},
             {0},

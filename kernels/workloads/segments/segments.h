@@ -27,7 +27,7 @@ struct segments_problem {
 };
 
 struct cub_segments {
-    int way; /* an enum cub_form, or one more: see variants_cuda.c */
+    enum cub_way way;
     void *scratch;
     size_t scratch_bytes;
     struct strategy whole;

@@ -20,10 +20,9 @@ void segments_run_groups(struct trial *trial)
     segments_by_groups(&task, trial->settings->variant->method);
 }
 
-/* cub: the set-up times each way that CUB has for the shape, and keeps the fastest. Besides the
- * forms of its segmented reduction, a few long segments can each have a whole-array reduction. */
+/* cub: the set-up times each way that CUB has for the shape, and keeps the fastest. */
 
-enum { CUB_ONE_BY_ONE = CUB_FORMS, MAX_CALLS = 128, TIMINGS = 3 };
+enum { MAX_CALLS = 128, TIMINGS = 3 };
 
 static void reduce_one_by_one(const struct trial *trial)
 {
@@ -50,17 +49,20 @@ void segments_run_cub(struct trial *trial)
         segments_by_cub(&task, state->cub.way, state->cub.scratch, &state->cub.scratch_bytes);
 }
 
-static bool suits(const struct trial *trial, int way)
+static bool suits(const struct trial *trial, enum cub_way way)
 {
     const struct segments_problem *problem = trial->problem;
     const struct rb_segments task = segments_public(trial->state);
     if (way != CUB_ONE_BY_ONE)
-        return problem->longest <= INT32_MAX && cub_form_suits(way, &task);
+        return cub_form_suits(way, &task, problem->longest);
     if (task.segments > MAX_CALLS || reduce_cub_why_not(task.op))
         return false;
-    for (int64_t i = 0; i < task.segments; i++)
+    /* For these, reduce_cub gives another result for no elements than an empty segment has. */
+    const bool needs_elements = op_has_index(task.op) || task.op == RB_OP_MAXABS ||
+                                (task.type == RB_I32 && !op_is_sum(task.op));
+    for (int64_t i = 0; i < task.segments && needs_elements; i++)
         if (cuts_span(problem->list.cuts, i).count == 0)
-            return false; /* CUB has other results for no elements */
+            return false;
     return true;
 }
 
@@ -81,7 +83,7 @@ static void alloc_scratch(struct trial *trial)
 {
     struct cub_segments *cub = &((struct segments_state *)trial->state)->cub;
     const struct rb_segments task = segments_public(trial->state);
-    for (int form = 0; form < CUB_FORMS; form++) {
+    for (enum cub_way form = 0; form < CUB_ONE_BY_ONE; form++) {
         size_t bytes = 1;
         if (suits(trial, form))
             segments_by_cub(&task, form, NULL, &bytes);
@@ -99,8 +101,8 @@ int segments_prepare_cub(struct trial *trial)
     struct scope timing = {.error = trial->error};
     struct gpu_timer *timer = gpu_timer_create(&timing);
     double least = INFINITY;
-    int best = -1;
-    for (int way = 0; way <= CUB_ONE_BY_ONE && !error_status(trial->error); way++) {
+    enum cub_way best = CUB_NO_HINT;
+    for (enum cub_way way = 0; way <= CUB_ONE_BY_ONE && !error_status(trial->error); way++) {
         state->cub.way = way;
         const double time = suits(trial, way) ? time_way(trial, timer) : INFINITY;
         best = time < least ? way : best;
@@ -108,7 +110,7 @@ int segments_prepare_cub(struct trial *trial)
     }
     scope_close(&timing);
     state->cub.way = best;
-    if (best < 0 && !error_status(trial->error))
-        return error_skip(trial->error, "CUB's segments must have fewer than 2^31 elements");
+    if (least == INFINITY && !error_status(trial->error))
+        return error_skip(trial->error, "this CUB counts the elements of segments in 32 bits");
     return error_status(trial->error);
 }

@@ -12,7 +12,9 @@ WIDER = {
     "bfloat16": ("float32", "float64"),
     "float32": ("float64",),
     "int32": ("float64", "int64"),
-    **dict.fromkeys(("bool", "int8", "uint8", "int16", "uint16"), ("int32", "float32", "float64")),
+    **dict.fromkeys(
+        ("bool", "int8", "uint8", "int16", "uint16"), ("int32", "float32", "float64", "int64")
+    ),
 }
 
 

@@ -61,6 +61,9 @@ def reduce(x: Any, op: str = "sum", y: Any = None, *, exact: bool = False, out: 
         raise ValueError('op "dot" needs y, and no other op takes it')
     arrays = arrays_of(x, "x")
     gpu, dtype, shape = arrays.gpu_of(x, "x"), _element_dtype(x), tuple(x.shape)
+    if y is not None and RESULT_DTYPES[dtype] == "float32":
+        arrays.gpu_of(y, "y")
+        dtype = dtype if dtype_of(y) == dtype else "float32"
     library = abi.functions()
     with arrays.use(gpu):
         x = arrays.input(x, "x", gpu, dtype, shape)
