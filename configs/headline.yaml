@@ -63,6 +63,9 @@ benchmarks:
   - {<<: [*short, *long_f32], size: [2^22, 2^24]}
   - {<<: *sums, size: 2^26..2^30 x4, dtype: f64}
   - {<<: *long_f32, size: 2^26..2^30 x4}
+  - {<<: *sums, name: hot-sums, variant: [cub, tuned], dtype: f32, timer: batch, size: [10^3, 2^12, 10^4, 10^5, 10^6, 10^7, 10^8]}
+  - {<<: *sums, name: extremes, variant: [cub, tuned], dtype: [f32, f16], op: argmax, size: [2^10, 2^18, 2^26]}
+  - {<<: *sums, name: wide-dots, variant: [cub-reproducible, reproducible, tuned], dtype: f64, op: dot, data: wide, size: 30M}
   - {name: ceiling, workload: stream, variant: tuned, dtype: [f32, f64], size: 2^30, timer: events}
 
   - workload: segments

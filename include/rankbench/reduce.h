@@ -61,8 +61,8 @@ rb_status rb_workspace_init(struct rb_workspace *workspace, void *memory, size_t
                             rb_stream stream);
 
 /*
- * The fast reduction, which adds in a tree. A thread adds its own terms in their type, and the
- * threads' sums are added in `result_type`. Arrays that start on 16 bytes are read fastest.
+ * The fast reduction: one kernel, which adds in a tree. A thread adds its own terms in their type,
+ * and the threads' sums are added in `result_type`. Arrays that start on 16 bytes are read fastest.
  *
  * Determinism: the same bits on every run with the same data, GPU model and build of the library.
  */

@@ -170,19 +170,6 @@ __device__ inline Pack<T, Size> load_once(const Pack<T, Size> *pack)
     static_assert(sizeof(Bits) == sizeof *pack);
     const Bits bits = __ldcs(reinterpret_cast<const Bits *>(pack));
     Pack<T, Size> value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* For data that the next call may read again. It passes by L1, and stays in L2 like other data. */
-template <class T>
-__device__ inline Pack<T> load_streaming(const Pack<T> *pack)
-{
-    int4 bits;
-    asm("ld.global.nc.L1::no_allocate.v4.s32 {%0, %1, %2, %3}, [%4];"
-        : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-        : "l"(pack));
-    Pack<T> value;
     memcpy(static_cast<void *>(&value), &bits, sizeof value);
     return value;
 }

@@ -10,30 +10,61 @@
 #include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/primitives/reduce/terms.cuh"
 
-template <class Terms, class Acc, bool OneTrip>
+template <class Terms, int Size, class IndexOf>
+__device__ static Placed<Terms> extreme_of(const typename Terms::Term (&batch)[Size],
+                                           IndexOf index_of)
+{
+    Placed<Terms, int> terms[Size];
+#pragma unroll
+    for (int i = 0; i < Size; i++)
+        terms[i] = {batch[i], i};
+    const auto [value, place] = reduce_pairwise<typename Terms::Op>(terms);
+    return {value, index_of(place)};
+}
+
+template <class Terms, class Acc, bool OneTrip, class Output>
 __global__ static void __launch_bounds__(MAX_THREADS)
-    reduce_in_one_pass(Terms terms, int64_t count, block_results *results, Acc *result)
+    reduce_in_one_pass(Terms terms, int64_t count, block_results *results, Output result)
 {
     using Op = typename Terms::Op;
-    using Term = typename Terms::Term;
-    const Term leftover = leftover_term(terms, count);
-    Term value = Op::template identity<Term>();
+    const Placed<Terms> leftover = leftover_term(terms, count);
+    Placed<Terms> value = Op::template identity<Placed<Terms>>();
     /* In a long sum the last block only collects, and so keeps up with the others. */
     const unsigned workers = gridDim.x - 1;
     for_each_batch<OneTrip>(terms, OneTrip || blockIdx.x < workers ? count : 0, workers,
-                            [&](auto &batch) { value = Op()(value, reduce_pairwise<Op>(batch)); });
-    single_pass_reduce<Op>(results, Acc(Op()(value, leftover)), result);
+                            [&](auto &batch, auto... index_of) {
+                                if constexpr (Terms::HAS_INDEX)
+                                    value = Op()(value, extreme_of<Terms>(batch, index_of...));
+                                else
+                                    value = Op()(value, reduce_pairwise<Op>(batch));
+                            });
+    value = Op()(value, leftover);
+    if constexpr (Terms::HAS_INDEX)
+        value.index = count > 0 ? value.index : -1;
+    single_pass_reduce<Op>(results, Acc(value), result);
+}
+
+template <class Acc, class Terms, class Output>
+static cudaError_t launch_pass(Terms terms, int64_t count, reduce_shape shape,
+                               block_results *results, Output result, cudaStream_t stream)
+{
+    const auto kernel = shape.one_trip ? reduce_in_one_pass<Terms, Acc, true, Output>
+                                       : reduce_in_one_pass<Terms, Acc, false, Output>;
+    /* Only a long array has more blocks than indices have slots, and its blocks loop. */
+    const int most = SINGLE_PASS_MAX_BLOCKS / (Terms::HAS_INDEX ? 2 : 1);
+    return launch_on(stream, kernel, {unsigned(min(shape.blocks, most)), unsigned(shape.threads)},
+                     terms, count, results, result);
 }
 
 cudaError_t launch_fast_reduction(const rb_reduction *reduction, reduce_shape shape,
                                   block_results *results, cudaStream_t stream)
 {
-    return with_terms(*reduction, [&](auto terms, auto *result) {
-        using Terms = decltype(terms);
+    return with_terms<RB_OP_ARGMAX>(*reduction, [&](auto terms, auto *result) {
         using Acc = std::remove_pointer_t<decltype(result)>;
-        const auto kernel = shape.one_trip ? reduce_in_one_pass<Terms, Acc, true>
-                                           : reduce_in_one_pass<Terms, Acc, false>;
-        return launch_on(stream, kernel, {unsigned(shape.blocks), unsigned(shape.threads)}, terms,
-                         reduction->count, results, result);
+        if constexpr (decltype(terms)::HAS_INDEX)
+            return launch_pass<Indexed<Acc>>(terms, reduction->count, shape, results,
+                                             ValueAndIndex<Acc>{result, reduction->index}, stream);
+        else
+            return launch_pass<Acc>(terms, reduction->count, shape, results, result, stream);
     });
 }

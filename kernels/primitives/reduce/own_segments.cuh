@@ -154,23 +154,28 @@ struct OwnSegments {
     template <class Walk, class Tile>
     __device__ void write_results(Tile &tile, int first, int origin, int lane)
     {
-        const int64_t own = first_segment + first + lane;
+        /* Many results are written in whole cache lines, so the first round has idle lanes. */
+        const int idle = ended - first > WARP ? (first_segment + first) & (WARP - 1) : 0;
+        const int64_t own = first_segment + first - idle + lane;
         Walk walk(task, own, base + origin);
         auto *result = kept(static_cast<typename Tile::Term *>(task.results) + own);
         int64_t *index = IS_INDEXED<typename Tile::Result> ? kept(task.indices + own) : nullptr;
 #pragma unroll 1
-        for (int segment = first + lane; segment < ended; segment += WARP) {
+        for (int segment = first - idle + lane; segment < ended; segment += WARP) {
             const int end = int(walk.end()), own_start = int(walk.start());
             const int start = segment ? own_start : first_element - origin;
-            const auto found = tile.result_at(max(end - 1, 0), origin);
-            if constexpr (std::is_same_v<Walk, ByOffsets>)
+            const bool writes = segment >= first;
+            const auto found = tile.result_at(writes ? max(end - 1, 0) : 0, origin);
+            if (std::is_same_v<Walk, ByOffsets> && writes)
                 least_length = min(least_length, end - start);
             if constexpr (IS_INDEXED<typename Tile::Result>) {
-                *result = start == end ? Tile::identity(0).value : found.value;
-                *index = start == end ? -1 : found.index - origin - start;
+                if (writes) {
+                    __stcs(result, start == end ? Tile::identity(0).value : found.value);
+                    __stcs(index, int64_t(start == end ? -1 : found.index - origin - start));
+                }
                 index += WARP;
-            } else {
-                *result = start == end ? Tile::identity(0) : found;
+            } else if (writes) {
+                __stcs(result, start == end ? Tile::identity(0) : found);
             }
             walk.next();
             result += WARP;

@@ -72,6 +72,8 @@ static rb_status check_call(const struct rb_reduction *given, const struct rb_wo
 {
     RETURN_IF_FAILED(check_terms(given, checked));
     RETURN_IF_FAILED(check_array(checked->result, 1, type_size(checked->result_type)));
+    if (op_has_index(checked->op))
+        RETURN_IF_FAILED(check_array(checked->index, 1, sizeof *checked->index));
     return workspace && workspace->memory ? RB_SUCCESS : RB_ERROR_NULL_POINTER;
 }
 
@@ -118,17 +120,6 @@ rb_status rb_reduce(const struct rb_reduction *reduction, const struct rb_worksp
 {
     struct rb_reduction checked;
     RETURN_IF_FAILED(check_call(reduction, workspace, &checked));
-    if (op_has_index(checked.op)) {
-        const struct rb_segments whole = {checked.op,
-                                          checked.type,
-                                          checked.count,
-                                          checked.x,
-                                          .segments = 1,
-                                          .length = checked.count,
-                                          .results = checked.result,
-                                          .indices = checked.index};
-        return rb_reduce_segments(&whole, workspace, stream);
-    }
     struct workspace_layout *layout = workspace->memory;
     const int64_t bytes = checked.count * (int64_t)type_size(checked.type);
     return status_of_cuda(

@@ -51,7 +51,7 @@ struct TileLoader {
 #pragma unroll
         for (int i = 0; i < LOADS_IN_FLIGHT; i++)
             if (unsigned(origin + lane_first + i * WARP * Tile::PACK) < whole)
-                packs[i] = load_streaming(own + i * WARP);
+                packs[i] = load_once(own + i * WARP);
     }
 
     __device__ void deliver(Tile &tile, int origin, unsigned lane) const

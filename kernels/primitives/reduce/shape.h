@@ -54,7 +54,7 @@ struct block_results {
 
 enum {
     SEGMENT_THREADS = 128,
-    SEGMENT_WARPS_OF_SM = 32,
+    SEGMENT_WARPS_OF_SM = 24, /* with more, offsets leave the cache before their second use */
     SEGMENT_TILE_BYTES = WARP * LOADS_IN_FLIGHT * PACK_BYTES,
     SEGMENT_TILE_ALIGNMENT = 128,
     SEGMENT_WEIGHT = 4, /* its offset and its result cost about as much as this many elements */

@@ -58,9 +58,32 @@ struct ResultSlot {
     }
 };
 
+/* The values have the first half of the words, and their indices the second. */
+template <class T>
+struct ResultSlot<Indexed<T>> {
+    ResultSlot<T> value;
+    ResultSlot<int64_t> index;
+
+    __device__ ResultSlot(uint64_t *slots, unsigned block)
+        : value(slots, block), index(slots + SINGLE_PASS_MAX_BLOCKS, block)
+    {
+    }
+
+    __device__ void publish(Indexed<T> result) const
+    {
+        value.publish(result.value);
+        index.publish(result.index);
+    }
+
+    __device__ Indexed<T> consume() const
+    {
+        return {value.consume(), index.consume()};
+    }
+};
+
 /* Every thread of the grid calls it, last of all. */
-template <class Op, class T>
-__device__ inline void single_pass_reduce(block_results *results, T value, T *result)
+template <class Op, class T, class Output>
+__device__ inline void single_pass_reduce(block_results *results, T value, Output result)
 {
     const bool collects = blockIdx.x == gridDim.x - 1;
     if (collects) {
@@ -70,7 +93,7 @@ __device__ inline void single_pass_reduce(block_results *results, T value, T *re
     }
     value = block_reduce<Op>(value);
     if (threadIdx.x == 0 && collects)
-        *result = value;
+        result[0] = value;
     else if (threadIdx.x == 0)
         ResultSlot<T>(results->words, blockIdx.x).publish(value);
 }

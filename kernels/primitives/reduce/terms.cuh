@@ -55,6 +55,24 @@ __host__ __device__ inline auto placed(typename Terms::Term term, [[maybe_unused
 template <class Terms, class Index = int64_t>
 using Placed = decltype(placed<Terms>({}, Index()));
 
+/* Stands for a pointer to one value with its index, where the two lie apart. */
+template <class T>
+struct ValueAndIndex {
+    T *value;
+    int64_t *index;
+
+    __device__ const ValueAndIndex &operator[](unsigned) const
+    {
+        return *this;
+    }
+
+    __device__ void operator=(Indexed<T> result) const
+    {
+        *value = result.value;
+        *index = result.index;
+    }
+};
+
 template <class T, rb_op Last, rb_op Kind = RB_OP_SUM, class Use>
 auto with_terms_of(const rb_reduction &reduction, Use use)
 {
@@ -85,16 +103,19 @@ auto with_terms(const rb_reduction &reduction, Use use)
  */
 
 /* Past the end a pack is filled with data that changes no result, so that no use of it needs a
- * test: a test would keep the next load from starting. */
-template <class Terms, bool Aligned, class Index, class T = typename Terms::Data>
+ * test: a test would keep the next load from starting. A `Short` array may fit in L2, so it should
+ * stay there for the next call. */
+template <class Terms, bool Aligned, bool Short, class Index, class T = typename Terms::Data>
 __device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
 {
     Pack<T> loaded;
     for (T &element : loaded.at)
         element = Terms::neutral();
     if (pack < packs) {
-        if constexpr (Aligned)
-            loaded = load_streaming(reinterpret_cast<const Pack<T> *>(data) + pack);
+        if constexpr (Aligned && Short)
+            loaded = same_bits<Pack<T>>(__ldg(reinterpret_cast<const int4 *>(data) + pack));
+        else if constexpr (Aligned)
+            loaded = load_once(reinterpret_cast<const Pack<T> *>(data) + pack);
         else
             for (int i = 0; i < Pack<T>::SIZE; i++)
                 loaded.at[i] = data[pack * Pack<T>::SIZE + i];
@@ -102,20 +123,21 @@ __device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
     return loaded;
 }
 
-template <bool Aligned, class Terms, class Data, class Index>
+template <bool Aligned, bool Short, class Terms, class Data, class Index>
 __device__ inline void load_packs(Terms terms, Data (&xs)[LOADS_IN_FLIGHT],
                                   Data (&ys)[LOADS_IN_FLIGHT], Index first, Index packs)
 {
 #pragma unroll
     for (int i = 0; i < LOADS_IN_FLIGHT; i++) {
-        xs[i] = load_or_fill<Terms, Aligned>(terms.x, first + i * blockDim.x, packs);
+        xs[i] = load_or_fill<Terms, Aligned, Short>(terms.x, first + i * blockDim.x, packs);
         if constexpr (Terms::HAS_Y)
-            ys[i] = load_or_fill<Terms, Aligned>(terms.y, first + i * blockDim.x, packs);
+            ys[i] = load_or_fill<Terms, Aligned, Short>(terms.y, first + i * blockDim.x, packs);
     }
 }
 
 /* Calls take(batch) with arrays of this thread's terms, where `blocks` blocks share them. With
- * `OneTrip` the grid covers them all, which leaves less code to fetch from a cold cache. */
+ * `OneTrip` the grid covers them all, which leaves less code to fetch from a cold cache. For an op
+ * with an index, `take` also gets a function from a term's place in the batch to its index. */
 template <bool OneTrip = false, class Terms, class Take>
 __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned blocks, Take take)
 {
@@ -129,9 +151,9 @@ __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned block
          first += blocks * tile) {
         Data xs[LOADS_IN_FLIGHT], ys[LOADS_IN_FLIGHT] = {};
         if (__builtin_expect(aligned, true))
-            load_packs<true>(terms, xs, ys, first, packs);
+            load_packs<true, OneTrip>(terms, xs, ys, first, packs);
         else
-            load_packs<false>(terms, xs, ys, first, packs);
+            load_packs<false, OneTrip>(terms, xs, ys, first, packs);
         constexpr int LOADED = LOADS_IN_FLIGHT * Data::SIZE,
                       BATCH = std::min<int>(LOADED, BATCH_TERMS);
 #pragma unroll
@@ -141,7 +163,13 @@ __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned block
             for (int i = done; i < done + BATCH; i++)
                 batch[i - done] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
                                             ys[i / Data::SIZE].at[i % Data::SIZE]);
-            take(batch);
+            if constexpr (Terms::HAS_INDEX)
+                take(batch, [&](unsigned i) {
+                    const uint64_t pack = first + (done + i) / Data::SIZE * blockDim.x;
+                    return int64_t(pack * Data::SIZE + i % Data::SIZE);
+                });
+            else
+                take(batch);
         }
         if (OneTrip)
             break;
@@ -154,7 +182,8 @@ template <class Terms>
 __device__ inline auto leftover_term(Terms terms, int64_t count)
 {
     const unsigned leftovers = uint64_t(count) % Pack<typename Terms::Data>::SIZE;
+    const int64_t index = count - 1 - threadIdx.x;
     return blockIdx.x == 0 && threadIdx.x < leftovers
-               ? terms(count - 1 - threadIdx.x)
-               : Terms::Op::template identity<typename Terms::Term>();
+               ? placed<Terms>(terms(index), index)
+               : Terms::Op::template identity<Placed<Terms>>();
 }

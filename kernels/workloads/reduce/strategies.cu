@@ -13,24 +13,6 @@ struct WithIndex {
     }
 };
 
-/* Stands for a pointer to one value with its index, where the two lie apart. */
-template <class T>
-struct ValueAndIndex {
-    T *value;
-    int64_t *index;
-
-    __device__ const ValueAndIndex &operator[](unsigned) const
-    {
-        return *this;
-    }
-
-    __device__ void operator=(Indexed<T> result) const
-    {
-        *value = result.value;
-        *index = result.index;
-    }
-};
-
 void reduce_fused(const reduce_task *task, const strategy *strategy)
 {
     with_terms<RB_OP_ARGMAX>(reduction_public(task), [&](auto terms, auto *result) {
