@@ -3,11 +3,12 @@
  * the preconditioner, and (a, b) a dot product. A pass works out its own alpha and beta from the
  * totals: see recurrences.h.
  *
- * Vectors moved in an iteration besides the SpMV's, without a preconditioner:
+ * Vectors that the GPU's passes move in an iteration, besides the SpMV's and without a
+ * preconditioner. They update x late, which saves one: see with_late_x in control.cuh.
  *
- *   classic            9: three for the direction, and six for the step; 7 if the SpMV forms p
- *   single-reduction   9
- *   pipelined          13
+ *   classic            8: five for the direction, and three for the step; 6 if the SpMV forms p
+ *   single-reduction   8
+ *   pipelined          12
  */
 #include "kernels/krylov/cg.h"
 

@@ -91,6 +91,22 @@ __device__ inline bool needs_dot(const cg_task &task, unsigned updates, int dot)
  * other, or takes more and loses threads. */
 constexpr int BLOCKS_PER_SM = 4;
 
+/*
+ * A pass as its kernel runs it. No iteration reads x, so x += alpha p can wait for the next
+ * direction, which reads that p anyway. A pass that has both the direction and the step takes two
+ * steps of x in every other iteration. The bits of x stay the same, and end_solve adds what is
+ * left.
+ */
+template <unsigned Updates>
+__device__ inline unsigned with_late_x(const cg_task &task)
+{
+    if (!(Updates & CG_STEP))
+        return Updates & CG_DIRECTION ? Updates | CG_CATCH_UP_X : Updates;
+    if (!(Updates & CG_DIRECTION))
+        return Updates | CG_LEAVE_X;
+    return Updates | (task.keeps_x_current ? 0 : task.set == 0 ? CG_LEAVE_X : CG_CATCH_UP_X);
+}
+
 struct PassStart {
     bool goes_on; /* the solve has not ended */
     cg_scalars scalars;
@@ -123,7 +139,8 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
         !control.status.stop &&
         (!CHECKS || check_last_iteration(task, control, control.scalars[task.set].iteration,
                                          dots[DOT_RR], ends_solve));
-    const cg_scalars scalars = cg_scalars_for(Updates, control.scalars[task.set], dots);
+    const cg_scalars scalars =
+        cg_scalars_for(with_late_x<Updates>(task), control.scalars[task.set], dots);
     if (Updates & CG_STEP && goes_on && thread_index() == 0)
         task.control->scalars[cg_set_after(Updates, task.set)] = scalars;
     return {goes_on, scalars};

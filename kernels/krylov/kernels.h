@@ -49,6 +49,12 @@ HOST_DEVICE struct cg_control cg_control_for(struct cg_control control, double b
     return control;
 }
 
+/* The host may have queued steps that the GPU did not take, so it cannot tell the set. */
+HOST_DEVICE struct cg_scalars cg_last_step(const struct cg_control *control)
+{
+    return control->scalars[control->scalars[1].iteration > control->scalars[0].iteration];
+}
+
 HOST_DEVICE bool cg_x_is_zero(const struct cg_control *control)
 {
     return control->b_squared == 0 && control->check_every;
@@ -113,8 +119,9 @@ struct dot_range {
 /* What a small kernel reads comes first: each further line of its arguments is a cache miss. */
 struct cg_task {
     enum dtype dtype;
-    int set;                                        /* that the last step wrote */
-    struct cg_control *control;                     /* NULL with the scalars on the host */
+    int set;                    /* that the last step wrote */
+    bool keeps_x_current;       /* for the resident kernel, which may follow any iteration */
+    struct cg_control *control; /* NULL with the scalars on the host */
     double (*partial_sums)[CG_DOTS][CG_MAX_BLOCKS]; /* in place of `sums` and `totals`; or NULL */
     struct cg_vectors vectors;
     double *sums;        /* of this rank, by enum cg_dot. A pass leaves those that it makes */

@@ -16,7 +16,7 @@ constexpr int CLASSIC_VECTORS = 4;
 /* Of a thread: about eight loads. */
 __host__ __device__ constexpr int elements_in_flight(unsigned updates)
 {
-    return updates & CG_RECUR_S ? 1 : updates & CG_STEP ? 2 : 4;
+    return updates & CG_RECUR_S ? 1 : updates == PASS_DIRECTION_AND_STEP ? 2 : 4;
 }
 
 /* A thread loads its one element beside the scalars. */
@@ -27,7 +27,8 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     wait_for_last_kernel(true);
     const int i = blockIdx.x * DEFAULT_THREADS + threadIdx.x;
     const bool has_element = i < int(task.vectors.count);
-    const Element<T> element = load_element<T>(Updates, task.vectors, has_element ? i : 0);
+    const Element<T> element =
+        load_element<T>(with_late_x<Updates>(task), task.vectors, has_element ? i : 0);
     const auto [goes_on, scalars] = start_pass<Updates>(task);
     if (!goes_on)
         return;
@@ -55,7 +56,7 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
             if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
-                elements[k] = load_element<T>(Updates, task.vectors, i);
+                elements[k] = load_element<T>(with_late_x<Updates>(task), task.vectors, i);
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
             if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
@@ -119,7 +120,7 @@ struct RoundedDots {
     template <class T>
     __device__ void add(const cg_scalars &scalars, int64_t i, Element<T> element)
     {
-        update_element<T>(Updates, task.vectors, scalars, i, element, sums);
+        update_element<T>(with_late_x<Updates>(task), task.vectors, scalars, i, element, sums);
     }
 
     __device__ void finish() const
@@ -176,7 +177,7 @@ struct ExactDots {
     __device__ void add(const cg_scalars &scalars, int64_t i, Element<T> element)
     {
         Dots terms = 0;
-        update_element<T>(Updates, task.vectors, scalars, i, element, terms);
+        update_element<T>(with_late_x<Updates>(task), task.vectors, scalars, i, element, terms);
         for_each_dot<Updates>(task, [&](int dot) {
             const double batch[] = {terms.at[dot]};
             sums[dot].add(batch);
@@ -249,9 +250,12 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
     end_solve(const cg_task task, cg_report *report, T *x)
 {
     const bool is_zero = cg_x_is_zero(task.control);
+    const cg_scalars last = cg_last_step(task.control);
+    const T *own_x = static_cast<const T *>(task.vectors.x);
+    const T *p = static_cast<const T *>(task.vectors.p);
 #pragma unroll 4
     for (int64_t i = thread_index(); i < task.vectors.count; i += thread_count())
-        x[i] = is_zero ? 0 : static_cast<const T *>(task.vectors.x)[i];
+        x[i] = is_zero ? 0 : last.has_left_x ? fma(T(last.alpha), p[i], own_x[i]) : own_x[i];
     if (blockIdx.x > 0)
         return;
     start_pass<CG_DIRECTION>(task, true);

@@ -2,7 +2,7 @@
  * The SpMV of rb_spmv's plan, with the dot product (x, A x) in its epilogue.
  *
  * In DIA, the classic algorithm's SpMV also forms the direction u + beta p as it loads it, and the
- * step's kernel stores it. An iteration is then two kernels, which move ten vectors.
+ * step's kernel stores it. An iteration is then two kernels, which move nine vectors.
  *
  * With a large grid, boundary rows or the format `sorted`, each block leaves its sum. A second
  * kernel adds these and the other ranks' parts of the boundary rows. With direct access, the first

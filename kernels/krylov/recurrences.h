@@ -38,6 +38,9 @@ enum cg_update {
     CG_DOT_U = 1 << 9,          /* delta = (u, w) */
     CG_DOT_B = 1 << 10,         /* delta = (b, b) */
     CG_RECUR_U = 1 << 11,       /* q = m + beta q; u -= alpha q; before the dot products */
+    /* Kernels add these two to a pass, so that x moves less often: see with_late_x. */
+    CG_LEAVE_X = 1 << 12,    /* the step does not update x */
+    CG_CATCH_UP_X = 1 << 13, /* x += alpha_old p, for the step that left it; before the direction */
     CG_ANY_DOT = CG_DOT_R | CG_DOT_P | CG_DOT_U | CG_DOT_B,
 };
 
@@ -60,6 +63,11 @@ enum cg_update {
 #define AS_PASS(pass, updates) pass = (updates),
 enum cg_pass { EACH_CG_PASS(AS_PASS) };
 
+HOST_DEVICE bool cg_moves_x(unsigned updates)
+{
+    return updates & (CG_STEP | CG_CATCH_UP_X) && !(updates & CG_LEAVE_X);
+}
+
 /* Where the dot products lie in the buffers of an allreduce. */
 enum cg_dot { DOT_GAMMA, DOT_RR, DOT_DELTA, CG_DOTS };
 
@@ -72,13 +80,14 @@ HOST_DEVICE bool cg_makes_dot(unsigned updates, bool is_preconditioned, int dot)
 
 /* After the last step. A solve starts with all but the constants at 0. */
 struct cg_scalars {
-    double alpha, beta, gamma;
+    double alpha, alpha_old, beta, gamma;
     int64_t iteration;
     /* The first iteration that could take no step, or 0. Later ones cost the same, but leave x, r
      * and that iteration's p as they are. */
     int64_t halted_at;
     double halted_rr;
     bool has_broken_down; /* it halted before it had done what was asked */
+    bool has_left_x;      /* x still lacks alpha p */
 
     /* Constants: */
     double min_rr;    /* at this (r, r) it halts, before r can underflow */
@@ -95,6 +104,7 @@ HOST_DEVICE void cg_begin_iteration(struct cg_scalars *scalars, const double *do
 {
     const double gamma = scalars->is_preconditioned ? dots[DOT_GAMMA] : dots[DOT_RR];
     scalars->iteration++;
+    scalars->alpha_old = scalars->alpha;
     scalars->beta = scalars->alpha != 0 ? gamma / scalars->gamma : 0;
     scalars->gamma = gamma;
 }
@@ -126,10 +136,12 @@ HOST_DEVICE struct cg_scalars cg_scalars_for(unsigned updates, struct cg_scalars
 {
     if (updates & (CG_DIRECTION | CG_STEP))
         cg_begin_iteration(&scalars, dots);
-    if (updates & CG_STEP)
+    if (updates & CG_STEP) {
         cg_choose_step(&scalars, dots,
                        updates & CG_RECUR_S ? cg_curvature_from_u(&scalars, dots)
                                             : dots[DOT_DELTA]);
+        scalars.has_left_x = updates & CG_LEAVE_X;
+    }
     return scalars;
 }
 

@@ -166,6 +166,7 @@ int cg_init(struct rb_cg_plan *cg, struct scope *scope, struct cg_kernels kernel
                           cg_resident_kernel(matrix->dtype, options->algorithm),
                           cg_resident_vectors(options)))
             return -1;
+        cg->task.keeps_x_current = cg->resident.blocks > 0;
         if (kernels.route == DOTS_ON_GPU && !comm->is_divided && matrix->rows > 0 &&
             !cg->resident.blocks)
             cg->task.partial_sums = workspace->partial_sums;
@@ -303,9 +304,7 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
 
 struct cg_scalars cg_last_scalars(const struct rb_cg_plan *cg)
 {
-    /* The host may have queued steps that the GPU did not take. */
-    const struct cg_scalars *sets = cg->report->control.scalars;
-    return sets[sets[1].iteration > sets[0].iteration];
+    return cg_last_step(&cg->report->control);
 }
 
 struct rb_cg_result cg_result(const struct rb_cg_plan *cg)

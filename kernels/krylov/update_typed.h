@@ -35,10 +35,10 @@ HOST_DEVICE __attribute__((always_inline)) struct TYPED(cg_element)
         updates & (CG_STEP | CG_DOT_R | CG_DOT_B) || (reads_u && !is_preconditioned);
     const bool reads_w = updates & (CG_RECUR_S | CG_RECUR_W | CG_DOT_U) || makes_m;
     const struct TYPED(cg_element) element = {
-        TYPED(cg_load)(updates & CG_STEP, vectors->x, i),
+        TYPED(cg_load)(cg_moves_x(updates), vectors->x, i),
         TYPED(cg_load)(reads_r, starts || updates & CG_DOT_B ? vectors->b : vectors->r, i),
         TYPED(cg_load)(reads_u && is_preconditioned, vectors->u, i),
-        TYPED(cg_load)(updates & (CG_DIRECTION | CG_STEP | CG_DOT_P), vectors->p, i),
+        TYPED(cg_load)(updates & (CG_DIRECTION | CG_DOT_P) || cg_moves_x(updates), vectors->p, i),
         TYPED(cg_load)(starts || updates & (CG_RECUR_S | CG_STEP | CG_DOT_P), vectors->s, i),
         TYPED(cg_load)(reads_w, vectors->w, i),
         TYPED(cg_load)(updates & CG_RECUR_W, vectors->z, i),
@@ -67,6 +67,8 @@ TYPED(cg_update)(unsigned updates, enum rb_cg_preconditioner preconditioner,
         r -= s;
         s = 0;
     }
+    if (updates & CG_CATCH_UP_X)
+        x += (real)scalars->alpha_old * p;
     if (updates & CG_DIRECTION)
         p = TYPED(cg_direction)(scalars, is_preconditioned ? u : r, p);
     if (updates & CG_RECUR_S)
@@ -95,7 +97,7 @@ TYPED(cg_update)(unsigned updates, enum rb_cg_preconditioner preconditioner,
     if (updates & CG_DOT_B) /* a b that underflows must not pass for zeros */
         *delta += r == 0 ? 0 : max_or_nan((double)r * r, DBL_MIN);
 
-    TYPED(cg_store)(updates & CG_STEP, vectors->x, i, x);
+    TYPED(cg_store)(cg_moves_x(updates), vectors->x, i, x);
     TYPED(cg_store)(starts || updates & CG_STEP, vectors->r, i, r);
     TYPED(cg_store)(makes_u || updates & CG_RECUR_U, vectors->u, i, u);
     TYPED(cg_store)(updates & CG_RECUR_U, vectors->q, i, q);
