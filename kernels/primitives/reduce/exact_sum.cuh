@@ -1,4 +1,4 @@
-/* What the first warp of a block does with a superaccumulator in shared memory. */
+/* What one warp of a block does with a superaccumulator in shared memory. */
 #pragma once
 
 #include "kernels/primitives/reduce/block.cuh"
@@ -147,7 +147,7 @@ __device__ inline void for_each_word(Body body)
 {
 #pragma unroll
     for (int first = 0; first < WORDS; first += WARP)
-        if (const int i = first + threadIdx.x; i < WORDS)
+        if (const int i = first + threadIdx.x % WARP; i < WORDS)
             body(i);
 }
 
@@ -176,7 +176,7 @@ __device__ inline void round_words(int64_t *words, rb_type type, void *result)
     });
     __syncwarp();
     const int first = LIMBS - warp_max(from_first), last = int(warp_max(past_last)) - 1;
-    if (threadIdx.x > 0)
+    if (threadIdx.x % WARP > 0)
         return;
     const double sum = superaccumulator_round(words, first, last, type);
     if (type == RB_F32)
