@@ -62,6 +62,9 @@ struct cg_batch {
 struct rb_cg_plan {
     struct rb_comm *comm;
     struct rb_dist_spmv_plan spmv;
+    /* If that SpMV has reordered the rows and columns: the caller's row at each place, on the GPU.
+     * The plan's vectors are then in that order, so it cannot take a caller's M. Otherwise NULL. */
+    const int32_t *given_rows;
     struct cg_kernels kernels;
     struct rb_cg_options options; /* with a `recompute_every` of 0 for never */
     double min_residual;          /* at which the steps halt, before r can underflow */
@@ -78,7 +81,7 @@ struct rb_cg_plan {
     struct cg_report *report;
 };
 
-/* Collective. Makes the rest of a plan that has its SpMV. */
+/* Collective. Makes the rest of a plan that has its SpMV and its `given_rows`. */
 int cg_init(struct rb_cg_plan *cg, struct scope *scope, struct cg_kernels kernels,
             const struct rb_cg_options *options);
 

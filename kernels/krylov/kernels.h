@@ -149,9 +149,11 @@ GPU_CODE void cg_round_exact(struct gpu *gpu, int64_t *superaccumulators, int co
 GPU_CODE void cg_invert_diagonal(struct gpu *gpu, const struct csr *matrix, void *inverse,
                                  bool *is_bad);
 
-/* The first kernel after the sum of (b, b), and the last, which checks the last iteration. */
+/* The first kernel after the sum of (b, b), and the last, which checks the last iteration and
+ * writes the caller's x. */
 GPU_CODE void cg_begin_on_gpu(const struct cg_task *task, struct cg_control control);
-GPU_CODE void cg_end_on_gpu(const struct cg_task *task, struct cg_report *report, void *x);
+GPU_CODE void cg_end_on_gpu(const struct cg_task *task, struct cg_report *report, void *x,
+                            const int32_t *given_rows);
 
 /* y = A x by rb_spmv's plan, with delta = (x, y) in its epilogue. */
 struct cg_product {

@@ -247,7 +247,7 @@ void cg_begin_on_gpu(const cg_task *task, cg_control control)
 
 template <class T>
 __global__ static void __launch_bounds__(DEFAULT_THREADS)
-    end_solve(const cg_task task, cg_report *report, T *x)
+    end_solve(const cg_task task, cg_report *report, T *x, const int32_t *given_rows)
 {
     const bool is_zero = cg_x_is_zero(task.control);
     const cg_scalars last = cg_last_step(task.control);
@@ -255,7 +255,9 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
     const T *p = static_cast<const T *>(task.vectors.p);
 #pragma unroll 4
     for (int64_t i = thread_index(); i < task.vectors.count; i += thread_count())
-        x[i] = is_zero ? 0 : last.has_left_x ? fma(T(last.alpha), p[i], own_x[i]) : own_x[i];
+        x[given_rows ? given_rows[i] : i] = is_zero           ? 0
+                                            : last.has_left_x ? fma(T(last.alpha), p[i], own_x[i])
+                                                              : own_x[i];
     if (blockIdx.x > 0)
         return;
     start_pass<CG_DIRECTION>(task, true);
@@ -266,12 +268,12 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
     }
 }
 
-void cg_end_on_gpu(const cg_task *task, cg_report *report, void *x)
+void cg_end_on_gpu(const cg_task *task, cg_report *report, void *x, const int32_t *given_rows)
 {
     with_real(task->dtype, [&](auto real) {
         using T = decltype(real);
         const int64_t blocks = divide_up(task->vectors.count, DEFAULT_THREADS);
         launch(task->gpu, end_solve<T>, grid_resident<end_solve<T>>(task->gpu, blocks), *task,
-               report, static_cast<T *>(x));
+               report, static_cast<T *>(x), given_rows);
     });
 }

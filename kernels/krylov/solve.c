@@ -9,6 +9,16 @@ enum {
     BATCH_ENTRIES = 1 << 23, /* an iteration on this many takes far longer than its launches */
 };
 
+/* From a caller's vector to one of the plan. */
+static void take_vector(const struct rb_cg_plan *cg, void *own, const void *given)
+{
+    if (cg->given_rows)
+        indexed_move_gpu(cg->comm->gpu, (struct indexed){cg->task.dtype, cg->given_rows,
+                                                         cg->task.vectors.count, own, given});
+    else
+        memory_copy(cg->comm->gpu, own, given, cg->vector_bytes);
+}
+
 /* One allocation holds the vectors and the workspace: each takes longer than a small solve. */
 static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
 {
@@ -32,7 +42,8 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
         {&v->n, is_pipelined},
         {&v->z, is_pipelined},
         {&v->q, is_pipelined && options->preconditioner == RB_CG_CUSTOM},
-        {&own_inverse, options->preconditioner == RB_CG_JACOBI && !options->inverse_diagonal},
+        {&own_inverse,
+         options->preconditioner == RB_CG_JACOBI && (!options->inverse_diagonal || cg->given_rows)},
     };
     const int64_t alignment =
         cg->comm->gpu && cg->vector_bytes > LARGE_ALIGNMENT / 2 ? LARGE_ALIGNMENT : SMALL_ALIGNMENT;
@@ -53,6 +64,10 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
     cg->task.workspace = has_workspace ? (struct cg_workspace *)next : NULL;
     if (!own_inverse)
         return;
+    if (options->inverse_diagonal) {
+        take_vector(cg, own_inverse, options->inverse_diagonal);
+        return;
+    }
     cg_invert_diagonal(cg->comm->gpu, cg->spmv.local.matrix, own_inverse,
                        &cg->report->has_bad_diagonal);
     gpu_synchronize(cg->comm->gpu, STREAM_COMPUTE);
@@ -272,7 +287,9 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     void *x = cg->task.vectors.x; /* the graphs hold its address, so it is the plan's own */
     if (cg->captured_with && cg->captured_with != cg->comm->allreduce && cg->comm->can_capture)
         plan_batches(cg);
-    cg->task.vectors.b = system->b;
+    cg->task.vectors.b = cg->given_rows ? cg->task.vectors.r : system->b;
+    if (cg->given_rows) /* the first residual then replaces b */
+        take_vector(cg, cg->task.vectors.r, system->b);
     cg->task.set = 0;
     cg->has_solved = true;
     cg->preconditioner_has_failed = false;
@@ -284,7 +301,7 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     else
         cg->report->control = cg_control_for(control, task.totals[DOT_DELTA]);
     if (system->start)
-        memory_copy(gpu, x, system->start, cg->vector_bytes);
+        take_vector(cg, x, system->start);
     else
         memory_set(gpu, x, 0, cg->vector_bytes);
     cg_start(cg);
@@ -292,7 +309,7 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     if (task.control) {
         iterate_on_gpu(cg, system->max_iterations, control.tolerance > 0, may_wait);
         task = cg_task_of(cg);
-        cg_end_on_gpu(&task, cg->report, system->x);
+        cg_end_on_gpu(&task, cg->report, system->x, cg->given_rows);
         return;
     }
     iterate_on_host(cg, system->max_iterations);

@@ -95,6 +95,9 @@ int cg_solve_on_host(struct trial *trial, struct cg_reference *reference);
 double cg_correction_size(struct trial *trial, const double *x,
                           const struct true_residual *residual);
 
+/* system_fetch for a vector of the plan, which may have reordered the rows. */
+double *cg_fetch_from_plan(struct trial *trial, const void *vector, struct scope *scope);
+
 struct expected_residual cg_verify(struct trial *trial, struct outcome *outcome);
 
 /* The workload's `judge` and `verify`, for a plug-in's solver. */

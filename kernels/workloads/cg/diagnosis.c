@@ -93,7 +93,7 @@ static void explain_breakdown(struct diagnosis *diagnosis, int64_t halted_at)
 {
     struct trial *trial = diagnosis->trial;
     const struct cg_state *state = trial->state;
-    const double *p = system_fetch(trial, state->plan->task.vectors.p, &diagnosis->scope);
+    const double *p = cg_fetch_from_plan(trial, state->plan->task.vectors.p, &diagnosis->scope);
     if (!p || system_multiply(trial, p, diagnosis->end->product))
         return;
     const struct curvature curvature =

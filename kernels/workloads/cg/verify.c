@@ -106,6 +106,21 @@ static struct expected_residual verify_fetched(struct trial *trial, struct outco
                                       has_broken_down || has_overflowed};
 }
 
+double *cg_fetch_from_plan(struct trial *trial, const void *vector, struct scope *scope)
+{
+    const int32_t *on_gpu = ((const struct cg_state *)trial->state)->plan->given_rows;
+    const int64_t moved = on_gpu ? system_matrix(trial)->rows.count : 0;
+    int32_t *given_rows = scope_alloc(scope, HOST, moved, sizeof *given_rows);
+    double *in_order = scope_alloc(scope, HOST, moved, sizeof *in_order);
+    double *values = system_fetch(trial, vector, scope);
+    if (!values || !on_gpu)
+        return values;
+    memory_read(trial->gpu, given_rows, on_gpu, (size_t)moved * sizeof *given_rows);
+    for (int64_t i = 0; i < moved; i++)
+        in_order[given_rows[i]] = values[i];
+    return in_order;
+}
+
 struct expected_residual cg_verify(struct trial *trial, struct outcome *outcome)
 {
     const struct cg_state *state = trial->state;
@@ -115,7 +130,7 @@ struct expected_residual cg_verify(struct trial *trial, struct outcome *outcome)
     end.product.value = scope_alloc(&scope, HOST, rows, sizeof(double));
     end.product.magnitude = scope_alloc(&scope, HOST, rows, sizeof(double));
     end.x = system_fetch(trial, state->x, &scope);
-    end.r = system_fetch(trial, state->plan->task.vectors.r, &scope);
+    end.r = cg_fetch_from_plan(trial, state->plan->task.vectors.r, &scope);
     const struct expected_residual expected =
         end.x && end.r && !system_multiply(trial, end.x, end.product)
             ? verify_fetched(trial, outcome, &end)
