@@ -42,6 +42,21 @@ def random_system(seed):
     return (scale @ laplacian @ scale).tocsr(), random.normal(size=size), random.normal(size=size)
 
 
+def dominant(weights):
+    """A positive definite matrix from the positive weights of one triangle."""
+    both = weights + weights.T
+    return (scipy.sparse.diags(np.ravel(both.sum(axis=1)) * 1.1 + 0.5) - both).tocsr()
+
+
+def ragged(size, seed):
+    """Every 16th row is several times as long as the others, so sliced ELL needs sorted rows."""
+    random = np.random.default_rng(seed)
+    hubs = np.repeat(np.arange(0, size, 16), 12)
+    others = (hubs + random.integers(1, 300, len(hubs))) % size
+    weights = random.uniform(0.5, 1, len(hubs))
+    return dominant(scipy.sparse.csr_matrix((weights, (hubs, others)), shape=(size, size)))
+
+
 def chain(size):
     """The Laplacian of a line whose ends are held at zero."""
     return scipy.sparse.diags([-1, 2.0, -1], [-1, 0, 1], shape=(size, size)).tolil()

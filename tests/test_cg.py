@@ -8,7 +8,16 @@ import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
-from cg_cases import ALGORITHMS, GPU_METHODS, cg, on_cpu_and_gpu, random_system, system
+from cg_cases import (
+    ALGORITHMS,
+    GPU_METHODS,
+    cg,
+    dominant,
+    on_cpu_and_gpu,
+    ragged,
+    random_system,
+    system,
+)
 from declared import gpu_variants, storages
 from gpu_sharing import TRANSPORTS, run_over
 
@@ -162,6 +171,45 @@ def test_random_systems_take_the_steps_that_scipy_takes(bench, case, ranks):
         assert history == pytest.approx(residuals, rel=near), row
         assert float(row["error"]) == pytest.approx(residuals[-1], rel=near), row
         assert float(row["value"]) == pytest.approx(iterates[-1].sum(), abs=near), row
+
+
+def assert_iterates_of_scipy(bench, matrices, ranks, **keys):
+    """An odd and an even number of iterations end with x updated in different ways."""
+    random = np.random.default_rng(0)
+    vectors = {name: random.normal(size=(2, a.shape[0])) for name, a in matrices.items()}
+    keys |= {"tolerance": 0, "max_iters": [9, 10], "partition": "rows"}
+    benchmarks = [
+        cg(**system(bench, name, matrices[name], rhs=b, initial=start), **keys)
+        for name, (b, start) in vectors.items()
+    ]
+    rows = bench.run(*benchmarks, ranks=ranks).ok_rows()
+    for row in rows:
+        matrix, (b, start) = matrices[row["benchmark"]], vectors[row["benchmark"]]
+        x = scipy_iterates(matrix, b, start, row["preconditioner"], int(row["max_iters"]))[-1]
+        residual = np.linalg.norm(b - matrix @ x) / np.linalg.norm(b)
+        assert float(row["error"]) == pytest.approx(residual, rel=1e-6), row
+        assert float(row["value"]) == pytest.approx(x.sum(), abs=1e-7), row
+    return rows
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_library_takes_the_steps_of_scipy_in_the_form_that_it_chooses(bench, ranks):
+    """cuSPARSE's CSR can lose a row where a rank has 32."""
+    nodes = scipy.sparse.triu(scipy.sparse.random(600, 600, 0.01, random_state=1), 1)
+    matrices = {
+        "ragged": ragged(6000, 1),
+        "blocks": dominant(scipy.sparse.kron(nodes, np.ones((3, 3)))),
+        "few": ragged(32, 2),
+    }
+    keys = {"variant": "library", "algorithm": ["classic", "pipelined"]}
+    for row in assert_iterates_of_scipy(bench, matrices, ranks, **keys):
+        forms = (
+            "sell|op"
+            if (row["benchmark"], ranks) == ("few", 1)
+            else "csr(-alg2)?|(sorted-)?sell|3x3|op"
+        )
+        assert re.fullmatch(forms, row["detail"]), row
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

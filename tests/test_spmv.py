@@ -5,7 +5,9 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from cg_cases import ragged
 from declared import generators, gpu_variants, storages
+from market import save_matrix
 
 # Of the 40 cases in test_every_storage. The other storages hold any matrix.
 MIN_SUITED_CASES = {"diagonals": 20}
@@ -125,6 +127,18 @@ def test_every_storage_agrees_with_scipy_on_random_structures(bench):
         matrix = matrices[row["matrix"]]
         y = matrix @ (1 + np.arange(matrix.shape[1]) % 7 / 8)
         assert float(row["value"]) == y.sum(), row
+
+
+@pytest.mark.gpu
+def test_sell_sorts_rows_that_would_need_too_much_padding(bench):
+    matrix = ragged(5000, 1)
+    keys = {"variant": "cusparse-sell", "matrix": save_matrix(bench.folder / "a.mtx", matrix)}
+    expected = (matrix @ (1 + np.arange(5000) % 7 / 8)).sum()
+    for row in bench.run(
+        {"workload": "spmv", **keys, "ranks": [1, 2], "partition": "rows"}, ranks=2
+    ).ok_rows():
+        assert row["detail"] == "sorted-sell"
+        assert float(row["value"]) == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.gpu

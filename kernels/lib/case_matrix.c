@@ -8,10 +8,6 @@ static const char *const BLOCK_SIZES[MAX_BLOCK_SIDE + 1] = {
     [2] = "2x2", "3x3",   "4x4",   "5x5",   "6x6",   "7x7",   "8x8",  "9x9",
     "10x10",     "11x11", "12x12", "13x13", "14x14", "15x15", "16x16"};
 
-/* On a matrix of so many rows, the CSR SpMV of cuSPARSE 12.6.3 can lose the last, depending on what
- * other kernels left in shared memory. Many small grids have such a remote part. */
-enum { ROWS_THAT_CUSPARSE_LOSES = 32 };
-
 /* Rank 0 holds a whole graph for METIS. Measured on a Laplacian of 7 million entries. */
 enum { METIS_BYTES_PER_ENTRY = 45 };
 
@@ -174,6 +170,39 @@ void note_plan_memory(struct trial *trial, struct rb_spmv_info info)
         scope_defer(trial->scope, note_freed, kept);
 }
 
+static const char *name_of(const struct cusparse_choice *choice)
+{
+    switch (choice->method) {
+    case SPMV_CUSPARSE_ALG1:
+        return "csr";
+    case SPMV_CUSPARSE_ALG2:
+        return "csr-alg2";
+    case SPMV_CUSPARSE_SELL:
+        return choice->sorts_rows ? "sorted-sell" : "sell";
+    case SPMV_CUSPARSE_BSR:
+        return BLOCK_SIZES[choice->block_side];
+    case SPMV_CUSPARSE_OP:
+        return "op";
+    default:
+        return NULL;
+    }
+}
+
+/* The rows that are sent, and those that get the sums of ghosts, have moved too. */
+static void follow_row_order(struct case_spmv *spmv, struct row_order order, struct scope *scope)
+{
+    struct split_matrix *split = scope_copy(scope, HOST, spmv->matrix.split, 1, sizeof *split);
+    if (!split)
+        return;
+    split->halo.send_index =
+        row_order_places(order, split->halo.send_index, split->halo.send_count, scope);
+    split->boundary_rows = row_order_places(order, split->boundary_rows, split->remote.rows, scope);
+    spmv->reordered = spmv->matrix;
+    spmv->reordered.split = split;
+    spmv->plan.matrix = &spmv->reordered;
+    spmv->given_rows = order.given_row;
+}
+
 int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_method method,
                       bool subtracts, const void *x, void *y)
 {
@@ -193,13 +222,20 @@ int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_met
         return 0;
     }
     const int64_t entries = (int64_t)plan->local.matrix->entries + plan->remote.matrix->entries;
-    struct cusparse_choice local = {method, subtracts, .max_padding = entries};
+    struct cusparse_choice local = {method, subtracts, .max_padding = entries,
+                                    .may_reorder_vectors = method == SPMV_CUSPARSE_FASTEST};
+    plan->matrix = &spmv->matrix;
+    spmv->given_rows = NULL;
     /* The ghosts are numbered without gaps, which breaks up any blocks. */
     struct cusparse_choice remote = {method == SPMV_CUSPARSE_BSR ? SPMV_CUSPARSE_ALG1 : method,
                                      .max_padding = entries};
     if (cusparse_use(&plan->local, &local, x, y, trial->scope))
         return -1;
-    spmv->block_side = local.block_side;
+    if (method == SPMV_CUSPARSE_SELL || method == SPMV_CUSPARSE_BSR ||
+        method == SPMV_CUSPARSE_FASTEST)
+        spmv->cusparse_form = name_of(&local);
+    if (local.sorts_rows && local.may_reorder_vectors)
+        follow_row_order(spmv, local.order, trial->scope);
     if (remote.method <= SPMV_CUSPARSE_ALG2 &&
         plan->remote.matrix->rows == ROWS_THAT_CUSPARSE_LOSES) {
         plan->remote.run = spmv_by_lanes;
@@ -220,6 +256,6 @@ void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *
             outcome->detail = STORAGE_WORDS[word];
     if (spmv->is_resident)
         outcome->detail = "resident";
-    if (spmv->block_side)
-        outcome->detail = BLOCK_SIZES[spmv->block_side];
+    if (spmv->cusparse_form)
+        outcome->detail = spmv->cusparse_form;
 }

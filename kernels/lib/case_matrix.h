@@ -63,8 +63,13 @@ struct case_spmv {
     struct rb_dist_matrix matrix;
     struct rb_dist_spmv_plan plan;
     enum rb_spmv_format format; /* of a tuned plan */
-    int block_side;             /* of BSR */
+    const char *cusparse_form;  /* that timing has chosen; or NULL */
     bool is_resident;           /* a solver keeps the matrix in shared memory */
+
+    /* SPMV_CUSPARSE_FASTEST may sort the rows and columns. The plan then has this matrix, and its
+     * vectors have these rows in turn. Otherwise `given_rows` is NULL. */
+    struct rb_dist_matrix reordered;
+    const int32_t *given_rows;
 };
 
 /* For `setup`: splits the matrix if need be, and gives it watched buffers for its halo. */

@@ -6,6 +6,7 @@
 #include "kernels/lib/process_gpu.h"
 #include "kernels/lib/spmv/spmv.h"
 
+#define HAS_SELL (CUSPARSE_VERSION >= 12100)
 #define HAS_BSR (CUSPARSE_VERSION >= 12603)     /* CUDA 13.0 update 1 */
 #define HAS_SPMV_OP (CUSPARSE_VERSION >= 12800) /* CUDA 13.3; earlier ones have other calls */
 
@@ -27,6 +28,7 @@ struct cusparse_plan {
     cusparseSpMVAlg_t algorithm;
     union number alpha, beta;
     void *buffer;
+    void *sorted_y; /* where y must be put back in order; or NULL */
 #if HAS_SPMV_OP
     cusparseSpMVOpDescr_t operation;
     cusparseSpMVOpPlan_t operation_plan;
@@ -84,10 +86,13 @@ static void describe_csr(struct cusparse_plan *plan, const struct spmv *spmv)
 
 static int describe_sell(struct cusparse_plan *plan, const struct spmv *spmv, struct scope *scope)
 {
-#if CUSPARSE_VERSION >= 12100
+#if HAS_SELL
     const struct csr *csr = spmv->matrix;
     struct sell sell;
-    if (sell_build(&sell, csr, plan->choice.max_padding, scope))
+    if (sell_build(&sell, csr, &plan->choice, scope))
+        return -1;
+    if (plan->choice.sorts_rows && !plan->choice.may_reorder_vectors &&
+        !(plan->sorted_y = scope_alloc(scope, gpu_current(), csr->rows, dtype_size(csr->dtype))))
         return -1;
     plan->algorithm = CUSPARSE_SPMV_SELL_ALG1;
     SPARSE_TRY(cusparseCreateSlicedEll(&plan->matrix, csr->rows, csr->columns, csr->entries,
@@ -195,7 +200,7 @@ static void run(const struct spmv *spmv, const void *x, void *y)
         return;
     }
     SPARSE_TRY(cusparseDnVecSetValues(plan->x, (void *)x));
-    SPARSE_TRY(cusparseDnVecSetValues(plan->y, y));
+    SPARSE_TRY(cusparseDnVecSetValues(plan->y, plan->sorted_y ? plan->sorted_y : y));
 #if HAS_SPMV_OP
     if (plan->operation_plan) {
         SPARSE_TRY(cusparseSpMVOp(handle(), plan->operation_plan, &plan->alpha, &plan->beta,
@@ -204,22 +209,71 @@ static void run(const struct spmv *spmv, const void *x, void *y)
     }
 #endif
     SPARSE_TRY(cusparseSpMV(SPMV_ARGUMENTS(plan), plan->buffer));
+    if (plan->sorted_y)
+        indexed_move_gpu(spmv->gpu, (struct indexed){spmv->matrix->dtype, plan->choice.order.place,
+                                                     spmv->matrix->rows, y, plan->sorted_y});
 }
 
-enum { TIMED_CALLS = 3 };
+/* Where padding is less than this part of the entries, sorting the rows cannot repay its cost. Such
+ * even rows may gain from taller slices. */
+enum { ENTRIES_PER_HARMLESS_PADDING = 32 };
 
-/* Infinite where the padding is too much, or the memory too little. */
-static double time_side(struct spmv spmv, struct cusparse_choice candidate, const void *x, void *y,
-                        struct gpu_timer *timer)
+struct candidates {
+    struct cusparse_choice at[SPMV_CUSPARSE_FASTEST + MAX_BLOCK_SIDE];
+    int count;
+};
+
+static struct cusparse_choice *add_candidate(struct candidates *all, struct cusparse_choice asked,
+                                             enum spmv_method method)
+{
+    asked.method = method;
+    all->at[all->count] = asked;
+    return &all->at[all->count++];
+}
+
+static struct candidates list_candidates(const struct csr *matrix, struct cusparse_choice asked)
+{
+    struct candidates all = {0};
+    const bool takes_any = asked.method == SPMV_CUSPARSE_FASTEST;
+    const bool avoids_csr = HAS_SELL && takes_any && matrix->rows == ROWS_THAT_CUSPARSE_LOSES;
+    if (avoids_csr)
+        asked.max_padding = INT64_MAX; /* of a single slice */
+    for (enum spmv_method csr = SPMV_CUSPARSE_ALG1; csr <= SPMV_CUSPARSE_ALG2; csr++)
+        if (asked.method == csr || (takes_any && !avoids_csr))
+            add_candidate(&all, asked, csr);
+    if (asked.method == SPMV_CUSPARSE_SELL || (takes_any && HAS_SELL)) {
+        add_candidate(&all, asked, SPMV_CUSPARSE_SELL);
+        struct cusparse_choice *second = add_candidate(&all, asked, SPMV_CUSPARSE_SELL);
+        second->sorts_rows = sell_padding(matrix) > matrix->entries / ENTRIES_PER_HARMLESS_PADDING;
+        second->has_tall_slices = !second->sorts_rows;
+    }
+    /* cuSPARSE may be faster with a smaller block than the matrix's own. */
+    for (int side = 2; side <= MAX_BLOCK_SIDE && HAS_BSR; side++)
+        if (matrix->rows % side == 0 && matrix->columns % side == 0 &&
+            (asked.method == SPMV_CUSPARSE_BSR || (takes_any && bsr_seems_to_suit(matrix, side))))
+            add_candidate(&all, asked, SPMV_CUSPARSE_BSR)->block_side = side;
+    if (asked.method == SPMV_CUSPARSE_OP || (takes_any && HAS_SPMV_OP))
+        add_candidate(&all, asked, SPMV_CUSPARSE_OP);
+    return all;
+}
+
+enum { TIMINGS = 3, CALLS_IN_A_ROW = 4 };
+
+/* Of one call with an empty cache, or of calls in a row. Infinite where the padding is too much, or
+ * the memory too little. */
+static double time_candidate(struct spmv spmv, struct cusparse_choice candidate, const void *x,
+                             void *y, struct gpu_timer *timer, bool is_cold)
 {
     struct scope scope = {.error = &(struct error){0}};
     double least_us = INFINITY;
     if (prepare(&spmv, candidate, x, y, &scope) == 0) {
         run(&spmv, x, y); /* which loads its kernel */
-        for (int call = 0; call < TIMED_CALLS; call++) {
-            gpu_timer_evict(timer);
+        for (int timing = 0; timing < TIMINGS; timing++) {
+            if (is_cold)
+                gpu_timer_evict(timer);
             gpu_timer_start(timer);
-            run(&spmv, x, y);
+            for (int call = 0; call < (is_cold ? 1 : CALLS_IN_A_ROW); call++)
+                run(&spmv, x, y);
             least_us = fmin(least_us, gpu_timer_stop_us(timer));
         }
     }
@@ -227,26 +281,26 @@ static double time_side(struct spmv spmv, struct cusparse_choice candidate, cons
     return least_us;
 }
 
-/* By timing each: cuSPARSE may be faster with a smaller block than the matrix's own. */
-static int choose_block_side(const struct spmv *spmv, struct cusparse_choice *choice, const void *x,
-                             void *y, struct error *error)
+/* Where no candidate can be built, it leaves the first, which then tells why. */
+static int choose(const struct spmv *spmv, struct cusparse_choice *choice, const void *x, void *y,
+                  struct error *error)
 {
+    const struct candidates all = list_candidates(spmv->matrix, *choice);
+    const bool is_bsr = choice->method == SPMV_CUSPARSE_BSR;
+    const bool is_cold = choice->method != SPMV_CUSPARSE_FASTEST;
     struct scope scope = {.error = error};
-    struct gpu_timer *timer = gpu_timer_create(&scope);
-    struct cusparse_choice candidate = *choice;
+    struct gpu_timer *timer = all.count > 1 || is_bsr ? gpu_timer_create(&scope) : NULL;
     double least_us = INFINITY;
-    for (int side = 2; side <= MAX_BLOCK_SIDE && timer; side++) {
-        if (spmv->matrix->rows % side || spmv->matrix->columns % side)
-            continue;
-        candidate.block_side = side;
-        const double time_us = time_side(*spmv, candidate, x, y, timer);
+    *choice = all.at[0];
+    for (int i = 0; i < all.count && timer; i++) {
+        const double time_us = time_candidate(*spmv, all.at[i], x, y, timer, is_cold);
         if (time_us < least_us) {
             least_us = time_us;
-            choice->block_side = side;
+            *choice = all.at[i];
         }
     }
     scope_close(&scope);
-    if (gpu_check(error) == 0 && !error_status(error) && least_us == INFINITY)
+    if (is_bsr && gpu_check(error) == 0 && !error_status(error) && least_us == INFINITY)
         error_skip(error,
                    "no block size up to %d divides the matrix, with padding that at most doubles "
                    "it and fits in memory",
@@ -258,8 +312,9 @@ int cusparse_use(struct spmv *spmv, struct cusparse_choice *choice, const void *
                  struct scope *scope)
 {
     spmv->run = run;
-    if (choice->method == SPMV_CUSPARSE_BSR && spmv->matrix->entries > 0 &&
-        choose_block_side(spmv, choice, x, y, scope->error))
+    if ((spmv->matrix->entries > 0 && choose(spmv, choice, x, y, scope->error)) ||
+        prepare(spmv, *choice, x, y, scope))
         return -1;
-    return prepare(spmv, *choice, x, y, scope);
+    *choice = ((const struct cusparse_plan *)spmv->plan)->choice;
+    return 0;
 }

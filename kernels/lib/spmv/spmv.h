@@ -15,6 +15,7 @@ enum spmv_method {
     SPMV_CUSPARSE_SELL,
     SPMV_CUSPARSE_BSR,
     SPMV_CUSPARSE_OP,
+    SPMV_CUSPARSE_FASTEST, /* of all those, in calls that follow each other as in a solver */
     SPMV_TUNED,
 };
 
@@ -25,13 +26,34 @@ void indexed_move_on_cpu(struct indexed list);
 
 enum { MAX_BLOCK_SIDE = 16 };
 
-struct cusparse_choice {
-    enum spmv_method method;
-    bool subtracts;      /* y -= A x */
-    int64_t max_padding; /* SELL and BSR skip a matrix that needs more */
-    int block_side;      /* of BSR, which cusparse_use chooses */
+/* On a matrix of so many rows, the CSR SpMV of cuSPARSE 12.6.3 can lose the last, depending on what
+ * other kernels left in shared memory. Many small grids have such a remote part. */
+enum { ROWS_THAT_CUSPARSE_LOSES = 32 };
+
+/* Rows sorted by length within windows, so that the rows of a slice need little padding. */
+struct row_order {
+    int32_t *given_row; /* at each place; or NULL, where the rows stay as they are */
+    int32_t *place;     /* of each given row */
 };
 
+/* A new array with the place of each of these rows. NULL when memory is out. */
+GPU_CODE int32_t *row_order_places(struct row_order order, const int32_t *rows, int64_t count,
+                                   struct scope *scope);
+
+struct cusparse_choice {
+    enum spmv_method method;
+    bool subtracts;      /* y -= A x; only for CSR */
+    int64_t max_padding; /* SELL and BSR skip a matrix that needs more */
+    /* The caller can keep x and y in `order`. For others, a second kernel puts y back in order. */
+    bool may_reorder_vectors;
+
+    /* What cusparse_use has chosen, beside the method for SPMV_CUSPARSE_FASTEST: */
+    int block_side;                   /* of BSR */
+    bool sorts_rows, has_tall_slices; /* of SELL */
+    struct row_order order;
+};
+
+/* Where a method has several forms, it times each and keeps the fastest. That overwrites y. */
 GPU_CODE int cusparse_use(struct spmv *spmv, struct cusparse_choice *choice, const void *x, void *y,
                           struct scope *scope);
 GPU_CODE const char *cusparse_bsr_why_absent(void);
@@ -45,8 +67,12 @@ struct sell {
     void *value;
 };
 
-/* Skips a matrix that needs more padding than `max_padding`. */
-GPU_CODE int sell_build(struct sell *sell, const struct csr *matrix, int64_t max_padding,
+/* The entries that padding adds to the rows as they are. */
+GPU_CODE int64_t sell_padding(const struct csr *matrix);
+
+/* Sorts the rows if `choice` says so, and then sets its `order`. Skips a matrix that needs more
+ * padding than it allows. */
+GPU_CODE int sell_build(struct sell *sell, const struct csr *matrix, struct cusparse_choice *choice,
                         struct scope *scope);
 
 /* BSR as cuSPARSE takes it: CSR over square blocks, each padded with zeros and stored by columns,
@@ -57,6 +83,10 @@ struct bsr {
     int32_t *row_start, *column;
     void *value;
 };
+
+/* Whether most groups of `side` rows look like a row of blocks. It is far quicker than bsr_build.
+ */
+GPU_CODE bool bsr_seems_to_suit(const struct csr *matrix, int side);
 
 /* `side` divides the matrix's rows and columns. Skips one that needs more padding than
  * `max_padding`. */

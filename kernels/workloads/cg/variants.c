@@ -141,6 +141,7 @@ static int prepare_with(struct trial *trial, enum spmv_method method, struct cg_
     if (trial_agree(trial) || !state->plan)
         return -1;
     state->plan->spmv = state->spmv.plan;
+    state->plan->given_rows = state->spmv.given_rows;
     return cg_init(state->plan, trial->scope, kernels, &options);
 }
 
@@ -158,7 +159,8 @@ enum dtype cg_dot_dtype(const struct trial *trial)
 
 static int prepare_library(struct trial *trial)
 {
-    return prepare_with(trial, SPMV_CUSPARSE_ALG1, (struct cg_kernels){cg_pass_fused, DOTS_ON_GPU});
+    return prepare_with(trial, SPMV_CUSPARSE_FASTEST,
+                        (struct cg_kernels){cg_pass_fused, DOTS_ON_GPU});
 }
 
 static int prepare_strategy(struct trial *trial)
@@ -180,8 +182,8 @@ static int prepare_cpu(struct trial *trial)
 const struct variant cg_variants[] = {
     {"textbook", "cuSPARSE, a cuBLAS call for each vector operation, and the scalars on the host",
      GPU_TRAITS, prepare_textbook, solver_run},
-    {"library", "cuSPARSE, fused updates, the scalars on the GPU, and a CUDA graph", GPU_TRAITS,
-     prepare_library, solver_run},
+    {"library", "cuSPARSE's fastest SpMV, fused updates, the scalars on the GPU, and a CUDA graph",
+     GPU_TRAITS, prepare_library, solver_run},
     STRATEGY_VARIANTS_WITH(0, prepare_strategy, solver_run),
     {"tuned", "rb_cg_solve: as `library`, with the dot product in the tuned SpMV",
      GPU_TRAITS | TRAIT_TUNED, prepare_public, solver_run},
