@@ -57,6 +57,18 @@ def ragged(size, seed):
     return dominant(scipy.sparse.csr_matrix((weights, (hubs, others)), shape=(size, size)))
 
 
+def gappy_band(size, offsets, seed):
+    """Random values on these diagonals. Some entries are missing, and so are long runs of them."""
+    random = np.random.default_rng(seed)
+    diagonals = []
+    for offset in offsets:
+        values = random.uniform(0.5, 1, size - offset) * (random.random(size - offset) < 0.97)
+        gap = random.integers(size - offset)
+        values[gap : gap + size // 8] = 0
+        diagonals.append(values)
+    return dominant(scipy.sparse.diags(diagonals, offsets, format="csr"))
+
+
 def chain(size):
     """The Laplacian of a line whose ends are held at zero."""
     return scipy.sparse.diags([-1, 2.0, -1], [-1, 0, 1], shape=(size, size)).tolil()

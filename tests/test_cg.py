@@ -13,6 +13,7 @@ from cg_cases import (
     GPU_METHODS,
     cg,
     dominant,
+    gappy_band,
     on_cpu_and_gpu,
     ragged,
     random_system,
@@ -205,11 +206,25 @@ def test_library_takes_the_steps_of_scipy_in_the_form_that_it_chooses(bench, ran
     keys = {"variant": "library", "algorithm": ["classic", "pipelined"]}
     for row in assert_iterates_of_scipy(bench, matrices, ranks, **keys):
         forms = (
-            "sell|op"
+            "(sorted-)?sell|op"
             if (row["benchmark"], ranks) == ("few", 1)
             else "csr(-alg2)?|(sorted-)?sell|3x3|op"
         )
         assert re.fullmatch(forms, row["detail"]), row
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_band_with_gaps_takes_the_steps_of_scipy(bench, ranks):
+    """A thread loads the diagonals in batches. The last band has too many to be stored by half."""
+    matrices = {
+        "narrow": gappy_band(3001, [1, 64], 1),
+        "wide": gappy_band(2500, [1, 2, 31, 32, 33, 100, 257, 700, 701, 1000], 2),
+        "widest": gappy_band(1000, range(1, 32), 3),
+        "too-wide": gappy_band(1000, range(1, 33), 4),
+    }
+    keys = {"variant": "tuned", "storage": "diagonals", "algorithm": ALGORITHMS[:2]}
+    assert_iterates_of_scipy(bench, matrices, ranks, **keys)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -256,7 +271,7 @@ def test_a_large_system_stops_where_the_cpu_does(bench, side):
     ("side", "env"), [(384, {}), (384, {"RANKBENCH_NO_PDL": "1"}), (385, {}), (1501, {})]
 )
 def test_each_kind_of_pass_takes_the_steps_of_the_cpu(bench, side, env):
-    """The last size with one element a thread, the next, and one whose passes go backward."""
+    """The last size with a few elements a thread, the next, and one whose passes go backward."""
     keys = cg(size=side * side, preconditioner="none", tolerance=0, max_iters=11)
     rows = bench.run(
         keys | {"variant": ["cpu", "library", "tuned", "reproducible"]},

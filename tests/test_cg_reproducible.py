@@ -1,9 +1,10 @@
 """cg's `reproducible` gives one solution on any ranks and transport."""
 
+import numpy as np
 import pytest
 import scipy.sparse
 
-from cg_cases import ALGORITHMS, cg, random_system, system
+from cg_cases import ALGORITHMS, cg, gappy_band, random_system, system
 from gpu_sharing import TRANSPORTS, run_over
 
 
@@ -50,4 +51,21 @@ def test_reproducible_needs_no_rank_to_have_the_same_storage(bench, comm):
         for dtype in ("f32", "f64")
     ]
     for solutions in saved_solutions(bench, comm, [1, 2, 3], benchmarks):
+        assert len(set(solutions)) == 1
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("is_symmetric", [True, False])
+def test_half_of_a_band_gives_the_bits_of_the_whole(bench, is_symmetric):
+    """Only a rank that is alone stores half, and not if one entry differs from its mirror image."""
+    band = gappy_band(4000, [1, 2, 45, 64, 333], 3)
+    if not is_symmetric:
+        band.data[band.indptr[2000]] = np.nextafter(band.data[band.indptr[2000]], 0)
+    keys = system(bench, "a", band) | {"variant": "reproducible", "partition": "rows"}
+    benchmarks = [
+        cg(**keys, algorithm=algorithm, preconditioner=preconditioner)
+        for algorithm in ALGORITHMS[:2]
+        for preconditioner in ("none", "jacobi")
+    ]
+    for solutions in saved_solutions(bench, "mpi", [1, 2], benchmarks):
         assert len(set(solutions)) == 1

@@ -58,7 +58,7 @@ static void multiply_and_reduce(struct rb_cg_plan *cg, const void *x, void *y, e
     cg->product.x = x;
     cg->product.y = y;
     cg->product.boundary = dist_spmv_boundary(&cg->spmv);
-    cg_product_run(&task, &cg->spmv, &cg->product);
+    cg_product_run(&task, &cg->spmv, &cg->band, &cg->product);
     if (!is_in_kernel)
         dots_reduce(&cg->dots, range);
 }

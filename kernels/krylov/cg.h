@@ -5,6 +5,7 @@
  *   dots.c          the dot products, from a rank's sums to the totals
  *   solve.c         a plan's memory, and the loop of a solve
  *   resident.cu     the three algorithms once more, for a system that fits in shared memory
+ *   band.cu         a storage for stencils that keeps one half of the matrix
  *   public_cuda.c   the calls of rankbench/cg.h
  */
 #pragma once
@@ -73,6 +74,7 @@ struct rb_cg_plan {
     size_t vector_bytes;
     struct cg_dots dots;
     struct cg_product product;
+    struct band band; /* which the product takes in place of the plan, if it has diagonals */
     struct cg_batch batches[2]; /* of a solve that makes all its iterations, and of any other */
     struct scope graphs;
     const struct allreduce_method *captured_with; /* a wrapper needs other graphs */
@@ -102,6 +104,6 @@ static inline struct cg_task cg_task_of(const struct rb_cg_plan *cg)
     struct cg_task task = cg->task;
     task.totals = cg->dots.totals;
     task.follows_kernels =
-        task.partial_sums || (cg->comm->direct.has_halos && cg->comm->direct.has_sums);
+        cg_leaves_sums_open(&task) || (cg->comm->direct.has_halos && cg->comm->direct.has_sums);
     return task;
 }

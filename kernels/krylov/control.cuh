@@ -10,12 +10,16 @@
 
 #include "kernels/distributed/device.cuh"
 #include "kernels/krylov/update.cuh"
+#include "kernels/primitives/reduce/exact_sum.cuh"
 #include "kernels/primitives/reduce/single_pass.cuh"
 
 /*
  * How a dot product gets from one kernel to the next. For an allreduce, the first kernel finishes
  * it by a single-pass grid reduction. A single rank saves that trip between blocks: each block only
  * leaves its partial sum, and every block of the next kernel adds them all, in the same order.
+ *
+ * An open sum does the same for exact sums, and for an SpMV with too many blocks: each block adds
+ * to one superaccumulator, and every block of the next kernel rounds it. The order does not matter.
  */
 
 /* Every thread of the grid calls it, with its own sum. Two calls need a barrier between them. */
@@ -24,7 +28,7 @@ __device__ inline void leave_dot(const cg_task &task, int set, int dot, double s
     if (!task.partial_sums)
         return single_pass_reduce<Sum>(task.workspace->block_results + dot, sum, task.sums + dot);
     double *of_block = task.partial_sums[set][dot];
-    for (int64_t i = gridDim.x + thread_index(); i < CG_MAX_BLOCKS; i += thread_count())
+    for (int64_t i = gridDim.x + thread_index(); i < task.max_blocks; i += thread_count())
         of_block[i] = 0; /* a larger grid may have been here */
     sum = block_reduce<Sum>(sum);
     if (threadIdx.x == 0)
@@ -40,7 +44,40 @@ __device__ inline void reduce_dots(const cg_task &task)
                             task.reduced.last - task.reduced.first + 1);
 }
 
-/* The total of a dot product since the last step. Every lane of a warp calls it. */
+__host__ __device__ inline bool is_open(const cg_task &task, int dot)
+{
+    return task.open_sums && (dot == DOT_DELTA || !task.partial_sums);
+}
+
+/* Every lane of one warp calls it. */
+__device__ inline void clear_open_sums(const cg_task &task, int set)
+{
+    for (int dot = 0; dot < CG_DOTS; dot++)
+        for_each_word([&](int i) { task.open_sums[set][dot][i] = 0; });
+}
+
+/* By the first warp of a kernel that makes delta between two steps, where no kernel reads the set
+ * that the next step adds to. */
+__device__ inline void clear_next_open_sums(const cg_task &task)
+{
+    if (blockIdx.x == 0)
+        clear_open_sums(task, cg_set_after(CG_STEP, task.set));
+}
+
+/* Every lane of one warp in a block calls it, and the first gets the total. */
+__device__ inline double round_open_sum(const cg_task &task, int dot)
+{
+    __shared__ int64_t words[CG_DOTS][WORDS];
+    for_each_word([&](int i) { words[dot][i] = task.open_sums[task.set][dot][i]; });
+    double total = 0;
+    round_words(words[dot], RB_F64, &total);
+    return total;
+}
+
+constexpr int SLOTS_IN_LOAD = 2 * WARP;
+static_assert(CG_MAX_BLOCKS % SLOTS_IN_LOAD == 0);
+
+/* The total since the last step, of a sum that is not open. Every lane of a warp calls it. */
 __device__ inline double load_dot(const cg_task &task, int dot)
 {
     if (!task.partial_sums)
@@ -49,7 +86,7 @@ __device__ inline double load_dot(const cg_task &task, int dot)
     double2 sums = {};
 #pragma unroll
     for (int i = 0; i < CG_MAX_BLOCKS / 2; i += WARP) {
-        const double2 pair = pairs[i + threadIdx.x % WARP];
+        const double2 pair = 2 * i < task.max_blocks ? pairs[i + threadIdx.x % WARP] : double2{};
         sums = {sums.x + pair.x, sums.y + pair.y};
     }
     return warp_reduce<Sum>(sums.x + sums.y);
@@ -113,7 +150,7 @@ struct PassStart {
 };
 
 /* Every thread of a kernel calls it once, before it writes. */
-template <unsigned Updates>
+template <unsigned Updates, bool MayBeExact = false>
 __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_solve = false)
 {
     if constexpr (Updates == PASS_DOT_B) /* the control is still that of the solve before */
@@ -125,7 +162,9 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
     static_assert(WORDS <= WARP);
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
     if (warp < CG_DOTS && needs_dot(task, Updates, warp)) {
-        const double total = load_dot(task, warp);
+        const double total = (MayBeExact || Updates & CG_STEP) && is_open(task, warp)
+                                 ? round_open_sum(task, warp)
+                                 : load_dot(task, warp);
         if (lane == 0)
             dots[warp] = total;
     } else if (warp == CG_DOTS && lane < WORDS) {
@@ -146,10 +185,17 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
     return {goes_on, scalars};
 }
 
-/* Whether a thread of a pass has one element at most. */
+/* Whether a thread of a pass has only a few elements. */
 __host__ __device__ inline bool is_small(const cg_task &task)
 {
-    return task.partial_sums && task.vectors.count <= CG_MAX_BLOCKS * DEFAULT_THREADS;
+    return cg_leaves_sums_open(&task) && task.vectors.count <= CG_MAX_BLOCKS * DEFAULT_THREADS;
+}
+
+inline bool vectors_fit_l2(const cg_task &task)
+{
+    constexpr int CLASSIC_VECTORS = 4;
+    return CLASSIC_VECTORS * task.vectors.count * int64_t(dtype_size(task.dtype)) <=
+           gpu_part_of(task.gpu, task.gpu->info.l2_bytes);
 }
 
 /* For a kernel that calls wait_for_last_kernel, and a grid that is not empty. */
@@ -164,5 +210,5 @@ void launch_dependent(bool follows_kernel, Grid grid, const cg_task &task, Argum
 template <auto Kernel>
 Grid grid_in_solve(const cg_task &task, int64_t blocks)
 {
-    return grid_resident<Kernel>(task.gpu, min_i64(blocks, CG_MAX_BLOCKS));
+    return grid_resident<Kernel>(task.gpu, min_i64(blocks, task.max_blocks));
 }

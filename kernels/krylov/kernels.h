@@ -98,14 +98,17 @@ struct cg_report {
 /* Of a pass, and of any kernel that calls leave_dot. They keep the memory of today's GPUs busy. */
 enum { CG_MAX_BLOCKS = 576 };
 
+typedef int64_t cg_exact_dots[CG_DOTS][RB_SUPERACCUMULATOR_WORDS];
+
 /* On the GPU. */
 struct cg_workspace {
     /* For a single rank: see control.cuh. */
     double partial_sums[CG_SETS][CG_DOTS][CG_MAX_BLOCKS];
+    cg_exact_dots open_sums[CG_SETS];
 
     /* All zeros before a kernel, and again after it: */
     struct block_results block_results[CG_DOTS];
-    int64_t superaccumulators[CG_DOTS][RB_SUPERACCUMULATOR_WORDS];
+    cg_exact_dots superaccumulators;
     unsigned arrivals;
 
     struct cg_control control __attribute__((aligned(256))); /* in two cache lines */
@@ -120,9 +123,11 @@ struct dot_range {
 struct cg_task {
     enum dtype dtype;
     int set;                    /* that the last step wrote */
+    int max_blocks;             /* of a kernel that leaves partial sums */
     bool keeps_x_current;       /* for the resident kernel, which may follow any iteration */
     struct cg_control *control; /* NULL with the scalars on the host */
     double (*partial_sums)[CG_DOTS][CG_MAX_BLOCKS]; /* in place of `sums` and `totals`; or NULL */
+    cg_exact_dots *open_sums; /* the same for all dots or for delta; or NULL */
     struct cg_vectors vectors;
     double *sums;        /* of this rank, by enum cg_dot. A pass leaves those that it makes */
     int64_t *exact_sums; /* superaccumulators that take the place of `sums`, or NULL */
@@ -141,10 +146,19 @@ struct cg_task {
     const void *pass_data;
 };
 
+/* Whether the kernel that uses a dot product finishes it: see control.cuh. */
+HOST_DEVICE bool cg_leaves_sums_open(const struct cg_task *task)
+{
+    return task->partial_sums || task->open_sums;
+}
+
 /* Fused updates, whose dot products are summed in a fixed order, or exactly. */
 GPU_CODE void cg_pass_fused(const struct cg_task *task, enum cg_pass pass);
 GPU_CODE void cg_pass_exact(const struct cg_task *task, enum cg_pass pass);
 GPU_CODE void cg_round_exact(struct gpu *gpu, int64_t *superaccumulators, int count, double *sums);
+
+/* The least `max_blocks` that the passes allow. Fewer partial sums are quicker to add. */
+GPU_CODE int cg_fewest_blocks(const struct cg_task *task, enum rb_cg_algorithm algorithm);
 
 GPU_CODE void cg_invert_diagonal(struct gpu *gpu, const struct csr *matrix, void *inverse,
                                  bool *is_bad);
@@ -154,6 +168,22 @@ GPU_CODE void cg_invert_diagonal(struct gpu *gpu, const struct csr *matrix, void
 GPU_CODE void cg_begin_on_gpu(const struct cg_task *task, struct cg_control control);
 GPU_CODE void cg_end_on_gpu(const struct cg_task *task, struct cg_report *report, void *x,
                             const int32_t *given_rows);
+
+enum { MAX_BAND_DIAGONALS = 63 };
+
+struct band_diagonal {
+    void *value; /* for each row */
+    int offset;  /* column - row */
+};
+
+/* A symmetric matrix by its diagonals, from left to right: see band.cuh. */
+struct band {
+    int rows, count;
+    struct band_diagonal diagonal[MAX_BAND_DIAGONALS];
+};
+
+/* It leaves `band` as it is if the matrix does not suit, or if memory is short. */
+GPU_CODE void cg_store_band(struct band *band, const struct spmv *local, struct scope *scope);
 
 /* y = A x by rb_spmv's plan, with delta = (x, y) in its epilogue. */
 struct cg_product {
@@ -167,11 +197,18 @@ struct cg_product {
     struct boundary boundary;
 };
 
-/* The number of `block_sums` that a product needs. */
-GPU_CODE int64_t cg_product_block_sums(const struct spmv *local, const struct cg_product *product,
-                                       bool has_neighbours);
+/* Otherwise it runs the kernels of rb_spmv, in their grids. */
+static inline bool cg_product_has_own_kernel(const struct cg_product *product,
+                                             const struct band *band)
+{
+    return product->forms_direction || band->count > 0;
+}
+
+/* The number of `block_sums` that a product needs, unless delta is an open sum. */
+GPU_CODE int64_t cg_product_block_sums(const struct spmv *local, const struct band *band,
+                                       const struct cg_product *product, bool has_neighbours);
 GPU_CODE void cg_product_run(const struct cg_task *task, struct rb_dist_spmv_plan *spmv,
-                             const struct cg_product *product);
+                             const struct band *band, const struct cg_product *product);
 
 /* Iterations as one kernel, which takes a struct cg_resident_run. None of them recomputes. */
 struct cg_resident_run {

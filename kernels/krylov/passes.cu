@@ -1,17 +1,5 @@
 /* The kernels of the passes, with rounded or with exact dot products, and those around a solve. */
-#include "kernels/krylov/control.cuh"
-#include "kernels/primitives/reduce/exact_sum.cuh"
-
-/*
- * A pass is one kernel, with its scalars on the GPU. An `Accumulator<Updates>` has, on the GPU:
- *
- *   HAS_PARTIAL_SUMS               whether its tasks can have them
- *   a constructor                  from the task
- *   add<T>(scalars, i, element)    updates element i, and takes its terms
- *   finish()                       every thread, last
- */
-
-constexpr int CLASSIC_VECTORS = 4;
+#include "kernels/krylov/sums.cuh"
 
 /* Of a thread: about eight loads. */
 __host__ __device__ constexpr int elements_in_flight(unsigned updates)
@@ -19,35 +7,74 @@ __host__ __device__ constexpr int elements_in_flight(unsigned updates)
     return updates & CG_RECUR_S ? 1 : updates == PASS_DIRECTION_AND_STEP ? 2 : 4;
 }
 
-/* A thread loads its one element beside the scalars. */
-template <class T, unsigned Updates, template <unsigned> class Accumulator>
+/* With two elements a thread, the GPU has room for the next kernel to start early. */
+__host__ __device__ constexpr int small_batch(unsigned updates)
+{
+    return updates & CG_RECUR_S ? 1 : 2;
+}
+
+int cg_fewest_blocks(const cg_task *task, rb_cg_algorithm algorithm)
+{
+    if (!is_small(*task))
+        return CG_MAX_BLOCKS;
+    const int batch = small_batch(algorithm == RB_CG_CLASSIC ? PASS_STEP : PASS_SINGLE_REDUCTION);
+    return int(divide_up(task->vectors.count, batch * DEFAULT_THREADS * SLOTS_IN_LOAD)) *
+           SLOTS_IN_LOAD;
+}
+
+/* The other passes run once in a solve, or in one that has no open sums. */
+constexpr bool has_small_exact_kernel(unsigned updates)
+{
+    return updates & (CG_DIRECTION | CG_STEP | CG_DOT_P) && !(updates & CG_RECUR_W);
+}
+
+template <class T, unsigned Updates, class PassSums>
+__device__ __forceinline__ void update(const cg_task &task, const cg_scalars &scalars, int64_t i,
+                                       Element<T> element, PassSums &sums)
+{
+    sums.add(task, [&](Dots &dots) {
+        update_element<T>(with_late_x<Updates>(task), task.vectors, scalars, i, element, dots);
+    });
+}
+
+/* A thread loads its few elements beside the scalars. */
+template <class T, unsigned Updates, template <unsigned> class SumsOf>
 __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     run_small_pass(const cg_task task)
 {
+    constexpr int BATCH = small_batch(Updates);
     wait_for_last_kernel(true);
-    const int i = blockIdx.x * DEFAULT_THREADS + threadIdx.x;
-    const bool has_element = i < int(task.vectors.count);
-    const Element<T> element =
-        load_element<T>(with_late_x<Updates>(task), task.vectors, has_element ? i : 0);
-    const auto [goes_on, scalars] = start_pass<Updates>(task);
+    const int first = blockIdx.x * BATCH * DEFAULT_THREADS + threadIdx.x;
+    const int count = int(task.vectors.count);
+    Element<T> elements[BATCH];
+#pragma unroll
+    for (int k = 0; k < BATCH; k++) {
+        const int i = first + k * DEFAULT_THREADS;
+        elements[k] = load_element<T>(with_late_x<Updates>(task), task.vectors, i < count ? i : 0);
+    }
+    const auto [goes_on, scalars] = start_pass<Updates, SumsOf<Updates>::IS_EXACT>(task);
     if (!goes_on)
         return;
-    Accumulator<Updates> accumulator(task);
-    if (has_element)
-        accumulator.template add<T>(scalars, i, element);
-    accumulator.finish();
+    SumsOf<Updates> sums;
+    sums.begin(task);
+#pragma unroll
+    for (int k = 0; k < BATCH; k++)
+        if (const int i = first + k * DEFAULT_THREADS; i < count)
+            update<T, Updates>(task, scalars, i, elements[k], sums);
+    sums.finish(task);
 }
 
-template <class T, unsigned Updates, template <unsigned> class Accumulator>
+template <class T, unsigned Updates, template <unsigned> class SumsOf>
 __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     run_pass(const cg_task task, bool is_backward)
 {
     constexpr int BATCH = elements_in_flight(Updates);
     wait_for_last_kernel(false);
-    const auto [goes_on, scalars] = start_pass<Updates>(task);
+    const auto [goes_on, scalars] = start_pass<Updates, SumsOf<Updates>::IS_EXACT>(task);
     if (!goes_on)
         return;
-    Accumulator<Updates> accumulator(task);
+    SumsOf<Updates> sums;
+    sums.begin(task);
     const int64_t count = task.vectors.count, tiles = divide_up(count, BATCH * DEFAULT_THREADS);
     for (int64_t turn = blockIdx.x; turn < tiles; turn += gridDim.x) {
         const int64_t tile = is_backward ? tiles - 1 - turn : turn;
@@ -60,156 +87,50 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
             if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
-                accumulator.template add<T>(scalars, i, elements[k]);
+                update<T, Updates>(task, scalars, i, elements[k], sums);
     }
-    accumulator.finish();
+    sums.finish(task);
 }
 
-/* Calls body(dot) for each dot product that a pass makes, with constants once it is inlined. */
-template <unsigned Updates, class Body>
-__device__ __forceinline__ void for_each_dot(const cg_task &task, Body body)
-{
-#pragma unroll
-    for (int dot = 0; dot < CG_DOTS; dot++)
-        if (cg_makes_dot(Updates, task.vectors.preconditioner, dot))
-            body(dot);
-}
-
-template <class T, unsigned Updates, template <unsigned> class Accumulator>
+template <class T, unsigned Updates, template <unsigned> class SumsOf>
 void launch_pass_of(const cg_task &task)
 {
     constexpr bool FOLLOWS_KERNEL = Updates != PASS_DOT_B;
-    if constexpr (Accumulator<Updates>::HAS_PARTIAL_SUMS)
+    if constexpr (!SumsOf<Updates>::IS_EXACT || has_small_exact_kernel(Updates))
         if (is_small(task))
-            return launch_dependent<run_small_pass<T, Updates, Accumulator>>(
-                FOLLOWS_KERNEL, grid_over(task.vectors.count), task);
+            return launch_dependent<run_small_pass<T, Updates, SumsOf>>(
+                FOLLOWS_KERNEL, grid_over(divide_up(task.vectors.count, small_batch(Updates))),
+                task);
     const int64_t blocks =
         divide_up(task.vectors.count, elements_in_flight(Updates) * DEFAULT_THREADS);
     /* A kernel that goes against the last begins with what that left in L2. An SpMV goes forward,
      * and so does the step that follows a dot product. */
-    const bool fits_l2 = CLASSIC_VECTORS * task.vectors.count * int64_t(sizeof(T)) <=
-                         gpu_part_of(task.gpu, task.gpu->info.l2_bytes);
-    constexpr auto kernel = run_pass<T, Updates, Accumulator>;
+    constexpr auto kernel = run_pass<T, Updates, SumsOf>;
     launch_dependent<kernel>(FOLLOWS_KERNEL, grid_in_solve<kernel>(task, blocks), task,
-                             !fits_l2 && Updates != PASS_STEP);
+                             !vectors_fit_l2(task) && Updates != PASS_STEP);
 }
 
-template <template <unsigned> class Accumulator>
+template <template <unsigned> class SumsOf>
 void launch_pass(const cg_task &task, cg_pass pass)
 {
 #define AS_CASE(pass, updates)                                                                     \
     case pass:                                                                                     \
-        return task.dtype == DTYPE_F32 ? launch_pass_of<float, pass, Accumulator>(task)            \
-                                       : launch_pass_of<double, pass, Accumulator>(task);
+        return task.dtype == DTYPE_F32 ? launch_pass_of<float, pass, SumsOf>(task)                 \
+                                       : launch_pass_of<double, pass, SumsOf>(task);
     switch (pass) {
         EACH_CG_PASS(AS_CASE)
     }
 #undef AS_CASE
 }
 
-template <unsigned Updates>
-struct RoundedDots {
-    static constexpr bool HAS_PARTIAL_SUMS = true;
-    const cg_task &task;
-    Dots sums = 0;
-
-    __device__ explicit RoundedDots(const cg_task &task) : task(task)
-    {
-    }
-
-    template <class T>
-    __device__ void add(const cg_scalars &scalars, int64_t i, Element<T> element)
-    {
-        update_element<T>(with_late_x<Updates>(task), task.vectors, scalars, i, element, sums);
-    }
-
-    __device__ void finish() const
-    {
-        for_each_dot<Updates>(task, [&](int dot) {
-            __syncthreads();
-            leave_dot(task, cg_set_after(Updates, task.set), dot, sums.at[dot]);
-        });
-        if (Updates & CG_ANY_DOT)
-            reduce_dots(task);
-    }
-};
-
 void cg_pass_fused(const cg_task *task, cg_pass pass)
 {
-    launch_pass<RoundedDots>(*task, pass);
+    launch_pass<RoundedSums>(*task, pass);
 }
-
-/* By the first warp of the last block: from the rank's superaccumulators to the rounded totals. */
-__device__ __noinline__ static void reduce_and_round(const mailboxes boxes, dot_range range,
-                                                     int64_t *superaccumulators, double *totals)
-{
-    static_assert(CG_DOTS * WORDS <= CHANNEL_SLOTS);
-    __shared__ int64_t words[WORDS];
-    warp_allreduce<Sum>(boxes, superaccumulators + range.first * WORDS,
-                        (range.last - range.first + 1) * WORDS);
-    for (int dot = range.first; dot <= range.last; dot++) {
-        __syncwarp();
-        move_words(words, superaccumulators + dot * WORDS);
-        round_words(words, RB_F64, totals + dot);
-    }
-}
-
-/* As in rb_reduce_exact. The terms are the rounded products, so no sum depends on the grid or on
- * the ranks. */
-template <unsigned Updates>
-struct ExactDots {
-    static constexpr bool HAS_PARTIAL_SUMS = false;
-    const cg_task &task;
-    Expansion sums[CG_DOTS];
-
-    __device__ explicit ExactDots(const cg_task &task) : task(task)
-    {
-        __shared__ int64_t words[CG_DOTS][WORDS];
-        for_each_dot<Updates>(task, [&](int dot) {
-            sums[dot].words = words[dot];
-            if (threadIdx.x < WORDS)
-                words[dot][threadIdx.x] = 0;
-        });
-        __syncthreads();
-    }
-
-    template <class T>
-    __device__ void add(const cg_scalars &scalars, int64_t i, Element<T> element)
-    {
-        Dots terms = 0;
-        update_element<T>(with_late_x<Updates>(task), task.vectors, scalars, i, element, terms);
-        for_each_dot<Updates>(task, [&](int dot) {
-            const double batch[] = {terms.at[dot]};
-            sums[dot].add(batch);
-        });
-    }
-
-    __device__ void finish()
-    {
-        if (!(Updates & CG_ANY_DOT))
-            return;
-        for_each_dot<Updates>(task, [&](int dot) { sums[dot].flush_warp(); });
-        __syncthreads();
-        if (threadIdx.x >= WARP)
-            return;
-        auto &of_grid = task.workspace->superaccumulators;
-        for_each_dot<Updates>(task, [&](int dot) { add_words(of_grid[dot], sums[dot].words); });
-        if (!is_last_to_finish(&task.workspace->arrivals))
-            return;
-        for_each_dot<Updates>(task, [&](int dot) {
-            move_words(task.exact_sums ? task.exact_sums + dot * WORDS : sums[dot].words,
-                       of_grid[dot]);
-            if (!task.exact_sums)
-                round_words(sums[dot].words, RB_F64, task.sums + dot);
-        });
-        if (task.reduces)
-            reduce_and_round(task.boxes, task.reduced, task.exact_sums, task.sums);
-    }
-};
 
 void cg_pass_exact(const cg_task *task, cg_pass pass)
 {
-    launch_pass<ExactDots>(*task, pass);
+    launch_pass<ExactSums>(*task, pass);
 }
 
 void cg_round_exact(gpu *gpu, int64_t *superaccumulators, int count, double *sums)
@@ -234,6 +155,8 @@ void cg_invert_diagonal(gpu *gpu, const csr *matrix, void *inverse, bool *is_bad
 __global__ static void begin_solve(const cg_task task, const cg_control relative)
 {
     const cg_control control = cg_control_for(relative, load_dot(task, DOT_DELTA));
+    for (int set = 0; set < CG_SETS && task.open_sums; set++)
+        clear_open_sums(task, set);
     if (threadIdx.x > 0)
         return;
     *task.control = control;
@@ -260,8 +183,11 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS)
                                                               : own_x[i];
     if (blockIdx.x > 0)
         return;
-    start_pass<CG_DIRECTION>(task, true);
-    const double rr = load_dot(task, DOT_RR);
+    start_pass<CG_DIRECTION, true>(task, true);
+    __syncthreads();
+    if (threadIdx.x >= WARP)
+        return;
+    const double rr = is_open(task, DOT_RR) ? round_open_sum(task, DOT_RR) : load_dot(task, DOT_RR);
     if (threadIdx.x == 0) {
         report->control = *task.control;
         report->rr = rr;

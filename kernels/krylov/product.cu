@@ -1,80 +1,157 @@
 /*
- * The SpMV of rb_spmv's plan, with the dot product (x, A x) in its epilogue.
+ * The SpMV of rb_spmv's plan, or of a band, with the dot product (x, A x) in its epilogue.
  *
- * In DIA, the classic algorithm's SpMV also forms the direction u + beta p as it loads it, and the
- * step's kernel stores it. An iteration is then two kernels, which move nine vectors.
+ * In DIA and in a band, the classic algorithm's SpMV also forms the direction u + beta p as it
+ * loads it, and the step's kernel stores it. An iteration is then two kernels, which move nine
+ * vectors.
  *
- * With a large grid, boundary rows or the format `sorted`, each block leaves its sum. A second
- * kernel adds these and the other ranks' parts of the boundary rows. With direct access, the first
- * puts the halo as it starts, and the second waits for it.
+ * With a large grid, boundary rows or the format `sorted`, each block leaves its sum. On one rank
+ * it adds to an open sum. Otherwise a second kernel adds the blocks' sums and the other ranks'
+ * parts of the boundary rows. With direct access, the first puts the halo as it starts, and the
+ * second waits for it.
  */
 #include "kernels/distributed/boundary.cuh"
 #include "kernels/distributed/epilogue.cuh"
-#include "kernels/krylov/control.cuh"
+#include "kernels/krylov/band.cuh"
+#include "kernels/krylov/sums.cuh"
 
 template <class T>
 struct Direction {
     const T *u, *p;
-    cg_scalars scalars;
+    cg_scalars scalars = {};
 
-    __device__ Direction(const cg_task &task, const cg_scalars &scalars)
-        : u(static_cast<const T *>(task.vectors.u)), p(static_cast<const T *>(task.vectors.p)),
-          scalars(scalars)
+    /* A direction that is kept is p + 0 p, so that no element needs a choice. */
+    __device__ Direction(const cg_task &task, const cg_scalars &of_pass)
+        : u(static_cast<const T *>(cg_keeps_direction(&of_pass) ? task.vectors.p : task.vectors.u)),
+          p(static_cast<const T *>(task.vectors.p))
     {
+        scalars.beta = cg_keeps_direction(&of_pass) ? 0 : of_pass.beta;
     }
 
-    __device__ T operator[](int i) const
+    template <class Index>
+    __device__ T operator[](Index i) const
     {
         return next_direction(scalars, u[i], p[i]);
     }
 };
 
-template <class T, class Vector>
+template <class T, class Vector, template <unsigned> class SumsOf>
 struct DotEpilogue {
     cg_task task;
     cg_product product;
     Vector x;
-    double sum = 0;
+    SumsOf<PASS_DOT_P> sums;
 
     /* A kernel that forms the direction has asked already. */
-    __device__ bool begin() const
+    __device__ bool begin()
     {
         if (std::is_pointer_v<Vector> && task.control->status.stop)
             return false;
         put_halo(product.boundary.flagged, x);
+        sums.begin(task);
         return true;
     }
 
     __device__ void row(int row, T row_sum)
     {
-        sum += double(x[row]) * row_sum;
+        sums.add(task, [&](Dots &dots) { dots.at[DOT_DELTA] += double(x[row]) * row_sum; });
         static_cast<T *>(product.y)[row] = row_sum;
     }
 
-    /* A format may have two kernels, and both add to a block's sum. */
-    __device__ void end() const
+    __device__ void end()
     {
-        if (!product.block_sums) {
-            leave_dot(task, task.set, DOT_DELTA, sum);
-            return reduce_dots(task);
+        if constexpr (!SumsOf<PASS_DOT_P>::IS_EXACT)
+            if (product.block_sums || task.open_sums)
+                return leave_sum_of_block(block_reduce<Sum>(sums.sums.at[DOT_DELTA]));
+        sums.finish(task);
+    }
+
+    /* A format may have two kernels, and both add to a block's sum. */
+    __device__ void leave_sum_of_block(double sum) const
+    {
+        if (!product.block_sums && threadIdx.x < WARP)
+            clear_next_open_sums(task);
+        if (threadIdx.x > 0)
+            return;
+        if (product.block_sums) {
+            atomicAdd(product.block_sums + blockIdx.x, sum);
+            return;
         }
-        const double of_block = block_reduce<Sum>(sum);
-        if (threadIdx.x == 0)
-            atomicAdd(product.block_sums + blockIdx.x, of_block);
+        const term_digits digits = superaccumulator_split(sum);
+#pragma unroll
+        for (int i = 0; i < TERM_DIGITS; i++)
+            if (digits.digit[i])
+                Sum::atomic(task.open_sums[task.set][DOT_DELTA] + digits.first + i,
+                            digits.digit[i]);
     }
 };
 
-template <class T>
+/* Calls multiply(epilogue), with the vector to multiply in the epilogue. */
+template <class T, template <unsigned> class SumsOf, bool FormsDirection, class Multiply>
+__device__ __forceinline__ void run_product(const cg_task &task, const cg_product &product,
+                                            Multiply multiply)
+{
+    wait_for_last_kernel(is_small(task) || (product.boundary.flagged.inbox && product.block_sums));
+    if constexpr (FormsDirection) {
+        const auto [goes_on, scalars] =
+            start_pass<CG_DIRECTION, SumsOf<PASS_DOT_P>::IS_EXACT>(task);
+        if (!goes_on)
+            return;
+        DotEpilogue<T, Direction<T>, SumsOf> epilogue = {task, product,
+                                                         Direction<T>(task, scalars)};
+        multiply(epilogue);
+    } else {
+        DotEpilogue<T, const T *, SumsOf> epilogue = {task, product,
+                                                      static_cast<const T *>(product.x)};
+        multiply(epilogue);
+    }
+}
+
+template <class T, template <unsigned> class SumsOf>
 __global__ static void __launch_bounds__(DIAGONAL_THREADS, BLOCKS_PER_SM)
-    multiply_direction(const cg_task task, const diagonals matrix, const cg_product product)
+    multiply_direction(const cg_task task, const cg_product product, const diagonals matrix)
 {
     static_assert(DIAGONAL_THREADS == DEFAULT_THREADS);
-    wait_for_last_kernel(is_small(task) || (product.boundary.flagged.inbox && product.block_sums));
-    const auto [goes_on, scalars] = start_pass<CG_DIRECTION>(task);
-    if (!goes_on)
-        return;
-    DotEpilogue<T, Direction<T>> epilogue = {task, product, Direction<T>(task, scalars)};
-    multiply_in_grid(matrix, epilogue.x, epilogue);
+    run_product<T, SumsOf, true>(
+        task, product, [&](auto &epilogue) { multiply_in_grid(matrix, epilogue.x, epilogue); });
+}
+
+template <class T, template <unsigned> class SumsOf, bool FormsDirection, bool IsStreamed>
+__global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
+    multiply_by_band(const cg_task task, const cg_product product,
+                     const __grid_constant__ band matrix)
+{
+    run_product<T, SumsOf, FormsDirection>(task, product, [&](auto &epilogue) {
+        multiply_band<IsStreamed>(matrix, epilogue.x, epilogue);
+    });
+}
+
+template <auto Kernel, class Matrix>
+static void launch_product(const cg_task &task, const cg_product &product,
+                           const rb_spmv_plan &local, const Matrix &matrix)
+{
+    const int64_t blocks = divide_up(matrix.rows, DEFAULT_THREADS);
+    Grid grid = grid_in_solve<Kernel>(task, blocks);
+    grid.blocks.x = min_i64(blocks, grid.blocks.x * (1 + local.more_waves));
+    launch_dependent<Kernel>(true, grid, task, product, matrix);
+}
+
+template <class T, template <unsigned> class SumsOf>
+static void multiply_local(const cg_task &task, const cg_product &product, spmv *local,
+                           const band &band)
+{
+    const rb_spmv_plan &plan = *static_cast<const rb_spmv_plan *>(local->plan);
+    const T *x = static_cast<const T *>(product.x);
+    if (!cg_product_has_own_kernel(&product, &band))
+        spmv_with_epilogue(local, x, DotEpilogue<T, const T *, SumsOf>{task, product, x});
+    else if (band.count == 0)
+        launch_product<multiply_direction<T, SumsOf>>(task, product, plan, plan.diagonals);
+    else if (!product.forms_direction)
+        launch_product<multiply_by_band<T, SumsOf, false, false>>(task, product, plan, band);
+    else if (vectors_fit_l2(task))
+        launch_product<multiply_by_band<T, SumsOf, true, true>>(task, product, plan, band);
+    else
+        launch_product<multiply_by_band<T, SumsOf, true, false>>(task, product, plan, band);
 }
 
 template <class T>
@@ -102,12 +179,14 @@ __global__ static void __launch_bounds__(MAX_THREADS)
     reduce_dots(task);
 }
 
-int64_t cg_product_block_sums(const spmv *local, const cg_product *product, bool has_neighbours)
+int64_t cg_product_block_sums(const spmv *local, const band *band, const cg_product *product,
+                              bool has_neighbours)
 {
     const rb_spmv_plan &plan = *static_cast<const rb_spmv_plan *>(local->plan);
     const int64_t most = spmv_max_blocks(plan, local->gpu->info.threads_per_sm);
-    const int64_t blocks =
-        product->forms_direction ? min_i64(most, CG_MAX_BLOCKS * (1 + plan.more_waves)) : most;
+    const int64_t blocks = cg_product_has_own_kernel(product, band)
+                               ? min_i64(most, CG_MAX_BLOCKS * (1 + plan.more_waves))
+                               : most;
     const bool collects =
         !has_neighbours && plan.format != RB_SPMV_SORTED && blocks <= CG_MAX_BLOCKS;
     return collects ? 0 : blocks;
@@ -123,29 +202,23 @@ __global__ static void pack_direction(const cg_task task, const int32_t *rows, i
 }
 
 template <class T>
-static void multiply(const cg_task &task, rb_dist_spmv_plan *spmv, const cg_product &product)
+static void multiply(const cg_task &task, rb_dist_spmv_plan *spmv, const band &band,
+                     const cg_product &product)
 {
     const bool puts_halo = product.boundary.flagged.inbox;
-    if (product.forms_direction) {
+    if (!puts_halo && product.forms_direction) {
         const rb_dist_matrix *matrix = spmv->matrix;
         const halo &halo = matrix->split->halo;
-        const rb_spmv_plan &local = *static_cast<const rb_spmv_plan *>(spmv->local.plan);
-        if (!puts_halo) {
-            launch(task.gpu, pack_direction<T>, grid_over(halo.send_count), task, halo.send_index,
-                   halo.send_count, static_cast<T *>(matrix->packed));
-            exchange_begin(matrix->exchange, matrix->packed, matrix->ghosts);
-        }
-        constexpr auto kernel = multiply_direction<T>;
-        const int64_t blocks = divide_up(local.diagonals.rows, DIAGONAL_THREADS);
-        Grid grid = grid_in_solve<kernel>(task, blocks);
-        grid.blocks.x = min_i64(blocks, grid.blocks.x * (1 + local.more_waves));
-        launch_dependent<kernel>(true, grid, task, local.diagonals, product);
-    } else {
-        const T *x = static_cast<const T *>(product.x);
-        if (!puts_halo)
-            dist_spmv_begin_remote(spmv, x);
-        spmv_with_epilogue(&spmv->local, x, DotEpilogue<T, const T *>{task, product, x});
+        launch(task.gpu, pack_direction<T>, grid_over(halo.send_count), task, halo.send_index,
+               halo.send_count, static_cast<T *>(matrix->packed));
+        exchange_begin(matrix->exchange, matrix->packed, matrix->ghosts);
+    } else if (!puts_halo) {
+        dist_spmv_begin_remote(spmv, product.x);
     }
+    if (is_open(task, DOT_RR))
+        multiply_local<T, ExactSums>(task, product, &spmv->local, band);
+    else
+        multiply_local<T, RoundedSums>(task, product, &spmv->local, band);
     dist_spmv_end_remote(spmv);
 
     if (product.block_sums)
@@ -154,7 +227,9 @@ static void multiply(const cg_task &task, rb_dist_spmv_plan *spmv, const cg_prod
             product);
 }
 
-void cg_product_run(const cg_task *task, rb_dist_spmv_plan *spmv, const cg_product *product)
+void cg_product_run(const cg_task *task, rb_dist_spmv_plan *spmv, const band *band,
+                    const cg_product *product)
 {
-    with_real(task->dtype, [&](auto real) { multiply<decltype(real)>(*task, spmv, *product); });
+    with_real(task->dtype,
+              [&](auto real) { multiply<decltype(real)>(*task, spmv, *band, *product); });
 }

@@ -75,20 +75,43 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
         error_from_status(scope->error, RB_ERROR_DIAGONAL);
 }
 
+/* For a rank that is alone. An open sum must be cleared by a kernel between two steps, which the
+ * pipelined algorithm lacks. It must also be made only once, but a caller's M repeats (r, r). */
+static void leave_sums_open(struct rb_cg_plan *cg)
+{
+    if (cg->kernels.route == DOTS_ON_GPU)
+        cg->task.partial_sums = cg->task.workspace->partial_sums;
+    else if (cg->options.algorithm != RB_CG_PIPELINED && cg->options.preconditioner != RB_CG_CUSTOM)
+        cg->task.open_sums = cg->task.workspace->open_sums;
+}
+
+/* Exact sums over several ranks need whole rows, and the epilogue has only a rank's own columns. */
+static bool can_fuse_product(const struct rb_cg_plan *cg)
+{
+    return cg->kernels.fuses_product && cg->options.algorithm != RB_CG_PIPELINED &&
+           cg->task.vectors.count > 0 &&
+           (cg->kernels.route != DOTS_EXACT || (cg->task.open_sums && cg->spmv.local.plan));
+}
+
 static void fuse_product(struct rb_cg_plan *cg, struct scope *scope)
 {
-    const struct rb_dist_matrix *matrix = cg->spmv.matrix;
+    const struct spmv *local = &cg->spmv.local;
+    const bool has_diagonals = local->info.format == RB_SPMV_DIA;
     struct cg_product *product = &cg->product;
     *product = (struct cg_product){
         .is_fused = true,
-        .forms_direction =
-            cg->options.algorithm == RB_CG_CLASSIC && cg->spmv.local.info.format == RB_SPMV_DIA,
+        .forms_direction = cg->options.algorithm == RB_CG_CLASSIC && has_diagonals,
     };
-    product->blocks =
-        cg_product_block_sums(&cg->spmv.local, product, matrix->split->halo.message_count > 0);
-    if (product->blocks > 0)
-        product->block_sums =
-            scope_alloc_zeroed(scope, cg->comm->gpu, product->blocks, sizeof(double));
+    if (has_diagonals && !cg->resident.blocks)
+        cg_store_band(&cg->band, local, scope);
+    const int64_t blocks = cg_product_block_sums(local, &cg->band, product,
+                                                 cg->spmv.matrix->split->halo.message_count > 0);
+    if (blocks > 0 && cg_leaves_sums_open(&cg->task)) {
+        cg->task.open_sums = cg->task.workspace->open_sums;
+    } else if (blocks > 0) {
+        product->blocks = blocks;
+        product->block_sums = scope_alloc_zeroed(scope, cg->comm->gpu, blocks, sizeof(double));
+    }
 }
 
 /* The length is alike on all ranks. Up to two batches follow the stop of a solve, and neither
@@ -182,11 +205,15 @@ int cg_init(struct rb_cg_plan *cg, struct scope *scope, struct cg_kernels kernel
                           cg_resident_vectors(options)))
             return -1;
         cg->task.keeps_x_current = cg->resident.blocks > 0;
-        if (kernels.route == DOTS_ON_GPU && !comm->is_divided && matrix->rows > 0 &&
-            !cg->resident.blocks)
-            cg->task.partial_sums = workspace->partial_sums;
-        if (kernels.fuses_product && matrix->rows > 0)
+        if (!comm->is_divided && matrix->rows > 0 && !cg->resident.blocks)
+            leave_sums_open(cg);
+        if (can_fuse_product(cg))
             fuse_product(cg, scope);
+        const bool sets_all_grids =
+            !cg->product.is_fused || cg_product_has_own_kernel(&cg->product, &cg->band);
+        cg->task.max_blocks = cg->task.partial_sums && sets_all_grids
+                                  ? cg_fewest_blocks(&cg->task, options->algorithm)
+                                  : CG_MAX_BLOCKS;
         cg->graphs.error = scope->error;
         scope_defer(scope, drop_graphs, cg);
         if (comm_agree(comm, NULL, 0) == 0)
