@@ -83,7 +83,7 @@ static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_s
     own->is_deterministic = on_any_rank[VARIES] == 0;
     const struct cg_kernels fused = {cg_pass_fused, DOTS_ON_GPU, .fuses_product = true,
                                      .may_stay_resident = on_any_rank[NAMES_FORMAT] == 0};
-    const struct cg_kernels exact = {cg_pass_exact, DOTS_EXACT};
+    const struct cg_kernels exact = {cg_pass_exact, DOTS_EXACT, .fuses_product = true};
     cg_init(&own->cg, &own->scope, options->reproducible ? exact : fused, options);
     return comm_leave(comm);
 }
