@@ -8,7 +8,17 @@ import scipy.io
 import scipy.sparse
 import scipy.sparse.linalg
 
-from cg_cases import ALGORITHMS, GPU_METHODS, cg, on_cpu_and_gpu, random_system, system
+from cg_cases import (
+    ALGORITHMS,
+    GPU_METHODS,
+    cg,
+    dominant,
+    gappy_band,
+    on_cpu_and_gpu,
+    ragged,
+    random_system,
+    system,
+)
 from declared import gpu_variants, storages
 from gpu_sharing import TRANSPORTS, run_over
 
@@ -164,6 +174,59 @@ def test_random_systems_take_the_steps_that_scipy_takes(bench, case, ranks):
         assert float(row["value"]) == pytest.approx(iterates[-1].sum(), abs=near), row
 
 
+def assert_iterates_of_scipy(bench, matrices, ranks, **keys):
+    """An odd and an even number of iterations end with x updated in different ways."""
+    random = np.random.default_rng(0)
+    vectors = {name: random.normal(size=(2, a.shape[0])) for name, a in matrices.items()}
+    keys |= {"tolerance": 0, "max_iters": [9, 10], "partition": "rows"}
+    benchmarks = [
+        cg(**system(bench, name, matrices[name], rhs=b, initial=start), **keys)
+        for name, (b, start) in vectors.items()
+    ]
+    rows = bench.run(*benchmarks, ranks=ranks).ok_rows()
+    for row in rows:
+        matrix, (b, start) = matrices[row["benchmark"]], vectors[row["benchmark"]]
+        x = scipy_iterates(matrix, b, start, row["preconditioner"], int(row["max_iters"]))[-1]
+        residual = np.linalg.norm(b - matrix @ x) / np.linalg.norm(b)
+        assert float(row["error"]) == pytest.approx(residual, rel=1e-6), row
+        assert float(row["value"]) == pytest.approx(x.sum(), abs=1e-7), row
+    return rows
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_library_takes_the_steps_of_scipy_in_the_form_that_it_chooses(bench, ranks):
+    """cuSPARSE's CSR can lose a row where a rank has 32."""
+    nodes = scipy.sparse.triu(scipy.sparse.random(600, 600, 0.01, random_state=1), 1)
+    matrices = {
+        "ragged": ragged(6000, 1),
+        "blocks": dominant(scipy.sparse.kron(nodes, np.ones((3, 3)))),
+        "few": ragged(32, 2),
+    }
+    keys = {"variant": "library", "algorithm": ["classic", "pipelined"]}
+    for row in assert_iterates_of_scipy(bench, matrices, ranks, **keys):
+        forms = (
+            "(sorted-)?sell|op"
+            if (row["benchmark"], ranks) == ("few", 1)
+            else "csr(-alg2)?|(sorted-)?sell|3x3|op"
+        )
+        assert re.fullmatch(forms, row["detail"]), row
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_band_with_gaps_takes_the_steps_of_scipy(bench, ranks):
+    """A thread loads the diagonals in batches. The last band has too many to be stored by half."""
+    matrices = {
+        "narrow": gappy_band(3001, [1, 64], 1),
+        "wide": gappy_band(2500, [1, 2, 31, 32, 33, 100, 257, 700, 701, 1000], 2),
+        "widest": gappy_band(1000, range(1, 32), 3),
+        "too-wide": gappy_band(1000, range(1, 33), 4),
+    }
+    keys = {"variant": "tuned", "storage": "diagonals", "algorithm": ALGORITHMS[:2]}
+    assert_iterates_of_scipy(bench, matrices, ranks, **keys)
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_the_solution_is_saved_and_can_be_the_next_start(bench, algorithm):
     matrix, b, _ = random_system(1)
@@ -208,7 +271,7 @@ def test_a_large_system_stops_where_the_cpu_does(bench, side):
     ("side", "env"), [(384, {}), (384, {"RANKBENCH_NO_PDL": "1"}), (385, {}), (1501, {})]
 )
 def test_each_kind_of_pass_takes_the_steps_of_the_cpu(bench, side, env):
-    """The last size with one element a thread, the next, and one whose passes go backward."""
+    """The last size with a few elements a thread, the next, and one whose passes go backward."""
     keys = cg(size=side * side, preconditioner="none", tolerance=0, max_iters=11)
     rows = bench.run(
         keys | {"variant": ["cpu", "library", "tuned", "reproducible"]},

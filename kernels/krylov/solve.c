@@ -9,6 +9,16 @@ enum {
     BATCH_ENTRIES = 1 << 23, /* an iteration on this many takes far longer than its launches */
 };
 
+/* From a caller's vector to one of the plan. */
+static void take_vector(const struct rb_cg_plan *cg, void *own, const void *given)
+{
+    if (cg->given_rows)
+        indexed_move_gpu(cg->comm->gpu, (struct indexed){cg->task.dtype, cg->given_rows,
+                                                         cg->task.vectors.count, own, given});
+    else
+        memory_copy(cg->comm->gpu, own, given, cg->vector_bytes);
+}
+
 /* One allocation holds the vectors and the workspace: each takes longer than a small solve. */
 static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
 {
@@ -32,7 +42,8 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
         {&v->n, is_pipelined},
         {&v->z, is_pipelined},
         {&v->q, is_pipelined && options->preconditioner == RB_CG_CUSTOM},
-        {&own_inverse, options->preconditioner == RB_CG_JACOBI && !options->inverse_diagonal},
+        {&own_inverse,
+         options->preconditioner == RB_CG_JACOBI && (!options->inverse_diagonal || cg->given_rows)},
     };
     const int64_t alignment =
         cg->comm->gpu && cg->vector_bytes > LARGE_ALIGNMENT / 2 ? LARGE_ALIGNMENT : SMALL_ALIGNMENT;
@@ -53,6 +64,10 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
     cg->task.workspace = has_workspace ? (struct cg_workspace *)next : NULL;
     if (!own_inverse)
         return;
+    if (options->inverse_diagonal) {
+        take_vector(cg, own_inverse, options->inverse_diagonal);
+        return;
+    }
     cg_invert_diagonal(cg->comm->gpu, cg->spmv.local.matrix, own_inverse,
                        &cg->report->has_bad_diagonal);
     gpu_synchronize(cg->comm->gpu, STREAM_COMPUTE);
@@ -60,20 +75,43 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
         error_from_status(scope->error, RB_ERROR_DIAGONAL);
 }
 
+/* For a rank that is alone. An open sum must be cleared by a kernel between two steps, which the
+ * pipelined algorithm lacks. It must also be made only once, but a caller's M repeats (r, r). */
+static void leave_sums_open(struct rb_cg_plan *cg)
+{
+    if (cg->kernels.route == DOTS_ON_GPU)
+        cg->task.partial_sums = cg->task.workspace->partial_sums;
+    else if (cg->options.algorithm != RB_CG_PIPELINED && cg->options.preconditioner != RB_CG_CUSTOM)
+        cg->task.open_sums = cg->task.workspace->open_sums;
+}
+
+/* Exact sums over several ranks need whole rows, and the epilogue has only a rank's own columns. */
+static bool can_fuse_product(const struct rb_cg_plan *cg)
+{
+    return cg->kernels.fuses_product && cg->options.algorithm != RB_CG_PIPELINED &&
+           cg->task.vectors.count > 0 &&
+           (cg->kernels.route != DOTS_EXACT || (cg->task.open_sums && cg->spmv.local.plan));
+}
+
 static void fuse_product(struct rb_cg_plan *cg, struct scope *scope)
 {
-    const struct rb_dist_matrix *matrix = cg->spmv.matrix;
+    const struct spmv *local = &cg->spmv.local;
+    const bool has_diagonals = local->info.format == RB_SPMV_DIA;
     struct cg_product *product = &cg->product;
     *product = (struct cg_product){
         .is_fused = true,
-        .forms_direction =
-            cg->options.algorithm == RB_CG_CLASSIC && cg->spmv.local.info.format == RB_SPMV_DIA,
+        .forms_direction = cg->options.algorithm == RB_CG_CLASSIC && has_diagonals,
     };
-    product->blocks =
-        cg_product_block_sums(&cg->spmv.local, product, matrix->split->halo.message_count > 0);
-    if (product->blocks > 0)
-        product->block_sums =
-            scope_alloc_zeroed(scope, cg->comm->gpu, product->blocks, sizeof(double));
+    if (has_diagonals && !cg->resident.blocks)
+        cg_store_band(&cg->band, local, scope);
+    const int64_t blocks = cg_product_block_sums(local, &cg->band, product,
+                                                 cg->spmv.matrix->split->halo.message_count > 0);
+    if (blocks > 0 && cg_leaves_sums_open(&cg->task)) {
+        cg->task.open_sums = cg->task.workspace->open_sums;
+    } else if (blocks > 0) {
+        product->blocks = blocks;
+        product->block_sums = scope_alloc_zeroed(scope, cg->comm->gpu, blocks, sizeof(double));
+    }
 }
 
 /* The length is alike on all ranks. Up to two batches follow the stop of a solve, and neither
@@ -166,11 +204,16 @@ int cg_init(struct rb_cg_plan *cg, struct scope *scope, struct cg_kernels kernel
                           cg_resident_kernel(matrix->dtype, options->algorithm),
                           cg_resident_vectors(options)))
             return -1;
-        if (kernels.route == DOTS_ON_GPU && !comm->is_divided && matrix->rows > 0 &&
-            !cg->resident.blocks)
-            cg->task.partial_sums = workspace->partial_sums;
-        if (kernels.fuses_product && matrix->rows > 0)
+        cg->task.keeps_x_current = cg->resident.blocks > 0;
+        if (!comm->is_divided && matrix->rows > 0 && !cg->resident.blocks)
+            leave_sums_open(cg);
+        if (can_fuse_product(cg))
             fuse_product(cg, scope);
+        const bool sets_all_grids =
+            !cg->product.is_fused || cg_product_has_own_kernel(&cg->product, &cg->band);
+        cg->task.max_blocks = cg->task.partial_sums && sets_all_grids
+                                  ? cg_fewest_blocks(&cg->task, options->algorithm)
+                                  : CG_MAX_BLOCKS;
         cg->graphs.error = scope->error;
         scope_defer(scope, drop_graphs, cg);
         if (comm_agree(comm, NULL, 0) == 0)
@@ -271,7 +314,9 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     void *x = cg->task.vectors.x; /* the graphs hold its address, so it is the plan's own */
     if (cg->captured_with && cg->captured_with != cg->comm->allreduce && cg->comm->can_capture)
         plan_batches(cg);
-    cg->task.vectors.b = system->b;
+    cg->task.vectors.b = cg->given_rows ? cg->task.vectors.r : system->b;
+    if (cg->given_rows) /* the first residual then replaces b */
+        take_vector(cg, cg->task.vectors.r, system->b);
     cg->task.set = 0;
     cg->has_solved = true;
     cg->preconditioner_has_failed = false;
@@ -283,7 +328,7 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     else
         cg->report->control = cg_control_for(control, task.totals[DOT_DELTA]);
     if (system->start)
-        memory_copy(gpu, x, system->start, cg->vector_bytes);
+        take_vector(cg, x, system->start);
     else
         memory_set(gpu, x, 0, cg->vector_bytes);
     cg_start(cg);
@@ -291,7 +336,7 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     if (task.control) {
         iterate_on_gpu(cg, system->max_iterations, control.tolerance > 0, may_wait);
         task = cg_task_of(cg);
-        cg_end_on_gpu(&task, cg->report, system->x);
+        cg_end_on_gpu(&task, cg->report, system->x, cg->given_rows);
         return;
     }
     iterate_on_host(cg, system->max_iterations);
@@ -303,9 +348,7 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
 
 struct cg_scalars cg_last_scalars(const struct rb_cg_plan *cg)
 {
-    /* The host may have queued steps that the GPU did not take. */
-    const struct cg_scalars *sets = cg->report->control.scalars;
-    return sets[sets[1].iteration > sets[0].iteration];
+    return cg_last_step(&cg->report->control);
 }
 
 struct rb_cg_result cg_result(const struct rb_cg_plan *cg)
