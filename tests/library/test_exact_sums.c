@@ -36,11 +36,14 @@ static void expect_exact(enum rb_op op, const struct array *x, const struct arra
     static struct rb_workspace workspace;
     if (!memory)
         workspace = workspace_new(&memory);
-    const struct array result = array_new(DTYPE_F64, 1, 0);
+    const struct array result =
+        array_new(dtype_has_16_bits(x->dtype) ? DTYPE_F32 : DTYPE_F64, 1, 0);
+    const struct array difference = array_new(DTYPE_F64, 1, 0);
     const struct array negative = array_new(DTYPE_I64, RB_SUPERACCUMULATOR_WORDS, 0);
     int64_t *words = negative.host;
     add_on_host(words, op, x, y);
-    const double expected = superaccumulator_round(words, 0, LIMBS - 1, RB_F64);
+    const double expected =
+        superaccumulator_round(words, 0, LIMBS - 1, type_of_dtype(result.dtype));
     for (int i = 0; i < LIMBS; i++)
         words[i] = -words[i];
     const bool is_finite =
@@ -55,10 +58,11 @@ static void expect_exact(enum rb_op op, const struct array *x, const struct arra
         expect_result(&result, expected);
         upload(&negative);
         OK(rb_superaccumulator_add(negative.gpu, &reduction, NULL));
-        OK(rb_superaccumulator_round(negative.gpu, 1, RB_F64, result.gpu, NULL));
-        expect_result(&result, is_finite ? 0 : expected);
+        OK(rb_superaccumulator_round(negative.gpu, 1, RB_F64, difference.gpu, NULL));
+        expect_result(&difference, is_finite ? 0 : expected);
     }
     array_free(&result);
+    array_free(&difference);
     array_free(&negative);
 }
 
