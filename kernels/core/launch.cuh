@@ -170,6 +170,6 @@ __device__ inline Pack<T, Size> load_once(const Pack<T, Size> *pack)
     static_assert(sizeof(Bits) == sizeof *pack);
     const Bits bits = __ldcs(reinterpret_cast<const Bits *>(pack));
     Pack<T, Size> value;
-    memcpy(static_cast<void *>(&value), &bits, sizeof value);
+    memcpy(&value, &bits, sizeof value);
     return value;
 }

@@ -47,7 +47,7 @@ __device__ static bool add_as_one_sum(DigitTable<float> &table, const float (&ba
 }
 
 template <class Terms>
-__global__ static void __launch_bounds__(MAX_THREADS)
+__global__ static void __launch_bounds__(MAX_THREADS, 1)
     sum_exactly(Terms terms, int64_t count, exact_output output)
 {
     using T = typename Terms::Term;

@@ -13,9 +13,6 @@
 
 #include "kernels/primitives/reduce/terms.cuh"
 
-/* Sixteen bytes of any elements. As a Pack<__half>, they would take a register each. */
-using PackBits = Pack<uint32_t>;
-
 template <class Terms>
 struct ScannedTile {
     using T = typename Terms::Data;

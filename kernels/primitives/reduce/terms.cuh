@@ -102,23 +102,32 @@ auto with_terms(const rb_reduction &reduction, Use use)
  * terms, so alignment changes no result.
  */
 
+/* Sixteen bytes of any elements. As a Pack<__half>, they would take a register each. */
+using PackBits = Pack<uint32_t>;
+
+template <class T>
+using Loaded = std::conditional_t<sizeof(T) == 2, PackBits, Pack<T>>;
+
 /* Past the end a pack is filled with data that changes no result, so that no use of it needs a
  * test: a test would keep the next load from starting. A `Short` array may fit in L2, so it should
  * stay there for the next call. */
 template <class Terms, bool Aligned, bool Short, class Index, class T = typename Terms::Data>
-__device__ inline Pack<T> load_or_fill(const T *data, Index pack, Index packs)
+__device__ inline Loaded<T> load_or_fill(const T *data, Index pack, Index packs)
 {
-    Pack<T> loaded;
-    for (T &element : loaded.at)
+    Pack<T> elements;
+    for (T &element : elements.at)
         element = Terms::neutral();
+    auto loaded = same_bits<Loaded<T>>(elements);
     if (pack < packs) {
-        if constexpr (Aligned && Short)
-            loaded = same_bits<Pack<T>>(__ldg(reinterpret_cast<const int4 *>(data) + pack));
-        else if constexpr (Aligned)
-            loaded = load_once(reinterpret_cast<const Pack<T> *>(data) + pack);
-        else
+        if constexpr (Aligned && Short) {
+            loaded = same_bits<Loaded<T>>(__ldg(reinterpret_cast<const int4 *>(data) + pack));
+        } else if constexpr (Aligned) {
+            loaded = load_once(reinterpret_cast<const Loaded<T> *>(data) + pack);
+        } else {
             for (int i = 0; i < Pack<T>::SIZE; i++)
-                loaded.at[i] = data[pack * Pack<T>::SIZE + i];
+                elements.at[i] = data[pack * Pack<T>::SIZE + i];
+            loaded = same_bits<Loaded<T>>(elements);
+        }
     }
     return loaded;
 }
@@ -149,7 +158,7 @@ __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned block
 #pragma unroll 1
     for (Index first = blockIdx.x * tile + threadIdx.x; OneTrip || first < packs;
          first += blocks * tile) {
-        Data xs[LOADS_IN_FLIGHT], ys[LOADS_IN_FLIGHT] = {};
+        Loaded<typename Terms::Data> xs[LOADS_IN_FLIGHT], ys[LOADS_IN_FLIGHT] = {};
         if (__builtin_expect(aligned, true))
             load_packs<true, OneTrip>(terms, xs, ys, first, packs);
         else
@@ -161,8 +170,8 @@ __device__ inline void for_each_batch(Terms terms, int64_t count, unsigned block
             typename Terms::Term batch[BATCH];
 #pragma unroll
             for (int i = done; i < done + BATCH; i++)
-                batch[i - done] = Terms::of(xs[i / Data::SIZE].at[i % Data::SIZE],
-                                            ys[i / Data::SIZE].at[i % Data::SIZE]);
+                batch[i - done] = Terms::of(same_bits<Data>(xs[i / Data::SIZE]).at[i % Data::SIZE],
+                                            same_bits<Data>(ys[i / Data::SIZE]).at[i % Data::SIZE]);
             if constexpr (Terms::HAS_INDEX)
                 take(batch, [&](unsigned i) {
                     const uint64_t pack = first + (done + i) / Data::SIZE * blockDim.x;
