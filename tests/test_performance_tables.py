@@ -68,7 +68,7 @@ def test_a_sum_meets_the_peers_that_promise_no_more(tmp_path):
     suite = made_up_suite(tmp_path, {"workload": "reduce", "dtype": "f32"}, *cases)
     assert "| the faster of `cub-atomic` and `cub` | 0.90× in geometric mean" in headline(suite)
     assert "`reproducible` | `cub-reproducible` | 1.50× in geometric mean" in headline(suite)
-    assert "| reduce f32, 1,000 | `tuned` | `cub-atomic` | 0.90× |" in losses(suite)
+    assert "| sums f32, 1,000 | `tuned` | `cub-atomic` | 0.90× |" in losses(suite)
 
 
 def test_the_headline_of_spmv_is_for_the_files_and_the_best_peer(tmp_path):

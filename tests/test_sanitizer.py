@@ -59,13 +59,22 @@ def ragged_benchmarks():
     ]
 
 
+def family_of(workload):
+    """The families run side by side, since one run of all takes minutes."""
+    if workload in ("spmv", "cg"):
+        return workload
+    return "jacobi" if workload.startswith("j") else "reductions"
+
+
+@pytest.mark.parametrize("family", ["cg", "jacobi", "reductions", "spmv"])
 @pytest.mark.parametrize(("tool", "ranks"), [("memcheck", 1), ("memcheck", 2), ("racecheck", 1)])
-def test_compute_sanitizer_is_clean(bench, tool, ranks):
+def test_compute_sanitizer_is_clean(bench, tool, ranks, family):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("needs compute-sanitizer")
     benchmarks = [
         {"variant": gpu_variants(keys["workload"]), "min_samples": 1, "timer": "wall", **keys}
         for keys in ragged_benchmarks()
+        if family_of(keys["workload"]) == family
     ]
     through = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "99"]
     if tool == "racecheck":  # it reports hazards inside cuSPARSE's own CSR kernel

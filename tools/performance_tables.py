@@ -58,7 +58,9 @@ class Problem:
 
     @property
     def full_name(self) -> str:
-        return f"{self.tuned.workload} {self.tuned.setting('dtype')}, {self.name}"
+        case = self.tuned
+        kind = case.benchmark if case.workload == "reduce" else case.workload
+        return f"{kind} {case.setting('dtype')}, {self.name}"
 
     @property
     def is_generated(self) -> bool:
@@ -83,12 +85,14 @@ class Contest:
     ours: str
     peers: tuple[str, ...]  # a problem counts if the first ran
     subject: str
+    benchmark: str = ""  # or any
 
     def leads(self, suite: "Suite") -> list[tuple[Problem, float]]:
         return [
             (problem, problem.lead(self.peers, self.ours))
             for problem in suite.problems(self.workload)
             if {self.ours, self.peers[0]} <= problem.variants.keys()
+            and self.benchmark in ("", problem.tuned.benchmark)
         ]
 
     @property
@@ -98,12 +102,24 @@ class Contest:
 
 
 SUMS = (
-    Contest("reduce", "tuned", ("cub-atomic", "cub"), "sums in any order"),
-    Contest("reduce", "tuned", ("cub",), "sums with the same bits on every run"),
-    Contest("reduce", "reproducible", ("cub-reproducible",), "sums with the same bits on any GPU"),
+    Contest("reduce", "tuned", ("cub-atomic", "cub"), "sums in any order", "sums"),
+    Contest("reduce", "tuned", ("cub",), "sums with the same bits on every run", "sums"),
+    Contest(
+        "reduce",
+        "reproducible",
+        ("cub-reproducible",),
+        "sums with the same bits on any GPU",
+        "sums",
+    ),
+)
+OTHER_REDUCTIONS = (
+    Contest("reduce", "tuned", ("cub",), "sums in a graph, with a hot cache", "hot-sums"),
+    Contest("reduce", "tuned", ("cub",), "`argmax`", "extremes"),
+    Contest("reduce", "reproducible", ("cub-reproducible",), "a `dot` of `wide` data", "wide-dots"),
 )
 SPMV = Contest("spmv", "tuned", SPMV_PEERS, "SpMV")
 SEGMENTS = Contest("segments", "tuned", ("cub",), "rows and segments")
+MESH_CG = Contest("cg", "tuned", ("library",), "an iteration of CG on meshes", "meshes")
 CG = (
     Contest("cg", "tuned", ("library",), "an iteration of CG"),
     Contest("cg", "reproducible", ("library",), "CG with the same bits on any ranks"),
@@ -118,7 +134,7 @@ class Suite:
             raise InputError(f"{folder}: needs one whole run, with no case wrong or preempted")
         self.cases = cases
         names = [name for name in self.run.parameters if name not in self.run.method_parameters]
-        groups = group_by(cases, lambda case: (case.workload, *case.values(names)))
+        groups = group_by(cases, lambda case: (case.benchmark, case.workload, *case.values(names)))
         self._problems = [Problem({case.variant: case for case in own}) for own in groups.values()]
         self.gb_per_s = next(case.peak_gb_per_s for case in cases if case.gpus)
         with open(self.run.folder / "results.csv", newline="", encoding="utf-8") as file:
@@ -175,13 +191,14 @@ def sums(suite: Suite) -> str:
     shown = [
         problem
         for problem in suite.problems("reduce")
-        if problem.tuned.setting("dtype") == "f32" and problem.tuned.size in SHOWN_SUM_SIZES
+        if (problem.tuned.benchmark, problem.tuned.setting("dtype")) == ("sums", "f32")
+        and problem.tuned.size in SHOWN_SUM_SIZES
     ]
     times = [["floor", *(f"{suite.floor_us(problem.tuned.bytes):.1f}" for problem in shown)]]
     for name in dict.fromkeys(name for problem in shown for name in problem.variants):
         times.append([f"`{name}`", *(problem.time(name) for problem in shown)])
     header = ["f32, µs", *(problem.name for problem in shown)]
-    summary = table(["Ours", "Against", "Speed"], contest_rows(suite, SUMS))
+    summary = table(["Ours", "Against", "Speed"], contest_rows(suite, (*SUMS, *OTHER_REDUCTIONS)))
     return f"{summary}\n\n{table(header, times)}"
 
 
@@ -192,7 +209,7 @@ def over_floor(suite: Suite, problem: Problem) -> float:
 def segments_over_floor(suite: Suite) -> str:
     ratios = [over_floor(suite, problem) for problem in suite.problems("segments")]
     mean, worst = factor(geometric_mean(ratios)), factor(max(ratios))
-    return f"{mean} its time in geometric mean, {worst} at most"
+    return f"{mean} as long in geometric mean, {worst} at most"
 
 
 def segments(suite: Suite) -> str:
@@ -210,7 +227,11 @@ def segments(suite: Suite) -> str:
     ]
     first = next(iter(shapes.values()))
     header = [f"`{one.tuned.setting('op')}` of {one.tuned.setting('dtype')}" for one in first]
-    return table(["Lengths, mean", *header], rows)
+    summary = (
+        f"Against the floor, `tuned` takes {segments_over_floor(suite)}. Against `cub`, its speed "
+        f"is {mean_and_least([lead for _, lead in SEGMENTS.leads(suite)])}."
+    )
+    return f"{summary}\n\n{table(['Lengths, mean', *header], rows)}"
 
 
 def spmv_table(suite: Suite, problems: Sequence[Problem]) -> str:
@@ -288,7 +309,7 @@ def losses(suite: Suite) -> str:
             f"`{problem.best(contest.peers).variant}`",
             factor(lead),
         )
-        for contest in (*SUMS, SEGMENTS, SPMV, *CG)
+        for contest in (*SUMS, *OTHER_REDUCTIONS, SEGMENTS, SPMV, *CG)
         for problem, lead in contest.leads(suite)
         if lead < LEAST_LEAD
     )
@@ -307,6 +328,12 @@ def headline(suite: Suite) -> str:
             mean_and_least([problem.lead(SPMV_PEERS) for problem in matrices]),
         ],
     ]
+    if leads := [lead for _, lead in MESH_CG.leads(suite)]:
+        subject = f"an iteration of CG on {len(leads)} meshes: `tuned`"
+        rows.append([subject, "CG on the best method of cuSPARSE", mean_and_least(leads)])
+    if suite.problems("segments"):
+        subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"
+        rows.append([subject, "the memory's limit", segments_over_floor(suite)])
     return table([f"On one {suite.run.machine}", "Against", "Speed"], rows)
 
 
