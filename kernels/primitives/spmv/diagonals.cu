@@ -1,4 +1,4 @@
-/* Builds sliced DIA: one walk over the rows finds the slices' widths, and one fills them.
+/* Builds sliced DIA: one walk over the rows finds the slices' widths, and one writes their headers.
  */
 #include "kernels/primitives/spmv/diagonals.cuh"
 
@@ -11,8 +11,8 @@ constexpr int MAX_SLICE_WIDTH = 256;
 /* Equal widths may cost this share more memory. */
 constexpr double EVEN_WIDTH_ALLOWANCE = 1.03;
 
-/* Calls emit(index, header, entry) for each diagonal of the warp's slice, with this lane's entry or
- * -1. Returns their number, or one more than MAX_SLICE_WIDTH. */
+/* Calls emit(index, header) for each diagonal of the warp's slice. Returns their number, or one
+ * more than MAX_SLICE_WIDTH. */
 template <class Emit>
 __device__ static int walk_slice(CsrPattern csr, int64_t row, Emit emit)
 {
@@ -24,8 +24,7 @@ __device__ static int walk_slice(CsrPattern csr, int64_t row, Emit emit)
         if (offset == INT_MAX || width > MAX_SLICE_WIDTH)
             return width;
         const bool joins = has_more && key == offset;
-        emit(width, diagonal_header{offset, __ballot_sync(ALL_LANES, joins)},
-             joins ? entries.x : -1);
+        emit(width, diagonal_header{offset, __ballot_sync(ALL_LANES, joins)});
         entries.x += joins;
     }
 }
@@ -36,7 +35,7 @@ __global__ static void measure_slices(CsrPattern csr, int64_t *widths, int *wide
     const bool given_up = __any_sync(ALL_LANES, *(volatile int *)widest > MAX_SLICE_WIDTH);
     if (slice * WARP >= csr.rows || given_up)
         return;
-    const int width = walk_slice(csr, row, [](int, diagonal_header, int) {});
+    const int width = walk_slice(csr, row, [](int, diagonal_header) {});
     if (row % WARP == 0) {
         widths[slice] = width;
         if (width > *(volatile int *)widest)
@@ -44,21 +43,45 @@ __global__ static void measure_slices(CsrPattern csr, int64_t *widths, int *wide
     }
 }
 
-template <class T>
-__global__ static void fill_slices(Csr<T> csr, diagonals matrix)
+__global__ static void write_headers(CsrPattern csr, diagonals matrix)
 {
     const int64_t row = thread_index(), slice = row / WARP;
     if (slice * WARP >= csr.rows)
         return;
-    const int64_t first = matrix.width ? slice * matrix.width : matrix.start[slice];
-    const auto store = [&](int index, diagonal_header header, int entry) {
-        const int64_t at = (first + index) * WARP + row % WARP;
+    diagonal_header *headers =
+        matrix.header + (matrix.width ? slice * matrix.width : matrix.start[slice]);
+    const auto store = [&](int index, diagonal_header header) {
         if (row % WARP == 0)
-            matrix.header[first + index] = header;
-        static_cast<T *>(matrix.value)[at] = entry < 0 ? 0 : csr.value[entry];
+            headers[index] = header;
     };
     for (int index = walk_slice(csr, row, store); index < matrix.width; index++)
-        store(index, diagonal_header{}, -1);
+        store(index, diagonal_header{});
+}
+
+/* The headers tell which diagonals a row's entries are on, so it reads no columns. */
+template <class T>
+__global__ static void fill_slices(Csr<T> csr, diagonals matrix)
+{
+    constexpr int LOADS = DIAGONAL_LOADS_IN_FLIGHT;
+    const int64_t row = thread_index(), slice = row / WARP;
+    if (slice * WARP >= csr.rows)
+        return;
+    const int lane = threadIdx.x % WARP;
+    const int64_t end = matrix.width ? (slice + 1) * matrix.width : matrix.start[slice + 1];
+    const T *source = csr.value + csr.extent(row).x;
+    for (int64_t first = matrix.width ? end - matrix.width : matrix.start[slice]; first < end;
+         first += LOADS) {
+        const int left = int(end - first);
+        const unsigned lanes = lane < min(left, LOADS) ? matrix.header[first + lane].lanes : 0;
+        T value[LOADS];
+#pragma unroll
+        for (int i = 0; i < LOADS; i++)
+            value[i] = __shfl_sync(ALL_LANES, lanes, i) >> lane & 1 ? *source++ : 0;
+#pragma unroll
+        for (int i = 0; i < LOADS; i++)
+            if (i < left)
+                static_cast<T *>(matrix.value)[(first + i) * WARP + lane] = value[i];
+    }
 }
 
 cudaError_t diagonals_fill(const diagonals *matrix, const rb_csr *csr, cudaStream_t stream)
@@ -89,6 +112,7 @@ bool diagonals_build(builder *builder, diagonals *matrix, const rb_csr *csr, dou
 
     *matrix = {csr->rows, even ? widest : 0, start, kept_array<diagonal_header>(builder, count),
                kept_array<char>(builder, count * WARP * value_bytes)};
+    launch(builder, write_headers, grid_over(csr->rows), CsrPattern(*csr), *matrix);
     if (builder->status == RB_SUCCESS)
         builder_note(builder, diagonals_fill(matrix, csr, builder->stream));
     return true;
