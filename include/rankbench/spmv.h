@@ -27,7 +27,8 @@ enum rb_spmv_format {
     RB_SPMV_DIA = 1,        /* sliced DIA: a copy by diagonals, with no column indices */
     RB_SPMV_MERGE_PATH = 3, /* the caller's CSR, cut into tiles of equal work */
     RB_SPMV_SORTED = 4,     /* a copy in blocks of rows, each sorted by column; not deterministic */
-    RB_SPMV_COMPRESSED = 6  /* a copy in tiles of equal size, with 12-bit indices */
+    RB_SPMV_COMPRESSED = 6, /* a copy in tiles of equal size, with 12-bit indices */
+    RB_SPMV_JAGGED = 7 /* a copy in tiles of rows sorted by length; up to 1,023 entries a row */
 };
 
 struct rb_spmv_options {

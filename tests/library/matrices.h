@@ -3,13 +3,15 @@
 
 #include "tests/library/gpu_arrays.h"
 
-static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO, RB_SPMV_DIA, RB_SPMV_MERGE_PATH,
-                                              RB_SPMV_SORTED, RB_SPMV_COMPRESSED};
+static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO,       RB_SPMV_DIA,
+                                              RB_SPMV_MERGE_PATH, RB_SPMV_SORTED,
+                                              RB_SPMV_COMPRESSED, RB_SPMV_JAGGED};
 
 enum structure {
     BANDED,    /* five diagonals */
     UNORDERED, /* random columns, in any order and with repeats; some rows are empty */
     SKEWED,    /* the same, with a few rows of thousands */
+    NODES,     /* up to five rows have the same columns; a few rows have a thousand */
     NO_ENTRIES,
     LONG_ROWS /* random columns, and every row has a thousand or more */
 };
@@ -19,13 +21,28 @@ struct test_matrix {
     struct rb_csr csr;
 };
 
+/* Rows of one node have the same number here. */
+static inline int64_t node_of(int row)
+{
+    return row / 5 * 2 + (row % 5 < (int)(random_bits(3, row / 5) % 5));
+}
+
 static inline int row_length(enum structure structure, int row)
 {
     if (structure == BANDED || structure == NO_ENTRIES)
         return structure == BANDED ? 5 : 0;
+    if (structure == NODES)
+        return node_of(row) % 200 == 2 ? 1023 : (int)(random_bits(1, node_of(row)) % 40);
     if (structure == LONG_ROWS)
         return 1000 + (int)(random_bits(1, row) % 500);
     return structure == SKEWED && row % 1000 == 7 ? 5000 : (int)(random_bits(1, row) % 7);
+}
+
+static inline uint64_t column_of(enum structure structure, int row, int index, int entry)
+{
+    if (structure == NODES)
+        return 2 * node_of(row) + random_bits(node_of(row), index) % 300;
+    return structure == BANDED ? (uint64_t)row + index : random_bits(2, entry);
 }
 
 /* Its arrays are aligned to their elements only. */
@@ -40,8 +57,7 @@ static inline struct test_matrix matrix_new(enum structure structure, enum dtype
     matrix.values = array_new(dtype, entries, 1);
     for (int row = 0, entry = 0; row < rows; row++)
         for (int i = 0; i < row_length(structure, row); i++, entry++)
-            set(&matrix.columns, entry,
-                (int)((structure == BANDED ? (uint64_t)row + i : random_bits(2, entry)) % columns));
+            set(&matrix.columns, entry, (int)(column_of(structure, row, i, entry) % columns));
     upload(&matrix.offsets);
     upload(&matrix.columns);
     fill(&matrix.values, PATTERN_SMALL, 3);

@@ -10,7 +10,10 @@ static void expect_formats_work(enum structure structure, enum dtype dtype, int 
         const enum rb_spmv_format format = FORMATS[i];
         const struct rb_spmv_options options = {format};
         struct rb_spmv_plan *plan = NULL;
-        if (structure == SKEWED && rows > 7 && format == RB_SPMV_DIA) {
+        const bool is_too_long = format == RB_SPMV_DIA
+                                     ? structure == SKEWED || structure == NODES
+                                     : format == RB_SPMV_JAGGED && structure == SKEWED;
+        if (is_too_long && rows > 9) {
             assert_int_equal(rb_spmv_plan_create(&plan, &matrix.csr, &options, NULL),
                              RB_ERROR_FORMAT);
             continue;

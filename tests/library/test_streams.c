@@ -18,10 +18,12 @@ struct pipeline {
 
 static struct pipeline pipeline_new(enum rb_spmv_format format, int rows, int rounds)
 {
-    struct pipeline pipeline = {
-        matrix_new(format == RB_SPMV_DIA ? BANDED : SKEWED, DTYPE_F64, rows, rows),
-        array_new(DTYPE_F64, rows, 1), array_new(DTYPE_F64, rows, 0),
-        array_new(DTYPE_F64, (int64_t)SUMS * rounds, 0)};
+    struct pipeline pipeline = {matrix_new(format == RB_SPMV_DIA      ? BANDED
+                                           : format == RB_SPMV_JAGGED ? NODES
+                                                                      : SKEWED,
+                                           DTYPE_F64, rows, rows),
+                                array_new(DTYPE_F64, rows, 1), array_new(DTYPE_F64, rows, 0),
+                                array_new(DTYPE_F64, (int64_t)SUMS * rounds, 0)};
     fill(&pipeline.x, PATTERN_SMALL, (uint64_t)rows);
     pipeline.workspace = workspace_new(&pipeline.workspace_memory);
     OK(cudaStreamCreateWithFlags(&pipeline.stream, cudaStreamNonBlocking));

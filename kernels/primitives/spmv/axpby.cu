@@ -20,6 +20,12 @@ struct Axpby {
     }
 };
 
+template <class T>
+__device__ inline const void *vector_read_by(const Axpby<T> &epilogue)
+{
+    return epilogue.beta == 0 ? nullptr : epilogue.y;
+}
+
 cudaError_t axpby_configure(rb_spmv_plan *plan)
 {
     return with_real(plan->csr.type, [&](auto real) {

@@ -15,6 +15,8 @@ struct builder builder_begin(cudaStream_t stream)
     if (builder.status == RB_SUCCESS)
         builder.status =
             get_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, &builder.max_shared_bytes);
+    if (builder.status == RB_SUCCESS)
+        builder.status = get_attribute(cudaDevAttrL2CacheSize, &builder.l2_bytes);
     return builder;
 }
 

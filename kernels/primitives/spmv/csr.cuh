@@ -65,6 +65,14 @@ __device__ inline void load_products(T (&products)[Count], const int *columns, c
         products[i] *= column[i] < 0 ? 0 : x[column[i]];
 }
 
+/* The vector whose element an epilogue reads for each row, or NULL. An epilogue may overload this,
+ * so that a kernel can fetch the elements early. */
+template <class Epilogue>
+__device__ inline const void *vector_read_by(const Epilogue &)
+{
+    return nullptr;
+}
+
 /* The steps of a builder that need a type or a kernel. */
 
 template <class T>
@@ -113,6 +121,12 @@ void for_each(builder *builder, int64_t count, Body body)
            grid_within(divide_up(count, DEFAULT_THREADS), BLOCKS_PER_SM * builder->sm_count,
                        DEFAULT_THREADS),
            count, body);
+}
+
+/* How many of these lanes come before this one. */
+__device__ inline int lanes_before(unsigned lanes)
+{
+    return __popc(lanes & ((1U << threadIdx.x % WARP) - 1));
 }
 
 /* The last index from 1 to `last` for which `holds`, true up to some point, is true; or 0. */

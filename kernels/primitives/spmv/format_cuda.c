@@ -19,12 +19,20 @@ enum {
     /* Fewer do not repay clearing the sums of `sorted`, nor joining the pieces of long rows. */
     MIN_SORTED_ENTRIES_PER_SM = 16384,
     MIN_SKEWED_SORTED_ENTRIES_PER_SM = 49152,
+    SKEW_FACTOR = 8, /* of the longest row over the mean */
 };
 
 static double csr_bytes(const struct rb_csr *csr)
 {
     return (double)csr->entries * (double)(type_size(csr->type) + sizeof(int32_t)) +
            (double)csr->rows * sizeof(int32_t);
+}
+
+/* Whether most fetches of x need a cache line each. */
+static bool csr_is_scattered(struct builder *builder, const struct rb_csr *csr)
+{
+    enum { LINE_BYTES = 128 };
+    return csr_fetches_per_entry(builder, csr, LINE_BYTES) > 0.5;
 }
 
 /* 1, unless the rows are long enough to be cut, and their columns scattered. */
@@ -37,28 +45,42 @@ static int count_panels(struct builder *builder, const struct rb_csr *csr)
                : 1;
 }
 
+/* What the choice of a format depends on, beside the plan's matrix. */
+struct request {
+    struct rb_spmv_options options;
+    bool is_ordered;
+    int longest_row;
+    bool reorders; /* the rows, in the format `compressed` */
+};
+
 static bool build_format(struct builder *builder, struct rb_spmv_plan *plan,
-                         enum rb_spmv_format format, double max_bytes)
+                         enum rb_spmv_format format, const struct request *request)
 {
+    const struct rb_csr *csr = &plan->csr;
+    plan->format = format;
     switch (format) {
     case RB_SPMV_MERGE_PATH:
-        plan->format = RB_SPMV_MERGE_PATH;
-        return merge_path_build(builder, &plan->merge_path, &plan->csr);
+        return merge_path_build(builder, &plan->merge_path, csr);
     case RB_SPMV_COMPRESSED:
-        plan->format = RB_SPMV_COMPRESSED;
-        return compressed_build(builder, &plan->compressed, &plan->csr,
-                                count_panels(builder, &plan->csr));
+        return request->reorders ? compressed_build(builder, &plan->compressed, csr, 1,
+                                                    csr_find_order(builder, csr))
+                                 : compressed_build(builder, &plan->compressed, csr,
+                                                    count_panels(builder, csr), NULL);
+    case RB_SPMV_JAGGED:
+        return request->longest_row <= JAGGED_MAX_ROW && jagged_build(builder, &plan->jagged, csr);
     case RB_SPMV_SORTED:
-        plan->format = RB_SPMV_SORTED;
-        return sorted_build(builder, &plan->sorted, &plan->csr);
+        return sorted_build(builder, &plan->sorted, csr);
     default:
-        plan->format = RB_SPMV_DIA;
-        return diagonals_build(builder, &plan->diagonals, &plan->csr, max_bytes);
+        return diagonals_build(builder, &plan->diagonals, csr,
+                               request->options.format == RB_SPMV_AUTO
+                                   ? csr_bytes(csr)
+                                   : FORCED_ALLOWANCE * csr_bytes(csr) + FORCED_SLACK_BYTES);
     }
 }
 
-static bool sorting_pays(struct builder *builder, const struct rb_csr *csr, bool skewed)
+static bool sorting_pays(struct builder *builder, const struct rb_csr *csr, int longest_row)
 {
+    const bool skewed = longest_row / SKEW_FACTOR > csr->entries / csr->rows;
     const int min_entries = skewed ? MIN_SKEWED_SORTED_ENTRIES_PER_SM : MIN_SORTED_ENTRIES_PER_SM;
     if (csr->entries < min_entries * builder->sm_count)
         return false;
@@ -71,10 +93,10 @@ static bool sorting_pays(struct builder *builder, const struct rb_csr *csr, bool
 
 /* A copy that does not fit in memory is no failure: a format without a copy comes last. */
 static bool try_copy(struct builder *builder, struct rb_spmv_plan *plan, enum rb_spmv_format format,
-                     double max_bytes)
+                     const struct request *request)
 {
     const struct builder before = *builder;
-    const bool suits = build_format(builder, plan, format, max_bytes);
+    const bool suits = build_format(builder, plan, format, request);
     if (builder->status != RB_ERROR_OUT_OF_MEMORY)
         return suits;
     allocations_rewind(&builder->kept, before.kept);
@@ -83,32 +105,50 @@ static bool try_copy(struct builder *builder, struct rb_spmv_plan *plan, enum rb
     return false;
 }
 
-static void build_fastest(struct builder *builder, struct rb_spmv_plan *plan, bool deterministic,
-                          bool skewed)
+static bool build_fastest(struct builder *builder, struct rb_spmv_plan *plan,
+                          struct request *request)
 {
     const struct rb_csr *csr = &plan->csr;
     const int enough_warps = MIN_WARPS_PER_SM * builder->sm_count;
     const bool slices_fill_gpu =
         csr->rows / WARP >= enough_warps || csr->entries <= (int64_t)SHORT_ROW * csr->rows;
-    if (slices_fill_gpu && try_copy(builder, plan, RB_SPMV_DIA, csr_bytes(csr)))
-        return;
-    if (!deterministic && sorting_pays(builder, csr, skewed) &&
-        try_copy(builder, plan, RB_SPMV_SORTED, 0))
-        return;
-    if (csr->entries >= MIN_COMPRESSED_ENTRIES_PER_SM * builder->sm_count &&
-        csr->entries >= csr->rows && /* an empty row costs it as much as an entry */
-        try_copy(builder, plan, RB_SPMV_COMPRESSED, 0))
-        return;
-    build_format(builder, plan, RB_SPMV_MERGE_PATH, 0);
+    if (slices_fill_gpu && try_copy(builder, plan, RB_SPMV_DIA, request))
+        return true;
+    if (request->is_ordered)
+        return try_copy(builder, plan, RB_SPMV_JAGGED, request);
+    const bool fills_tiles = csr->entries >= MIN_COMPRESSED_ENTRIES_PER_SM * builder->sm_count &&
+                             csr->entries >= csr->rows; /* an empty row costs as much as an entry */
+    request->reorders =
+        fills_tiles && csr_gains_from_order(builder, csr, request->longest_row, true);
+    if (!request->reorders && !request->options.deterministic &&
+        sorting_pays(builder, csr, request->longest_row) &&
+        try_copy(builder, plan, RB_SPMV_SORTED, request))
+        return true;
+    if (fills_tiles && try_copy(builder, plan, RB_SPMV_COMPRESSED, request))
+        return true;
+    return build_format(builder, plan, RB_SPMV_MERGE_PATH, request);
+}
+
+/* Beside the vectors of a solver. Such a copy stays in L2 from one call to the next. A larger one
+ * is read so that it leaves first: it would push out the vectors, and still be gone by the next
+ * call. */
+static bool fits_l2(const struct builder *builder, const struct rb_csr *csr)
+{
+    enum { VECTORS = 4, L2_PERCENT = 75 };
+    const size_t bytes = builder->kept.bytes + VECTORS * (size_t)csr->rows * type_size(csr->type);
+    return bytes <= (size_t)builder->l2_bytes * L2_PERCENT / 100;
 }
 
 void format_build(struct builder *builder, struct rb_spmv_plan *plan,
-                  struct rb_spmv_options options, bool skewed)
+                  struct rb_spmv_options options, bool is_ordered, int longest_row)
 {
-    if (options.format == RB_SPMV_AUTO)
-        build_fastest(builder, plan, options.deterministic, skewed);
-    else if (!build_format(builder, plan, options.format,
-                           FORCED_ALLOWANCE * csr_bytes(&plan->csr) + FORCED_SLACK_BYTES) &&
-             builder->status == RB_SUCCESS)
+    struct request request = {options, is_ordered, longest_row,
+                              options.format == RB_SPMV_COMPRESSED &&
+                                  csr_gains_from_order(builder, &plan->csr, longest_row, true)};
+    const bool suits = options.format == RB_SPMV_AUTO
+                           ? build_fastest(builder, plan, &request)
+                           : build_format(builder, plan, options.format, &request);
+    if (!suits && builder->status == RB_SUCCESS)
         builder->status = RB_ERROR_FORMAT;
+    plan->compressed.fits_l2 = plan->jagged.fits_l2 = fits_l2(builder, &plan->csr);
 }

@@ -10,6 +10,7 @@
 
 #include "kernels/primitives/spmv/compressed.cuh"
 #include "kernels/primitives/spmv/diagonals.cuh"
+#include "kernels/primitives/spmv/jagged.cuh"
 #include "kernels/primitives/spmv/merge_path.cuh"
 #include "kernels/primitives/spmv/sorted.cuh"
 
@@ -21,6 +22,8 @@ cudaError_t spmv_configure(const rb_spmv_plan *plan, int *resident_blocks)
         return cudaFuncSetAttribute(multiply_sorted<T, Epilogue>,
                                     cudaFuncAttributeMaxDynamicSharedMemorySize,
                                     plan->sorted.max_sum_bytes);
+    if (plan->format == RB_SPMV_JAGGED)
+        return configure_jagged(plan, multiply_jagged<T, Epilogue>, resident_blocks);
     if (plan->format != RB_SPMV_DIA)
         return cudaSuccess;
     return count_resident_blocks(resident_blocks, multiply_diagonals<T, Epilogue>, DIAGONAL_THREADS,
@@ -35,6 +38,9 @@ inline int64_t spmv_max_blocks(const rb_spmv_plan &plan, int threads_per_sm)
         return plan.merge_path.tiles;
     case RB_SPMV_COMPRESSED:
         return plan.compressed.panels == 1 ? plan.compressed.tiles : divide_up(plan.csr.rows, WARP);
+    case RB_SPMV_JAGGED:
+        return min_i64(plan.jagged.tiles,
+                       plan.sm_count * jagged_tile::BLOCKS_PER_SM * (1 + plan.more_waves));
     case RB_SPMV_SORTED:
         return max_i64(plan.sorted.blocks, piece_grid(plan.sorted).blocks.x);
     default:
@@ -54,6 +60,10 @@ cudaError_t spmv_launch(const rb_spmv_plan *plan, int resident_blocks, const T *
         return launch_merge_path(csr, plan->merge_path, x, epilogue, stream);
     case RB_SPMV_COMPRESSED:
         return launch_compressed(plan->compressed, x, epilogue, stream);
+    case RB_SPMV_JAGGED:
+        return launch_on(stream, multiply_jagged<T, Epilogue>,
+                         jagged_grid(plan->jagged, resident_blocks * (1 + plan->more_waves)),
+                         plan->jagged, x, epilogue);
     case RB_SPMV_SORTED:
         return launch_sorted(csr, plan->sorted, x, epilogue, stream);
     default:

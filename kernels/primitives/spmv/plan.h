@@ -21,7 +21,7 @@ struct allocations {
 struct builder {
     cudaStream_t stream;
     rb_status status;
-    int sm_count, max_shared_bytes;
+    int sm_count, max_shared_bytes, l2_bytes;
     struct allocations kept, scratch; /* the plan's, and those that end with the building */
 };
 
@@ -77,18 +77,34 @@ struct merge_path {
     uint64_t *parts;        /* of shared rows */
 };
 
-/* It stores `rows` rows for each panel. */
+/* It stores `rows` rows for each panel. With a `height` above 1, a stored row is a bundle of up to
+ * that many rows of the matrix, and there is one panel. */
 struct compressed {
-    int rows, panels;
-    const int *first_entry; /* of each stored row, in the CSR arrays */
+    int rows, panels, height, inverse_height;
+    const int *row_of; /* each bundle's `height` rows, or -1; NULL if they are 0, 1, 2 and so on */
+    const int *first_entry; /* of each row, or of each of its parts, in the CSR arrays */
     int64_t *row_start;     /* of each stored row, with one entry in each empty one */
     int tiles;
     struct tile_header *tile;
-    unsigned *code;   /* of each thread */
+    unsigned *code;   /* of each team */
     uint16_t *column; /* each tile's distinct ones, with 16 or 32 bits */
     void *value;
     uint64_t *parts; /* of shared rows */
     void *panel_sums;
+    bool fits_l2;
+    int lookahead; /* tiles between a block's own and the one that it prefetches for */
+};
+
+enum { JAGGED_MAX_ROW = 1023 };
+
+struct jagged {
+    int tiles;
+    struct jagged_header *header;
+    void *data;
+    int sum_units, column_units; /* of 16 bytes, in shared memory */
+    int shared_bytes;            /* of a block */
+    int max_shared_bytes;        /* for any matrix on this GPU */
+    bool fits_l2;
 };
 
 struct sorted {
@@ -113,6 +129,7 @@ struct rb_spmv_plan {
     struct diagonals diagonals;
     struct merge_path merge_path;
     struct compressed compressed;
+    struct jagged jagged;
     struct sorted sorted;
 
     int sm_count;
@@ -124,21 +141,39 @@ struct rb_spmv_plan {
 
 struct csr_findings {
     bool bad_row_offsets, bad_column_index;
-    bool skewed; /* a row is many times as long as the mean */
+    int longest_row;
 };
+
+/* All checks of a matrix that need no kernel. */
+rb_status csr_check_arrays(const struct rb_csr *csr, cudaStream_t stream);
 
 /* It reads no index that the sizes do not cover, so a malformed matrix is safe here. */
 struct csr_findings csr_inspect(struct builder *builder, const struct rb_csr *csr);
 
-/* Whether most fetches of x need a cache line each. For a matrix with many thousand entries. */
-bool csr_is_scattered(struct builder *builder, const struct rb_csr *csr);
+/* The distinct pieces of x, of `piece_bytes` each, that an entry adds to those of the entries
+ * near it. It takes samples, from a matrix with many thousand entries. */
+double csr_fetches_per_entry(struct builder *builder, const struct rb_csr *csr, int piece_bytes);
+
+/* For each row, the first row of its node: of the few consecutive rows that have the same columns.
+ * The array is scratch memory. */
+int *csr_find_nodes(struct builder *builder, const struct rb_csr *csr);
+
+/* Whether rows that are near in the matrix's graph are far apart in its order. If the vectors keep
+ * that order, a new one must also pay for scattered stores to y. */
+bool csr_gains_from_order(struct builder *builder, const struct rb_csr *csr, int longest_row,
+                          bool vectors_keep_order);
+
+/* For such a matrix: the row at each place of a better order, in scratch memory. The rows of a node
+ * stay together. */
+const int *csr_find_order(struct builder *builder, const struct rb_csr *csr);
 
 /* These return false, with no failure, for a matrix that the format does not suit. */
 bool diagonals_build(struct builder *builder, struct diagonals *diagonals, const struct rb_csr *csr,
                      double max_bytes);
 bool merge_path_build(struct builder *builder, struct merge_path *path, const struct rb_csr *csr);
 bool compressed_build(struct builder *builder, struct compressed *compressed,
-                      const struct rb_csr *csr, int panels);
+                      const struct rb_csr *csr, int panels, const int *order);
+bool jagged_build(struct builder *builder, struct jagged *jagged, const struct rb_csr *csr);
 bool sorted_build(struct builder *builder, struct sorted *sorted, const struct rb_csr *csr);
 
 /* Finds the cuts for the matrix's present row offsets. It only queues work. */
@@ -150,11 +185,17 @@ cudaError_t diagonals_fill(const struct diagonals *diagonals, const struct rb_cs
                            cudaStream_t stream);
 cudaError_t compressed_fill(const struct compressed *compressed, const struct rb_csr *csr,
                             cudaStream_t stream);
+cudaError_t jagged_fill(const struct jagged *jagged, const struct rb_csr *csr, cudaStream_t stream);
 cudaError_t sorted_fill(const struct sorted *sorted, const struct rb_csr *csr, cudaStream_t stream);
 
 /* Builds the format that the options name, or else the fastest, and sets the plan's `format`. */
 void format_build(struct builder *builder, struct rb_spmv_plan *plan,
-                  struct rb_spmv_options options, bool skewed);
+                  struct rb_spmv_options options, bool is_ordered, int longest_row);
+
+/* As rb_spmv_plan_create. With `is_ordered` it chooses a format that sums each row in the order of
+ * its entries, or gives RB_ERROR_FORMAT. */
+rb_status spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *matrix,
+                           struct rb_spmv_options options, bool is_ordered, rb_stream stream);
 
 /* rb_spmv's kernels. */
 cudaError_t axpby_configure(struct rb_spmv_plan *plan);

@@ -6,7 +6,7 @@
 static bool is_format(enum rb_spmv_format format)
 {
     return format == RB_SPMV_AUTO || format == RB_SPMV_DIA || format == RB_SPMV_MERGE_PATH ||
-           format == RB_SPMV_SORTED || format == RB_SPMV_COMPRESSED;
+           format == RB_SPMV_SORTED || format == RB_SPMV_COMPRESSED || format == RB_SPMV_JAGGED;
 }
 
 static rb_status check_arguments(const struct rb_csr *csr, struct rb_spmv_options options)
@@ -34,7 +34,13 @@ static rb_status check_with_cuda(const struct rb_csr *csr, cudaStream_t stream)
     return RB_SUCCESS;
 }
 
-static rb_status build(struct rb_spmv_plan *plan, struct rb_spmv_options options,
+rb_status csr_check_arrays(const struct rb_csr *csr, cudaStream_t stream)
+{
+    RETURN_IF_FAILED(check_arguments(csr, (struct rb_spmv_options){0}));
+    return check_with_cuda(csr, stream);
+}
+
+static rb_status build(struct rb_spmv_plan *plan, struct rb_spmv_options options, bool is_ordered,
                        cudaStream_t stream)
 {
     RETURN_IF_FAILED(check_with_cuda(&plan->csr, stream));
@@ -44,7 +50,7 @@ static rb_status build(struct rb_spmv_plan *plan, struct rb_spmv_options options
     if (findings.bad_row_offsets || findings.bad_column_index)
         builder.status = findings.bad_row_offsets ? RB_ERROR_ROW_OFFSETS : RB_ERROR_COLUMN_INDEX;
     if (builder.status == RB_SUCCESS)
-        format_build(&builder, plan, options, findings.skewed);
+        format_build(&builder, plan, options, is_ordered, findings.longest_row);
     if (builder.status == RB_SUCCESS)
         builder_note(&builder, axpby_configure(plan));
     plan->memory = builder.kept;
@@ -52,25 +58,32 @@ static rb_status build(struct rb_spmv_plan *plan, struct rb_spmv_options options
     return builder_end(&builder);
 }
 
-rb_status rb_spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *matrix,
-                              const struct rb_spmv_options *options, rb_stream stream)
+rb_status spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *matrix,
+                           struct rb_spmv_options options, bool is_ordered, rb_stream stream)
 {
     if (plan)
         *plan = NULL;
     if (!plan || !matrix)
         return RB_ERROR_NULL_POINTER;
-    const struct rb_spmv_options chosen = options ? *options : (struct rb_spmv_options){0};
-    RETURN_IF_FAILED(check_arguments(matrix, chosen));
+    RETURN_IF_FAILED(check_arguments(matrix, options));
     struct rb_spmv_plan *created = malloc(sizeof *created);
     if (!created)
         return RB_ERROR_OUT_OF_MEMORY;
-    *created = (struct rb_spmv_plan){*matrix, .format = chosen.format}; /* kept without rows */
-    const rb_status status = matrix->rows > 0 ? build(created, chosen, stream) : RB_SUCCESS;
+    *created = (struct rb_spmv_plan){*matrix, .format = options.format}; /* kept without rows */
+    const rb_status status =
+        matrix->rows > 0 ? build(created, options, is_ordered, stream) : RB_SUCCESS;
     if (status == RB_SUCCESS)
         *plan = created;
     else
         rb_spmv_plan_destroy(created);
     return status;
+}
+
+rb_status rb_spmv_plan_create(struct rb_spmv_plan **plan, const struct rb_csr *matrix,
+                              const struct rb_spmv_options *options, rb_stream stream)
+{
+    return spmv_plan_create(plan, matrix, options ? *options : (struct rb_spmv_options){0}, false,
+                            stream);
 }
 
 void rb_spmv_plan_destroy(struct rb_spmv_plan *plan)
@@ -113,6 +126,8 @@ rb_status rb_spmv_update_values(struct rb_spmv_plan *plan, rb_stream stream)
         return status_of_cuda(diagonals_fill(&plan->diagonals, &plan->csr, stream));
     if (plan->format == RB_SPMV_COMPRESSED)
         return status_of_cuda(compressed_fill(&plan->compressed, &plan->csr, stream));
+    if (plan->format == RB_SPMV_JAGGED)
+        return status_of_cuda(jagged_fill(&plan->jagged, &plan->csr, stream));
     if (plan->format == RB_SPMV_SORTED)
         return status_of_cuda(sorted_fill(&plan->sorted, &plan->csr, stream));
     return RB_SUCCESS; /* merge path reads the caller's array */
