@@ -133,13 +133,13 @@ def test_each_storage_has_the_dot_product_in_its_epilogue(bench, ranks):
         "grid": REFERENCES["laplace3d"][0],
     }
     keys = {"variant": "tuned", "algorithm": ALGORITHMS[:2], "preconditioner": "none"}
-    words = [word for word in storages("cg") if word != "diagonals"]
+    words = [word for word in storages("cg") if word not in ("diagonals", "jagged")]
     run = bench.run(
         cg(**system(bench, "arrow", arrow), **keys, storage=words),
         cg(name="grid", matrix="laplace3d", size=8000, **keys, storage=storages("cg")),
         ranks=ranks,
     )
-    assert len(run.rows) == 4 * len(words) + 2
+    assert len(run.rows) == 2 * len(words) + 2 * len(storages("cg"))
     for row in run.ok_rows():
         assert float(row["value"]) == pytest.approx(expected[row["benchmark"]], rel=1e-7), row
 

@@ -185,7 +185,7 @@ def test_fewer_rows_than_ranks(bench, case):
 def test_the_update_is_fused_into_every_storage(bench, data, ranks):
     keys = {"workload": "jor", "variant": "tuned", "min_samples": 1}
     every = storages("jor")
-    any_length = [name for name in every if name != "diagonals"]
+    any_length = [name for name in every if name not in ("diagonals", "jagged")]
     solved = {**keys, "matrix": str(data / "matrices/pde900.mtx"), "storage": every}
     solved["partition"] = "rows"  # which keeps the band, for `diagonals`
     long_rows = {**keys, "matrix": str(data / "matrices/arrow.mtx"), "storage": any_length}

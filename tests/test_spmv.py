@@ -10,7 +10,8 @@ from declared import generators, gpu_variants, storages
 from market import save_matrix
 
 # Of the 40 cases in test_every_storage. The other storages hold any matrix.
-MIN_SUITED_CASES = {"diagonals": 20}
+MIN_SUITED_CASES = {"diagonals": 20, "jagged": 32}
+JAGGED_MAX_ROW = 1023
 
 
 def ran(run, may_skip):
@@ -100,7 +101,7 @@ def random_structure(seed):
     """Dense blocks, with some rows and columns removed, on rows of very different lengths."""
     random = np.random.default_rng(seed)
     block, rows, columns = (
-        int(random.choice(c)) for c in ([1, 1, 2, 3, 6], *[[9, 700, 30000]] * 2)
+        int(random.choice(c)) for c in ([1, 1, 2, 3, 5, 6], *[[9, 700, 30000]] * 2)
     )
     lengths = random.pareto(random.uniform(1, 3), rows) * random.uniform(0.5, 2) * 30000 / rows
     row = np.repeat(np.arange(rows), np.minimum(lengths / block, columns).astype(int))
@@ -121,12 +122,19 @@ def test_every_storage_agrees_with_scipy_on_random_structures(bench):
     for name, matrix in matrices.items():
         scipy.io.mmwrite(bench.folder / name, matrix, symmetry="general")
     keys = {"workload": "spmv", "variant": "tuned", "storage": storages("spmv"), "min_samples": 1}
+    keys["dtype"] = ["f32", "f64"]
     rows = ran(bench.run({**keys, "matrix": list(matrices)}), "not suit")
-    assert len(rows) >= len(matrices) * (len(keys["storage"]) - 1)
+    for storage in set(keys["storage"]) - {"diagonals"}:
+        limit = JAGGED_MAX_ROW if storage == "jagged" else np.inf
+        held = [name for name, a in matrices.items() if np.diff(a.indptr).max() <= limit]
+        assert sorted(row["matrix"] for row in rows if row["storage"] == storage) == sorted(
+            held * 2
+        )
     for row in rows:
         matrix = matrices[row["matrix"]]
         y = matrix @ (1 + np.arange(matrix.shape[1]) % 7 / 8)
-        assert float(row["value"]) == y.sum(), row
+        is_exact = row["dtype"] == "f64" or y.max() < 2**21
+        assert float(row["value"]) == pytest.approx(y.sum(), rel=0 if is_exact else 1e-5), row
 
 
 @pytest.mark.gpu

@@ -12,7 +12,7 @@ module rankbench
     integer(c_int), parameter :: RB_F32 = 1, RB_F64 = 2, RB_I64 = 4
     integer(c_int), parameter :: RB_OP_SUM = 0, RB_OP_MIN = 3, RB_OP_MAX = 4
     integer(c_int), parameter :: RB_SPMV_AUTO = 0, RB_SPMV_DIA = 1, RB_SPMV_MERGE_PATH = 3
-    integer(c_int), parameter :: RB_SPMV_SORTED = 4, RB_SPMV_COMPRESSED = 6
+    integer(c_int), parameter :: RB_SPMV_SORTED = 4, RB_SPMV_COMPRESSED = 6, RB_SPMV_JAGGED = 7
     integer(c_int), parameter :: RB_CG_CLASSIC = 0, RB_CG_SINGLE_REDUCTION = 1, RB_CG_PIPELINED = 2
     integer(c_int), parameter :: RB_CG_NONE = 0, RB_CG_JACOBI = 1, RB_CG_CUSTOM = 2, RB_CG_NEVER = -1
     integer(c_int), parameter :: RB_CG_CONVERGED = 1, RB_CG_MAX_ITERATIONS = 2

@@ -1,8 +1,9 @@
 #include "kernels/lib/case_matrix.h"
 
 /* For each of STORAGE_WORDS. */
-static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO, RB_SPMV_DIA, RB_SPMV_MERGE_PATH,
-                                              RB_SPMV_SORTED, RB_SPMV_COMPRESSED};
+static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO,       RB_SPMV_DIA,
+                                              RB_SPMV_MERGE_PATH, RB_SPMV_SORTED,
+                                              RB_SPMV_COMPRESSED, RB_SPMV_JAGGED};
 
 static const char *const BLOCK_SIZES[MAX_BLOCK_SIDE + 1] = {
     [2] = "2x2", "3x3",   "4x4",   "5x5",   "6x6",   "7x7",   "8x8",  "9x9",

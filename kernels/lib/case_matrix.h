@@ -25,7 +25,7 @@ enum matrix_values { EACH_MATRIX_VALUES(AS_ENUMERATOR) };
     {"storage", "how `tuned` stores the matrix", PARAM_WORD, ROLE_METHOD, "auto", STORAGE_WORDS,   \
      .needs = TRAIT_TUNED}
 /* clang-format on */
-#define STORAGE_WORDS WORDS("auto", "diagonals", "tiles", "sorted", "compressed")
+#define STORAGE_WORDS WORDS("auto", "diagonals", "tiles", "sorted", "compressed", "jagged")
 
 /* The files that this process has read. */
 extern struct file_cache input_files;
