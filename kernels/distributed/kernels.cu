@@ -139,16 +139,15 @@ static int use_tuned(spmv *spmv, scope *scope, rb_spmv_options options, bool is_
     const rb_csr matrix = csr_public(spmv->matrix);
     rb_spmv_plan *plan = nullptr;
     rb_spmv_info info;
-    if (spmv_plan_error(scope->error, rb_spmv_plan_create(&plan, &matrix, &options,
-                                                          spmv->gpu->streams[STREAM_COMPUTE])))
-        return -1;
-    rb_spmv_plan_info(plan, &info);
-    if (is_ordered && info.format != RB_SPMV_DIA) { /* the others add in trees */
-        rb_spmv_plan_destroy(plan);
-        spmv->info.scratch_bytes = info.bytes + info.scratch_bytes;
+    const rb_status status =
+        spmv_plan_create(&plan, &matrix, options, is_ordered, spmv->gpu->streams[STREAM_COMPUTE]);
+    if (is_ordered && status == RB_ERROR_FORMAT) {
         spmv->run = spmv_by_threads;
         return 0;
     }
+    if (spmv_plan_error(scope->error, status))
+        return -1;
+    rb_spmv_plan_info(plan, &info);
     *spmv = {spmv->matrix, spmv->gpu, run_tuned, scope_defer(scope, destroy_tuned, plan), info};
     return error_status(scope->error);
 }
@@ -171,7 +170,6 @@ int dist_spmv_use_tuned(rb_dist_spmv_plan *plan, rb_dist_matrix *matrix, scope *
              {&matrix->split->remote, gpu},
              is_ordered,
              !is_ordered && matrix->boundary_lanes > 0};
-    options.deterministic |= is_ordered;
     if (use_tuned(&plan->local, scope, options, is_ordered))
         return -1;
     if (plan->local.plan && matrix->comm->can_capture && matrix->split->halo.message_count > 0 &&
