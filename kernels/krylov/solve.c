@@ -62,12 +62,8 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
     v->m = has_m ? v->m : v->w;
     v->inverse_diagonal = own_inverse ? own_inverse : options->inverse_diagonal;
     cg->task.workspace = has_workspace ? (struct cg_workspace *)next : NULL;
-    if (!own_inverse)
+    if (!own_inverse || options->inverse_diagonal)
         return;
-    if (options->inverse_diagonal) {
-        take_vector(cg, own_inverse, options->inverse_diagonal);
-        return;
-    }
     cg_invert_diagonal(cg->comm->gpu, cg->spmv.local.matrix, own_inverse,
                        &cg->report->has_bad_diagonal);
     gpu_synchronize(cg->comm->gpu, STREAM_COMPUTE);
@@ -317,6 +313,8 @@ void cg_solve(struct rb_cg_plan *cg, const struct rb_cg_system *system, bool may
     cg->task.vectors.b = cg->given_rows ? cg->task.vectors.r : system->b;
     if (cg->given_rows) /* the first residual then replaces b */
         take_vector(cg, cg->task.vectors.r, system->b);
+    if (cg->given_rows && cg->options.inverse_diagonal) /* the caller may have changed it */
+        take_vector(cg, (void *)cg->task.vectors.inverse_diagonal, cg->options.inverse_diagonal);
     cg->task.set = 0;
     cg->has_solved = true;
     cg->preconditioner_has_failed = false;
