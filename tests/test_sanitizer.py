@@ -80,7 +80,7 @@ def test_compute_sanitizer_is_clean(bench, tool, ranks):
 
 @pytest.mark.parametrize(
     ("tool", "program"),
-    [("memcheck", name) for name in ("reduce", "spmv", "streams", "arguments")]
+    [("memcheck", name) for name in ("reduce", "spmv", "streams", "arguments", "cg_order")]
     + [("racecheck", "spmv")],
 )
 def test_the_library_is_clean(tmp_path, tool, program):

@@ -5,6 +5,7 @@
  *   dots.c          the dot products, from a rank's sums to the totals
  *   solve.c         a plan's memory, and the loop of a solve
  *   resident.cu     the three algorithms once more, for a system that fits in shared memory
+ *   reorder.cu      a copy of a system on one GPU, in a better order
  *   band.cu         a storage for stencils that keeps one half of the matrix
  *   public_cuda.c   the calls of rankbench/cg.h
  */

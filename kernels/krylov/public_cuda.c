@@ -3,6 +3,7 @@
 
 #include "kernels/core/status.h"
 #include "kernels/krylov/cg.h"
+#include "kernels/krylov/reorder.h"
 
 struct own_plan {
     struct rb_cg_plan cg; /* first, so that a pointer to it is one to the whole */
@@ -15,6 +16,8 @@ struct own_plan {
     struct rb_comm comm;
     struct split_matrix split;
     struct rb_dist_matrix matrix;
+    struct reordered reordered;
+    bool needs_no_copy; /* of the matrix, for its SpMV */
 };
 
 static rb_status check_options(const struct rb_cg_options *options, const struct csr *matrix)
@@ -36,8 +39,26 @@ static rb_status check_options(const struct rb_cg_options *options, const struct
     return check_gpu_can_reach(options->inverse_diagonal);
 }
 
+/* A caller's preconditioner needs the caller's order. The resident kernel finds its own, and then
+ * only the start of a solve needs an SpMV, which would never repay a copy of the matrix. */
+static rb_status improve_order(struct own_plan *own, const struct rb_csr *csr,
+                               const struct rb_cg_options *options, rb_stream stream)
+{
+    enum { MIN_ENTRIES_PER_SM = 4096, RESIDENT_ENTRIES_PER_SM = 40000 };
+    const int entries_per_sm = csr->entries / own->gpu.info.sm_count;
+    bool is_poor = false;
+    if (options->format == RB_SPMV_AUTO && options->preconditioner != RB_CG_CUSTOM &&
+        entries_per_sm >= MIN_ENTRIES_PER_SM)
+        RETURN_IF_FAILED(has_poor_order(&is_poor, csr, stream));
+    own->needs_no_copy =
+        is_poor && !options->reproducible && entries_per_sm < RESIDENT_ENTRIES_PER_SM;
+    return is_poor && !own->needs_no_copy ? reorder_system(&own->reordered, csr, stream)
+                                          : RB_SUCCESS;
+}
+
 /* rb_spmv_plan_create checks the rest. */
-static rb_status open_alone(struct own_plan *own, const struct rb_csr *csr, rb_stream stream)
+static rb_status open_alone(struct own_plan *own, const struct rb_csr *csr,
+                            const struct rb_cg_options *options, rb_stream stream)
 {
     if (!type_is_real(csr->type))
         return RB_ERROR_TYPE;
@@ -47,14 +68,19 @@ static rb_status open_alone(struct own_plan *own, const struct rb_csr *csr, rb_s
     own->comm = comm_alone(&own->gpu, &own->error);
     own->comm.clears_error = true;
     own->scope.error = &own->error;
+    if (gpu_init(&own->gpu, &own->error))
+        return error_to_status(&own->error);
+    RETURN_IF_FAILED(improve_order(own, csr, options, stream));
+    own->cg.given_rows = own->reordered.given_rows;
+    if (own->cg.given_rows)
+        csr = &own->reordered.csr;
     own->split = (struct split_matrix){{dtype_of_type(csr->type), csr->rows, csr->columns,
                                         csr->entries, (int32_t *)csr->row_offsets,
                                         (int32_t *)csr->column_indices, (void *)csr->values},
                                        {dtype_of_type(csr->type)},
                                        .mean_entries = csr->entries};
     own->matrix = (struct rb_dist_matrix){&own->comm, &own->split};
-    if (gpu_init(&own->gpu, &own->error) == 0)
-        own->matrix.exchange = exchange_create(&own->comm, &own->scope, NULL, 0);
+    own->matrix.exchange = exchange_create(&own->comm, &own->scope, NULL, 0);
     return error_to_status(&own->error);
 }
 
@@ -73,8 +99,10 @@ static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_s
         return comm_leave(comm);
 
     own->scope.error = comm->error;
-    dist_spmv_use_tuned(&own->cg.spmv, matrix, &own->scope,
-                        (struct rb_spmv_options){options->format}, options->reproducible);
+    dist_spmv_use_tuned(
+        &own->cg.spmv, matrix, &own->scope,
+        (struct rb_spmv_options){own->needs_no_copy ? RB_SPMV_MERGE_PATH : options->format},
+        options->reproducible);
     enum { VARIES, NAMES_FORMAT };
     double on_any_rank[] = {[VARIES] = !dist_spmv_info(&own->cg.spmv, &own->scope).deterministic,
                             [NAMES_FORMAT] = options->format != RB_SPMV_AUTO};
@@ -97,7 +125,7 @@ static rb_status create(struct rb_cg_plan **plan, struct rb_dist_matrix *matrix,
     struct own_plan *own = calloc(1, sizeof *own);
     rb_status status = !plan || !(matrix || csr) ? RB_ERROR_NULL_POINTER
                        : !own                    ? RB_ERROR_OUT_OF_MEMORY
-                       : csr                     ? open_alone(own, csr, stream)
+                       : csr                     ? open_alone(own, csr, &chosen, stream)
                                                  : RB_SUCCESS;
     if (matrix || status == RB_SUCCESS)
         status = build(own, matrix ? matrix : &own->matrix, status, &chosen, stream);
@@ -126,6 +154,7 @@ void rb_cg_plan_destroy(struct rb_cg_plan *plan)
     struct own_plan *own = (struct own_plan *)plan;
     if (own) {
         scope_close(&own->scope);
+        allocations_free(&own->reordered.memory);
         gpu_release(&own->gpu);
     }
     free(own);
@@ -137,6 +166,8 @@ rb_status rb_cg_plan_info(const struct rb_cg_plan *plan, struct rb_spmv_info *in
         return RB_ERROR_NULL_POINTER;
     const struct own_plan *own = (const struct own_plan *)plan;
     *info = dist_spmv_info(&plan->spmv, &own->scope);
+    info->bytes += own->reordered.memory.bytes;
+    info->scratch_bytes += own->reordered.scratch_bytes;
     info->deterministic = own->is_deterministic;
     return RB_SUCCESS;
 }
