@@ -126,6 +126,26 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     });
 }
 
+/* Its first tiles arrive while the kernel before still runs. */
+template <class T>
+__global__ static void __launch_bounds__(jagged_tile::THREADS, jagged_tile::BLOCKS_PER_SM)
+    multiply_in_order(const cg_task task, const cg_product product, const jagged matrix)
+{
+    const jagged_tile::Walk<T> walk(matrix);
+    run_product<T, ExactSums, false>(task, product,
+                                     [&](auto &epilogue) { walk.multiply(epilogue.x, epilogue); });
+}
+
+template <class T>
+static void launch_in_order(const cg_task &task, const cg_product &product, spmv *local)
+{
+    const rb_spmv_plan *plan = static_cast<const rb_spmv_plan *>(local->plan);
+    if (local->epilogue_blocks == 0)
+        GPU_TRY(task.gpu, configure_jagged(plan, multiply_in_order<T>, &local->epilogue_blocks));
+    launch_dependent<multiply_in_order<T>>(true, jagged_grid(plan->jagged, local->epilogue_blocks),
+                                           task, product, plan->jagged);
+}
+
 template <auto Kernel, class Matrix>
 static void launch_product(const cg_task &task, const cg_product &product,
                            const rb_spmv_plan &local, const Matrix &matrix)
@@ -142,7 +162,9 @@ static void multiply_local(const cg_task &task, const cg_product &product, spmv 
 {
     const rb_spmv_plan &plan = *static_cast<const rb_spmv_plan *>(local->plan);
     const T *x = static_cast<const T *>(product.x);
-    if (!cg_product_has_own_kernel(&product, &band))
+    if (SumsOf<PASS_DOT_P>::IS_EXACT && plan.format == RB_SPMV_JAGGED)
+        launch_in_order<T>(task, product, local);
+    else if (!cg_product_has_own_kernel(&product, &band))
         spmv_with_epilogue(local, x, DotEpilogue<T, const T *, SumsOf>{task, product, x});
     else if (band.count == 0)
         launch_product<multiply_direction<T, SumsOf>>(task, product, plan, plan.diagonals);
