@@ -92,7 +92,10 @@ def test_compute_sanitizer_is_clean(bench, tool, ranks, family):
 
 @pytest.mark.parametrize(
     ("tool", "program"),
-    [("memcheck", name) for name in ("reduce", "segments", "spmv", "streams", "arguments")]
+    [
+        ("memcheck", name)
+        for name in ("reduce", "segments", "spmv", "streams", "arguments", "cg_order")
+    ]
     + [("racecheck", "segments"), ("racecheck", "spmv")],
 )
 def test_the_library_is_clean(tmp_path, tool, program):

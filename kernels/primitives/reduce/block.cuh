@@ -190,15 +190,24 @@ __device__ inline T shuffle_from(T value, int lane)
         return __shfl_sync(ALL_LANES, value, lane);
 }
 
-/* Each lane gets the result from the nearest lane in `starts` up to itself, or from the first. */
-template <class Op, class T>
-__device__ inline T warp_segmented_scan(T value, unsigned starts)
+template <class T>
+__device__ inline T shuffle_up(T value, int distance)
 {
-    const int lane = threadIdx.x % WARP;
-    const int reach = __clz((starts | 1) << (WARP - 1 - lane));
+    if constexpr (IS_INDEXED<T>)
+        return {shuffle_up(value.value, distance), shuffle_up(value.index, distance)};
+    else
+        return __shfl_up_sync(ALL_LANES, value, distance);
+}
+
+/* Each lane gets the result from the nearest lane in `starts` up to itself, over every `stride`-th
+ * lane. `starts` must hold the first of those lanes. */
+template <class Op, class T>
+__device__ inline T warp_segmented_scan(T value, unsigned starts, int stride = 1)
+{
+    const int reach = __clz(starts << (WARP - 1 - threadIdx.x % WARP));
 #pragma unroll
     for (int step = 1; step < WARP; step *= 2)
-        if (const T earlier = shuffle_from(value, lane - step); step <= reach)
+        if (const T earlier = shuffle_up(value, step * stride); step * stride <= reach)
             value = in_order<Op>(earlier, value);
     return value;
 }

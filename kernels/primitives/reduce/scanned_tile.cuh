@@ -124,7 +124,7 @@ struct ScannedTile {
                                             : placed<Terms>(last, first + 31 - __clz(own_records));
         if (lane == 0 && !own_ends)
             tail = in_order<Op>(open, tail);
-        tail = warp_segmented_scan<Op>(tail, __ballot_sync(ALL_LANES, own_ends));
+        tail = warp_segmented_scan<Op>(tail, __ballot_sync(ALL_LANES, own_ends) | 1);
 
         const Result passed = shuffle_from(tail, (lane + WARP - 1) % WARP);
         if (const Result earlier = lane ? passed : open; own_ends) {
