@@ -118,6 +118,10 @@ benchmarks:
       - ../matrices/definite-solid.mtx
       - ../matrices/definite-large-solid.mtx
       - ../matrices/definite-blocks.mtx
+  - <<: *cg
+    name: shuffled-meshes
+    omit_if_missing: true
+    matrix:
       - ../matrices/definite-shuffled-solid.mtx
       - ../matrices/definite-shuffled-plate.mtx
       - ../matrices/definite-shuffled-blocks.mtx

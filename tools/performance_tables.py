@@ -329,7 +329,7 @@ def headline(suite: Suite) -> str:
         ],
     ]
     if leads := [lead for _, lead in MESH_CG.leads(suite)]:
-        subject = f"an iteration of CG on {len(leads)} meshes: `tuned`"
+        subject = f"an iteration of CG on {len(leads)} meshes in a good order: `tuned`"
         rows.append([subject, "CG on the best method of cuSPARSE", mean_and_least(leads)])
     if suite.problems("segments"):
         subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"

@@ -45,7 +45,7 @@ int timer_ready(struct timer *timer, const struct trial *trial)
     if (trial->gpu)
         gpu_settle();
     if (trial->gpu && !timer->gpu)
-        timer->gpu = gpu_timer_create(&timer->scope);
+        timer->gpu = gpu_timer_create(&timer->scope, true);
     if (!trial->gpu && !timer->flush_buffer && setting_word(trial->settings, "cache") == CACHE_COLD)
         make_flush_buffer(timer);
     return error_status(timer->scope.error);

@@ -63,8 +63,8 @@ void store_band(band *result, gpu *gpu, Csr<T> matrix, const UpperDiagonals &upp
     int64_t values = 0;
     for (int i = 0; i < upper.count; i++)
         values += zeros_before(upper.offset[i]) + length;
-    if (2 * values * int64_t(sizeof(T)) > gpu_free_bytes(gpu)) /* the caller needs memory too */
-        return;
+    if (2 * values * int64_t(sizeof(T)) > gpu_part_of(gpu, gpu_free_bytes(gpu)))
+        return; /* the caller needs memory too */
     T *next = static_cast<T *>(scope_alloc_zeroed(scope, gpu, values, sizeof(T)));
     if (!next)
         return;

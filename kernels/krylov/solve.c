@@ -72,7 +72,7 @@ static void place_vectors(struct rb_cg_plan *cg, struct scope *scope)
 }
 
 /* For a rank that is alone. An open sum must be cleared by a kernel between two steps, which the
- * pipelined algorithm lacks. It must also be made only once, but a caller's M repeats (r, r). */
+ * pipelined algorithm lacks. With a caller's preconditioner, (r, r) would be added to it twice. */
 static void leave_sums_open(struct rb_cg_plan *cg)
 {
     if (cg->kernels.route == DOTS_ON_GPU)

@@ -57,12 +57,13 @@ static void destroy_events(void *object)
     cudaEventDestroy(timer->stop);
 }
 
-gpu_timer *gpu_timer_create(scope *scope)
+gpu_timer *gpu_timer_create(scope *scope, bool evicts)
 {
     auto *timer = static_cast<gpu_timer *>(scope_new(scope, sizeof(gpu_timer)));
     if (!timer)
         return nullptr;
-    timer->flush_count = EVICTION_FACTOR * gpu_current()->info.l2_bytes / int64_t(sizeof(int4));
+    timer->flush_count =
+        evicts ? EVICTION_FACTOR * gpu_current()->info.l2_bytes / int64_t(sizeof(int4)) : 1;
     timer->flush_buffer =
         static_cast<int4 *>(scope_alloc(scope, gpu_current(), timer->flush_count, sizeof(int4)));
     timer->shared =

@@ -27,7 +27,8 @@ GPU_CODE void gpu_settle(void);
 
 struct gpu_timer;
 
-GPU_CODE struct gpu_timer *gpu_timer_create(struct scope *scope);
+/* One that `evicts` takes several times the size of L2 in memory. */
+GPU_CODE struct gpu_timer *gpu_timer_create(struct scope *scope, bool evicts);
 
 /* Empties L2 by reading another buffer: writing would leave dirty lines to be written back. */
 GPU_CODE void gpu_timer_evict(struct gpu_timer *timer);

@@ -289,7 +289,7 @@ static int choose(const struct spmv *spmv, struct cusparse_choice *choice, const
     const bool is_bsr = choice->method == SPMV_CUSPARSE_BSR;
     const bool is_cold = choice->method != SPMV_CUSPARSE_FASTEST;
     struct scope scope = {.error = error};
-    struct gpu_timer *timer = all.count > 1 || is_bsr ? gpu_timer_create(&scope) : NULL;
+    struct gpu_timer *timer = all.count > 1 || is_bsr ? gpu_timer_create(&scope, is_cold) : NULL;
     double least_us = INFINITY;
     *choice = all.at[0];
     for (int i = 0; i < all.count && timer; i++) {

@@ -50,7 +50,7 @@ static cudaError_t launch_pass(Terms terms, int64_t count, reduce_shape shape,
 {
     const auto kernel = shape.one_trip ? reduce_in_one_pass<Terms, Acc, true, Output>
                                        : reduce_in_one_pass<Terms, Acc, false, Output>;
-    /* Only a long array has more blocks than indices have slots, and its blocks loop. */
+    /* Indices take half of the slots. A shape with more blocks loops, so fewer do as well. */
     const int most = SINGLE_PASS_MAX_BLOCKS / (Terms::HAS_INDEX ? 2 : 1);
     return launch_on(stream, kernel, {unsigned(min(shape.blocks, most)), unsigned(shape.threads)},
                      terms, count, results, result);

@@ -99,7 +99,7 @@ int segments_prepare_cub(struct trial *trial)
     state->keeps_nan = false;
     alloc_scratch(trial);
     struct scope timing = {.error = trial->error};
-    struct gpu_timer *timer = gpu_timer_create(&timing);
+    struct gpu_timer *timer = gpu_timer_create(&timing, true);
     double least = INFINITY;
     enum cub_way best = CUB_NO_HINT;
     for (enum cub_way way = 0; way <= CUB_ONE_BY_ONE && !error_status(trial->error); way++) {
