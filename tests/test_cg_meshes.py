@@ -68,3 +68,15 @@ def test_every_storage(bench, ranks):
 
 def test_a_mesh_that_is_large_enough_for_a_new_order(bench):
     assert_scipys_steps(bench, {0: random_mesh(0, 800000, 0)}, 1, [{"variant": "reproducible"}])
+
+
+def test_solvers_on_a_mesh_whose_rows_the_storage_reorders(bench):
+    matrix, b, _ = random_mesh(0, 800000, 0)
+    keys = system(bench, "mesh", matrix, rhs=b) | {"workload": ["cg", "jor"], "partition": "rows"}
+    keys |= {"tolerance": 0, "max_iters": ITERATIONS, "min_samples": 1}
+    stored = {"variant": "tuned", "storage": ["compressed", "jagged"], "ranks": [1, 2]}
+    rows = bench.run(keys | stored, keys | {"variant": "cpu"}, ranks=2).ok_rows()
+    of_cpu = {row["workload"]: float(row["value"]) for row in rows if row["variant"] == "cpu"}
+    assert len(rows) == 10
+    for row in rows:
+        assert float(row["value"]) == pytest.approx(of_cpu[row["workload"]], rel=1e-9), row

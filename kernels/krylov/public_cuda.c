@@ -17,7 +17,6 @@ struct own_plan {
     struct split_matrix split;
     struct rb_dist_matrix matrix;
     struct reordered reordered;
-    bool needs_no_copy; /* of the matrix, for its SpMV */
 };
 
 static rb_status check_options(const struct rb_cg_options *options, const struct csr *matrix)
@@ -39,21 +38,19 @@ static rb_status check_options(const struct rb_cg_options *options, const struct
     return check_gpu_can_reach(options->inverse_diagonal);
 }
 
-/* A caller's preconditioner needs the caller's order. The resident kernel finds its own, and then
- * only the start of a solve needs an SpMV, which would never repay a copy of the matrix. */
+/* A caller's preconditioner needs the caller's order. A small system keeps it too: it usually gets
+ * the resident kernel, which finds an order of its own. */
 static rb_status improve_order(struct own_plan *own, const struct rb_csr *csr,
                                const struct rb_cg_options *options, rb_stream stream)
 {
     enum { MIN_ENTRIES_PER_SM = 4096, RESIDENT_ENTRIES_PER_SM = 40000 };
     const int entries_per_sm = csr->entries / own->gpu.info.sm_count;
+    const int least = options->reproducible ? MIN_ENTRIES_PER_SM : RESIDENT_ENTRIES_PER_SM;
     bool is_poor = false;
     if (options->format == RB_SPMV_AUTO && options->preconditioner != RB_CG_CUSTOM &&
-        entries_per_sm >= MIN_ENTRIES_PER_SM)
+        entries_per_sm >= least)
         RETURN_IF_FAILED(has_poor_order(&is_poor, csr, stream));
-    own->needs_no_copy =
-        is_poor && !options->reproducible && entries_per_sm < RESIDENT_ENTRIES_PER_SM;
-    return is_poor && !own->needs_no_copy ? reorder_system(&own->reordered, csr, stream)
-                                          : RB_SUCCESS;
+    return is_poor ? reorder_system(&own->reordered, csr, stream) : RB_SUCCESS;
 }
 
 /* rb_spmv_plan_create checks the rest. */
@@ -99,10 +96,8 @@ static rb_status build(struct own_plan *own, struct rb_dist_matrix *matrix, rb_s
         return comm_leave(comm);
 
     own->scope.error = comm->error;
-    dist_spmv_use_tuned(
-        &own->cg.spmv, matrix, &own->scope,
-        (struct rb_spmv_options){own->needs_no_copy ? RB_SPMV_MERGE_PATH : options->format},
-        options->reproducible);
+    dist_spmv_use_tuned(&own->cg.spmv, matrix, &own->scope,
+                        (struct rb_spmv_options){options->format}, options->reproducible);
     enum { VARIES, NAMES_FORMAT };
     double on_any_rank[] = {[VARIES] = !dist_spmv_info(&own->cg.spmv, &own->scope).deterministic,
                             [NAMES_FORMAT] = options->format != RB_SPMV_AUTO};

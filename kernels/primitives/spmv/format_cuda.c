@@ -19,6 +19,7 @@ enum {
     /* Fewer do not repay clearing the sums of `sorted`, nor joining the pieces of long rows. */
     MIN_SORTED_ENTRIES_PER_SM = 16384,
     MIN_SKEWED_SORTED_ENTRIES_PER_SM = 49152,
+    MAX_SOLVER_VECTORS = 12,
     SKEW_FACTOR = 8, /* of the longest row over the mean */
 };
 
@@ -78,16 +79,21 @@ static bool build_format(struct builder *builder, struct rb_spmv_plan *plan,
     }
 }
 
+static bool has_free(struct builder *builder, double bytes)
+{
+    size_t free_bytes = 0, total_bytes = 0;
+    builder_note(builder, cudaMemGetInfo(&free_bytes, &total_bytes));
+    return bytes <= (double)free_bytes;
+}
+
 static bool sorting_pays(struct builder *builder, const struct rb_csr *csr, int longest_row)
 {
     const bool skewed = longest_row / SKEW_FACTOR > csr->entries / csr->rows;
     const int min_entries = skewed ? MIN_SKEWED_SORTED_ENTRIES_PER_SM : MIN_SORTED_ENTRIES_PER_SM;
     if (csr->entries < min_entries * builder->sm_count)
         return false;
-    size_t free_bytes = 0, total_bytes = 0;
-    builder_note(builder, cudaMemGetInfo(&free_bytes, &total_bytes));
-    return SORTING_BYTES_PER_ENTRY * csr->entries + SORTING_BYTES_PER_ROW * csr->rows <=
-               (double)free_bytes &&
+    return has_free(builder,
+                    SORTING_BYTES_PER_ENTRY * csr->entries + SORTING_BYTES_PER_ROW * csr->rows) &&
            count_panels(builder, csr) == 1 && csr_is_scattered(builder, csr);
 }
 
@@ -114,8 +120,11 @@ static bool build_fastest(struct builder *builder, struct rb_spmv_plan *plan,
         csr->rows / WARP >= enough_warps || csr->entries <= (int64_t)SHORT_ROW * csr->rows;
     if (slices_fill_gpu && try_copy(builder, plan, RB_SPMV_DIA, request))
         return true;
+    /* Only a solver asks for ordered sums, and the copy must leave room for its vectors. */
+    const double vector_bytes = (double)csr->rows * (double)type_size(csr->type);
     if (request->is_ordered)
-        return try_copy(builder, plan, RB_SPMV_JAGGED, request);
+        return has_free(builder, csr_bytes(csr) + MAX_SOLVER_VECTORS * vector_bytes) &&
+               try_copy(builder, plan, RB_SPMV_JAGGED, request);
     const bool fills_tiles = csr->entries >= MIN_COMPRESSED_ENTRIES_PER_SM * builder->sm_count &&
                              csr->entries >= csr->rows; /* an empty row costs as much as an entry */
     request->reorders =
@@ -129,9 +138,9 @@ static bool build_fastest(struct builder *builder, struct rb_spmv_plan *plan,
     return build_format(builder, plan, RB_SPMV_MERGE_PATH, request);
 }
 
-/* Beside the vectors of a solver. Such a copy stays in L2 from one call to the next. A larger one
- * is read so that it leaves first: it would push out the vectors, and still be gone by the next
- * call. */
+/* Whether the plan's copy fits in L2 beside the vectors of a solver, and so stays there from call
+ * to call. A larger copy is read so that it leaves the cache first. Otherwise it would push out the
+ * vectors, and still be gone by the next call. */
 static bool fits_l2(const struct builder *builder, const struct rb_csr *csr)
 {
     enum { VECTORS = 4, L2_PERCENT = 75 };

@@ -135,7 +135,7 @@ struct Draft {
         sort_in_block(columns, slots);
     }
 
-    /* Without what measure_slices finds. */
+    /* It leaves out the members that measure_slices fills in. */
     __device__ Lane lane_at(const CsrPattern &csr, int index, int *first_entry) const
     {
         const bool has_row = index < header.rows;

@@ -45,7 +45,7 @@ struct alignas(8) SliceStarts {
     uint16_t codes;
 };
 
-/* Fewer than 32. */
+/* For a `count` below 32. */
 __device__ inline unsigned low_bits(uint64_t bits, int count)
 {
     return unsigned(bits) & ((1U << count) - 1);

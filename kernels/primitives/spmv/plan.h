@@ -134,7 +134,7 @@ struct rb_spmv_plan {
 
     int sm_count;
     int resident_blocks; /* of rb_spmv's kernel */
-    int more_waves;      /* of DIA's blocks: between waves, a transport's kernel can get an SM */
+    int more_waves;      /* for DIA and jagged: between waves, a transport's kernel gets an SM */
     struct allocations memory;
     size_t scratch_bytes;
 };
