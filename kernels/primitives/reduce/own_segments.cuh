@@ -1,7 +1,7 @@
 /* Finding the segments of a warp's part of the merge path, and going through them tile by tile. */
 #pragma once
 
-#include "kernels/primitives/reduce/segments.cuh"
+#include "kernels/primitives/reduce/segment_arrays.cuh"
 
 __device__ inline int64_t clamped(int64_t value, int64_t low, int64_t high)
 {

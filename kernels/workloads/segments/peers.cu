@@ -2,7 +2,7 @@
 #include <cub/device/device_segmented_reduce.cuh>
 
 #include "kernels/lib/reduction/cub.cuh"
-#include "kernels/primitives/reduce/segments.cuh"
+#include "kernels/primitives/reduce/segment_arrays.cuh"
 #include "kernels/workloads/segments/kernels.h"
 
 template <class Terms, int Group>
