@@ -33,7 +33,7 @@ LEAST_LEAD = 1.02  # anything less is a tie
 
 
 def readable(number: int) -> str:
-    return f"{number:,}" if count(number).isdecimal() or number < 1024 else powers(count(number))
+    return powers(count(number)) if "^" in count(number) else f"{number:,}"
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,6 @@ OTHER_REDUCTIONS = (
 )
 SPMV = Contest("spmv", "tuned", SPMV_PEERS, "SpMV")
 SEGMENTS = Contest("segments", "tuned", ("cub",), "rows and segments")
-MESH_CG = Contest("cg", "tuned", ("library",), "an iteration of CG on meshes", "meshes")
 CG = (
     Contest("cg", "tuned", ("library",), "an iteration of CG"),
     Contest("cg", "reproducible", ("library",), "CG with the same bits on any ranks"),
@@ -227,10 +226,7 @@ def segments(suite: Suite) -> str:
     ]
     first = next(iter(shapes.values()))
     header = [f"`{one.tuned.setting('op')}` of {one.tuned.setting('dtype')}" for one in first]
-    summary = (
-        f"Against the floor, `tuned` takes {segments_over_floor(suite)}. Against `cub`, its speed "
-        f"is {mean_and_least([lead for _, lead in SEGMENTS.leads(suite)])}."
-    )
+    summary = f"Against the floor, `tuned` takes {segments_over_floor(suite)}."
     return f"{summary}\n\n{table(['Lengths, mean', *header], rows)}"
 
 
@@ -328,9 +324,6 @@ def headline(suite: Suite) -> str:
             mean_and_least([problem.lead(SPMV_PEERS) for problem in matrices]),
         ],
     ]
-    if leads := [lead for _, lead in MESH_CG.leads(suite)]:
-        subject = f"an iteration of CG on {len(leads)} meshes in a good order: `tuned`"
-        rows.append([subject, "CG on the best method of cuSPARSE", mean_and_least(leads)])
     if suite.problems("segments"):
         subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"
         rows.append([subject, "the memory's limit", segments_over_floor(suite)])

@@ -1,7 +1,11 @@
 #!/usr/bin/env python3
-"""Rewrites the figures of docs/transports.md from a run of configs/shared-gpu.yaml."""
+"""Rewrites the figures of docs/transports.md from a run of configs/shared-gpu.yaml.
+
+A run of only the solvers, or only the sums, leaves the other table as it is.
+"""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,8 +33,7 @@ def fastest(cases: Sequence[Case], comms: Sequence[str], ranks: int, **keys: str
     )
 
 
-def solvers(suite: Suite) -> str:
-    cases = [case for case in suite.cases if case.workload in SOLVERS]
+def solvers(cases: Sequence[Case]) -> str:
     problems = group_by(cases, lambda case: Problem({"tuned": case}).name)
     ratios: dict[tuple[str, str], list[float]] = {}
     rows = []
@@ -58,8 +61,7 @@ def solvers(suite: Suite) -> str:
     )
 
 
-def sums(suite: Suite) -> str:
-    cases = [case for case in suite.cases if case.workload == "collective"]
+def sums(cases: Sequence[Case]) -> str:
     rows = []
     for size, own in group_by(cases, lambda case: int(case.message_bytes)).items():
         ours = [fastest(own, [comm], 4) for comm in DIRECT]
@@ -79,14 +81,23 @@ def sums(suite: Suite) -> str:
     return table([*header, "`ipc` over the first", "over the second"], rows)
 
 
+FIGURES = {"solvers": (SOLVERS, solvers), "sums": (("collective",), sums)}
+
+
 def with_figures(page: str, suite: Suite) -> str:
     facts = suite.run.facts
     machine = (
         f"On one {suite.run.machine}, with NCCL {facts['libraries.nccl']} and "
         f"NVSHMEM {facts['libraries.nvshmem']}:"
     )
-    figures = "\n\n".join([machine, solvers(suite), sums(suite)])
-    return PLACE.sub(lambda place: f"<!-- {place[1]} -->\n\n{figures}\n\n<!-- end -->", page)
+
+    def fill(place: re.Match[str]) -> str:
+        workloads, figure = FIGURES[place[1]]
+        if cases := [case for case in suite.cases if case.workload in workloads]:
+            return f"<!-- {place[1]} -->\n\n{machine}\n\n{figure(cases)}\n\n<!-- end -->"
+        return place[0]
+
+    return PLACE.sub(fill, page)
 
 
 def main() -> None:

@@ -6,10 +6,10 @@ command:
 - "configs/headline.yaml"
 - "--out"
 - "results/h100"
-started: "2027-01-02T15:21:17Z"
+started: "2027-01-04T15:09:42Z"
 job_ranks: 1
 nodes: 1
-planned_cases: 274
+planned_cases: 471
 parameters:
 - "variant"
 - "size"
@@ -19,9 +19,12 @@ parameters:
 - "block_size"
 - "blocks"
 - "accumulator"
+- "length"
+- "lengths"
 - "matrix"
 - "matrix_values"
 - "storage"
+- "partition"
 - "init"
 - "tolerance"
 - "max_iters"
@@ -40,6 +43,7 @@ parameters:
 - "ranks"
 - "seed"
 - "comm"
+- "allreduce"
 - "cache"
 - "timer"
 method_parameters:
@@ -48,9 +52,11 @@ method_parameters:
 - "blocks"
 - "accumulator"
 - "comm"
+- "allreduce"
 - "cache"
 - "timer"
 - "storage"
+- "partition"
 - "algorithm"
 - "recompute_every"
 - "preconditioner"
@@ -67,6 +73,7 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   stream:
@@ -77,6 +84,21 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
+    cache: "cold"
+    timer: "wall"
+  segments:
+    size: "16777216"
+    dtype: "f64"
+    op: "sum"
+    data: "uniform"
+    length: "1024"
+    lengths: "equal"
+    scaling: "strong"
+    ranks: "1"
+    seed: "1"
+    comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   spmv:
@@ -85,16 +107,19 @@ defaults:
     dtype: "f64"
     matrix_values: "native"
     storage: "auto"
+    partition: "auto"
     scaling: "strong"
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   jacobi2d:
     size: "64"
     dtype: "f64"
     init: "zero"
+    partition: "auto"
     tolerance: "1e-06"
     max_iters: "100000"
     check_every: "1"
@@ -105,6 +130,7 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   jacobi1d:
@@ -123,6 +149,7 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   jor:
@@ -131,6 +158,7 @@ defaults:
     dtype: "f64"
     matrix_values: "native"
     storage: "auto"
+    partition: "auto"
     transpose: "false"
     rhs: "ones"
     initial: "none"
@@ -146,6 +174,7 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   cg:
@@ -154,6 +183,7 @@ defaults:
     dtype: "f64"
     matrix_values: "native"
     storage: "auto"
+    partition: "auto"
     algorithm: "classic"
     recompute_every: "50"
     preconditioner: "none"
@@ -168,6 +198,7 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   pi-quad:
@@ -180,6 +211,7 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
   pi-mc:
@@ -192,11 +224,12 @@ defaults:
     ranks: "1"
     seed: "1"
     comm: "mpi"
+    allreduce: "auto"
     cache: "cold"
     timer: "wall"
 workloads:
   reduce:
-    description: "a sum, dot product, minimum or maximum of an array"
+    description: "a sum, dot product or extreme of an array"
     size_unit: "elements"
     run_name: "run"
     baseline: "cub"
@@ -287,6 +320,44 @@ workloads:
       cpu:
         description: "OpenMP, vectorised"
         traits: []
+  segments:
+    description: "a sum or extreme of each segment of an array"
+    size_unit: "elements"
+    run_name: "run"
+    baseline: "cub"
+    traits:
+    - "uneven-shares"
+    variants:
+      thread:
+        description: "a thread for each segment"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      warp:
+        description: "a warp for each segment"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      block:
+        description: "a block of 256 threads for each segment"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      cub:
+        description: "the fastest way that CUB has for the shape, found by timing each"
+        traits:
+        - "gpu"
+        - "keeps-inputs"
+      tuned:
+        description: "rb_reduce_segments: equal work for each warp, whatever the lengths"
+        traits:
+        - "gpu"
+        - "tuned"
+        - "keeps-inputs"
+      cpu:
+        description: "OpenMP, vectorised"
+        traits:
+        - "keeps-inputs"
   spmv:
     description: "a sparse matrix times a vector"
     size_unit: "rows"
@@ -540,6 +611,7 @@ workloads:
     traits:
     - "communicates"
     - "waits-for-host"
+    - "reuses-setup"
     - "iterations-vary"
     variants:
       textbook:
@@ -548,7 +620,7 @@ workloads:
         - "gpu"
         - "keeps-inputs"
       library:
-        description: "cuSPARSE, fused updates, the scalars on the GPU, and a CUDA graph"
+        description: "cuSPARSE's fastest SpMV, fused updates, the scalars on the GPU, and a CUDA graph"
         traits:
         - "gpu"
         - "keeps-inputs"
@@ -587,7 +659,7 @@ workloads:
         - "strategy"
         - "keeps-inputs"
       tuned:
-        description: "as `library`, with the tuned SpMV and the dot product in its epilogue"
+        description: "rb_cg_solve: as `library`, with the dot product in the tuned SpMV"
         traits:
         - "gpu"
         - "tuned"
@@ -727,19 +799,13 @@ workloads:
         description: "OpenMP, vectorised"
         traits:
         - "keeps-inputs"
-speedup:
-  conditions:
-  - "timer"
-  - "cache"
-  - "comm"
-  fallback: "cpu"
 build:
   version: "1.0.0"
-  commit: "89b5f89fd088"
+  commit: "42a87f051652"
   c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
-  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -I/opt/cccl/include/cccl -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
+  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -I/opt/cccl/include/cccl -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
 libraries:
   mpi: "Open MPI v4.1.6"
   cuda_runtime: "13.0"
@@ -747,10 +813,12 @@ libraries:
   cub: "3.5.0"
   cuda_driver: "13.0"
   nvidia_driver: "580.178.04"
+  nccl: "2.28.9"
+  nvshmem: "3.4.5"
 devices:
 - host: "vm"
   name: "NVIDIA H100 80GB HBM3"
-  uuid: "GPU-6f004eb3-9d89-1308-5ccf-75709f2f0607"
+  uuid: "GPU-9fa77a8c-2506-a6a9-d2a4-852c79af9975"
   bus_id: "0000:00:06.0"
   capability: 90
   memory_bytes: 85017493504
@@ -772,7 +840,7 @@ environment:
   PMIX_MCA_psec: "native"
 attempts:
 - attempt: 0
-  started: "2027-01-02T15:21:17Z"
+  started: "2027-01-04T15:09:42Z"
   hosts:
   - "vm"
   slurm_job: ""
@@ -850,6 +918,52 @@ config:
     timer: "events"
     min_samples: "21"
     max_seconds: "0.03"
+  - name: "hot-sums"
+    workload: "reduce"
+    variant:
+    - "cub"
+    - "tuned"
+    size:
+    - "10^3"
+    - "2^12"
+    - "10^4"
+    - "10^5"
+    - "10^6"
+    - "10^7"
+    - "10^8"
+    dtype: "f32"
+    timer: "batch"
+    min_samples: "21"
+    max_seconds: "0.03"
+  - name: "extremes"
+    workload: "reduce"
+    variant:
+    - "cub"
+    - "tuned"
+    size:
+    - "2^10"
+    - "2^18"
+    - "2^26"
+    dtype:
+    - "f32"
+    - "f16"
+    op: "argmax"
+    timer: "events"
+    min_samples: "21"
+    max_seconds: "0.03"
+  - name: "wide-dots"
+    workload: "reduce"
+    variant:
+    - "cub-reproducible"
+    - "reproducible"
+    - "tuned"
+    size: "30M"
+    dtype: "f64"
+    op: "dot"
+    data: "wide"
+    timer: "events"
+    min_samples: "21"
+    max_seconds: "0.03"
   - name: "ceiling"
     workload: "stream"
     variant: "tuned"
@@ -857,6 +971,32 @@ config:
     dtype:
     - "f32"
     - "f64"
+    timer: "events"
+    min_samples: "21"
+    max_seconds: "0.03"
+  - name: "segments"
+    workload: "segments"
+    variant:
+    - "cub"
+    - "tuned"
+    size: "2^26"
+    dtype:
+    - "f32"
+    - "f16"
+    op:
+    - "sum"
+    - "argmax"
+    length:
+    - "3"
+    - "16"
+    - "50"
+    - "768"
+    - "50257"
+    - "2^24"
+    lengths:
+    - "equal"
+    - "uniform"
+    - "powerlaw"
     timer: "events"
     min_samples: "21"
     max_seconds: "0.03"
@@ -1114,6 +1254,38 @@ config:
     min_samples: "7"
     max_seconds: "0.4"
     target_ci: "0"
+  - name: "meshes"
+    workload: "cg"
+    variant:
+    - "library"
+    - "tuned"
+    - "reproducible"
+    matrix:
+    - "/opt/rankbench/matrices/definite-small-plate.mtx"
+    - "/opt/rankbench/matrices/definite-plate.mtx"
+    - "/opt/rankbench/matrices/definite-solid.mtx"
+    - "/opt/rankbench/matrices/definite-large-solid.mtx"
+    - "/opt/rankbench/matrices/definite-blocks.mtx"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
+  - name: "shuffled-meshes"
+    workload: "cg"
+    variant:
+    - "library"
+    - "tuned"
+    - "reproducible"
+    matrix:
+    - "/opt/rankbench/matrices/definite-shuffled-solid.mtx"
+    - "/opt/rankbench/matrices/definite-shuffled-plate.mtx"
+    - "/opt/rankbench/matrices/definite-shuffled-blocks.mtx"
+    tolerance: "0"
+    max_iters: "200"
+    min_samples: "7"
+    max_seconds: "0.4"
+    target_ci: "0"
   - name: "pi-quad"
     workload: "pi-quad"
     variant:
@@ -1209,3 +1381,35 @@ inputs:
   parameter: "matrix"
   file: "small-elasticity.mtx"
   checksum: "95cc6adf-74037169"
+- benchmark: "meshes"
+  parameter: "matrix"
+  file: "definite-small-plate.mtx"
+  checksum: "0efd5f0d-12636256"
+- benchmark: "meshes"
+  parameter: "matrix"
+  file: "definite-plate.mtx"
+  checksum: "7b0e6fe6-183013822"
+- benchmark: "meshes"
+  parameter: "matrix"
+  file: "definite-solid.mtx"
+  checksum: "6bf2a235-62075254"
+- benchmark: "meshes"
+  parameter: "matrix"
+  file: "definite-large-solid.mtx"
+  checksum: "150a5153-391692232"
+- benchmark: "meshes"
+  parameter: "matrix"
+  file: "definite-blocks.mtx"
+  checksum: "354718e7-655494812"
+- benchmark: "shuffled-meshes"
+  parameter: "matrix"
+  file: "definite-shuffled-solid.mtx"
+  checksum: "3bbfe34a-62093724"
+- benchmark: "shuffled-meshes"
+  parameter: "matrix"
+  file: "definite-shuffled-plate.mtx"
+  checksum: "afeabc3d-381584735"
+- benchmark: "shuffled-meshes"
+  parameter: "matrix"
+  file: "definite-shuffled-blocks.mtx"
+  checksum: "c26b5304-82907353"
