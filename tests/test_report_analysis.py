@@ -99,6 +99,12 @@ def test_a_difference_within_the_noise_is_a_tie(analyse, fast, slow, spread, win
     assert found.summary[0]["fastest"].text == (winner or "tuned and cub")
 
 
+@pytest.mark.parametrize(("slow", "winner"), [(1.24, ""), (1.35, "tuned")])
+def test_a_batch_shows_a_difference_that_one_call_cannot(analyse, slow, winner):
+    found = analyse([case("cub", slow, timer="batch"), case("tuned", 1.2, timer="batch")])
+    assert found.column("winners", "winner") == [winner]
+
+
 def test_rank_counts_with_different_winners_are_named(analyse):
     few, many = {"cub": [20, 20], "tuned": [10, 10]}, {"cub": [10, 10], "tuned": [30, 30]}
     found = analyse([*sweep(few), *sweep(few, ranks=2), *sweep(many, ranks=4)])
@@ -112,6 +118,15 @@ def test_many_changes_of_lead_are_counted(analyse):
             {"cub": [20] * 5, "tuned": [40 if i == odd else 10 for i in range(5)]}, op=op
         )
     assert analyse(cases).summary[0]["changes"].text == "cub leads in 5 of 25 problems"
+
+
+@pytest.mark.parametrize(
+    ("lost", "said"), [(3, "with seed=1, seed=2 and seed=3"), (4, "in 4 of 9 problems")]
+)
+def test_parameters_with_another_winner_are_all_named_or_counted(analyse, lost, said):
+    cases = [case("cub", 20, seed=seed) for seed in range(1, 10)]
+    cases += [case("tuned", 25 if seed <= lost else 10, seed=seed) for seed in range(1, 10)]
+    assert analyse(cases).summary[0]["changes"].text == f"cub leads {said}"
 
 
 @pytest.mark.parametrize("status", ["wrong", "failed", "unconverged", "skipped"])

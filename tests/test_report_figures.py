@@ -91,6 +91,12 @@ def test_words_get_rows_and_other_conditions_get_their_own_figures(tmp_path):
     }
 
 
+def test_a_long_value_of_a_parameter_is_a_power_on_its_axis(tmp_path):
+    plots = swept(tmp_path, [case("cub", 5, steps=n) for n in (3, 1024, 2**24)])
+    (panel,) = canvas.draw(plots["reduce-steps"]).axes
+    assert [label.get_text() for label in panel.get_xticklabels()] == ["3", "1024", "2²⁴"]
+
+
 def test_paired_lists_have_a_figure(tmp_path):
     plots = swept(tmp_path, [case("cub", n, softening=n, steps=10 * n) for n in (1, 2, 3)])
     assert plots["reduce-steps"].caption == "Time by steps (paired with softening)."

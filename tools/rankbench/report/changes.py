@@ -47,7 +47,8 @@ class Grid:
         """Phrases that name just these cases."""
         used = [set(map(axis, chosen)) for axis in self.axes]
         pairs = list(zip(self.axes, used, strict=True))
-        if sum(all(axis(c) in own for axis, own in pairs) for c in self.cases) == len(chosen):
+        within = sum(all(axis(case) in own for axis, own in pairs) for case in self.cases)
+        if within == len(chosen) and not MAX_PLACES < len(used[0]) < len(self.values[0]):
             yield self.bounds(chosen)
             return
         axis = next(axis for axis, own in pairs if len(own) > 1)
@@ -55,7 +56,10 @@ class Grid:
             yield from self.places(part)
 
     def bounds(self, chosen: list[Case]) -> str:
-        """The values that these cases take, on each axis where they do not take all."""
+        """The values that these cases take, on each axis where they do not take all.
+
+        A few of many sets of parameters would say nothing, so those are all named or all left out.
+        """
         used = [set(map(axis, chosen)) for axis in self.axes]
         facets, ranks, inputs = (
             [] if len(own) == len(values) else _neighbours(values, own)
@@ -68,8 +72,8 @@ class Grid:
             words.append(f"at size {_spans(inputs)}")
         if ranks:
             words.append(f"on {_spans(ranks)} rank{'' if ranks == [['1']] else 's'}")
-        if facets:
-            words.append(f"with {listing(sum(facets, []), limit=3)}")
+        if facets and len(used[0]) <= MAX_PLACES:
+            words.append(f"with {listing(sum(facets, []))}")
         return " ".join(words)
 
 

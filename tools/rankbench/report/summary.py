@@ -137,8 +137,8 @@ def _fastest(section: Section, standings: Standings) -> Cell:
     if len(names) > 1:
         return Cell(listing(names, limit=3))
     method = section.benchmark.descriptions().get(benchmark.entrants[names[0]][0].variant, "")
-    if len(section.standings) > 1:
-        method = ""  # their figures need the room, and the benchmark's section has it too
+    if standings.label:
+        method = ""  # several groups need the room, and the benchmark's section has it too
     detail = "; ".join(filter(None, [method, best_tuning(benchmark, names[0])]))
     return Cell(names[0], detail, "on average" if lead and not lead.clear else "")
 

@@ -12,6 +12,7 @@ from rankbench.results.workloads import Trait
 # One kernel moves by this much from run to run, however tight the intervals within a run are.
 NOISE_FRACTION = 0.01
 NOISE_US = 0.2
+BATCH_NOISE_US = 0.05  # a batch has one launch and one pair of events for all of its calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,8 @@ class Contest:
 
 def tied(first: Case, second: Case) -> bool:
     fast, slow = (first, second) if first.time_us <= second.time_us else (second, first)
-    noise_us = max(NOISE_FRACTION * fast.time_us, NOISE_US / fast.sweeps)
+    least_us = BATCH_NOISE_US if fast.setting("timer") == "batch" else NOISE_US
+    noise_us = max(NOISE_FRACTION * fast.time_us, least_us / fast.sweeps)
     return slow.time_us - fast.time_us <= noise_us or slow.interval_us[0] <= fast.interval_us[1]
 
 

@@ -14,7 +14,7 @@ from rankbench.report.figures import ticks
 from rankbench.report.figures.outliers import pin_outliers
 from rankbench.report.figures.plot import Guide, Plot, Point, Scale, Series
 from rankbench.report.figures.style import BAND_ALPHA, PREDICTED, STRIPE, group_style
-from rankbench.wording import one_line, powers
+from rankbench.wording import count, one_line, powers
 
 # In inches.
 WIDTH, HEIGHT = 3.5, 2.35
@@ -165,11 +165,16 @@ def _set_scale(axis: Axis, scale: Scale, plot: Plot) -> None:
                 panel.axhspan(row - 0.5, row + 0.5, color=STRIPE, linewidth=0, zorder=0)
     elif scale.kind == "names":
         step = math.ceil(len(scale.order) / 6)
-        axis.set_ticks(range(0, len(scale.order), step), [*map(plain, scale.order[::step])])
+        axis.set_ticks(range(0, len(scale.order), step), [*map(_short, scale.order[::step])])
     else:
         ticks.count_axis(axis, (int(point.at) for point in plot.points), scale.kind == "sizes")
     if scale.kind == "ranks":
         _count_nodes(panel, plot)
+
+
+def _short(name: str) -> str:
+    """Long numbers would run into each other."""
+    return powers(count(int(name))) if name.isdecimal() and len(name) > 5 else plain(name)
 
 
 def _count_nodes(panel: Axes, plot: Plot) -> None:
@@ -179,7 +184,7 @@ def _count_nodes(panel: Axes, plot: Plot) -> None:
     if len(nodes) == len(pairs) and max(nodes.values(), default=1) > 1:
         top = panel.secondary_xaxis("top")
         ranks = panel.get_xticks()
-        top.set_xticks(ranks, [str(nodes[int(count)]) for count in ranks])
+        top.set_xticks(ranks, [str(nodes[int(tick)]) for tick in ranks])
         top.minorticks_off()
         top.set_xlabel("nodes")
 
