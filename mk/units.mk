@@ -3,12 +3,13 @@
 # A file that is in no unit is compiled alone.
 
 # The slowest first, so that no core waits for it at the end.
-units := cub reduce-peers segments-peers solver-peers cg spmv-plan lib
-unit_reduce-peers := $(addprefix kernels/workloads/reduce/,strategies.cu cub_determinism.cu index.cu)
-unit_segments-peers := kernels/workloads/segments/peers.cu
+units := cg reduce-peers cub solver-peers reduce spmv-plan lib
+unit_reduce-peers := $(addprefix kernels/workloads/,reduce/strategies.cu reduce/cub_determinism.cu \
+	reduce/index.cu segments/peers.cu)
 unit_cub := kernels/lib/reduction/whole_cub.cu
 unit_solver-peers := $(filter %/plain.cu %/cg/strategies.cu %/pi_quad/strategies.cu,$(sources))
 unit_cg := $(filter kernels/krylov/%.cu,$(sources))
+unit_reduce := $(filter kernels/primitives/reduce/%.cu,$(sources))
 unit_spmv-plan := $(filter kernels/primitives/spmv/%.cu,$(sources))
 unit_lib := $(filter-out $(unit_cub),$(filter kernels/lib/%.cu %/segments/marks.cu,$(sources)))
 unit_nvshmem := $(filter %_nvshmem.cu,$(module_sources))
