@@ -63,9 +63,10 @@ def test_the_tests_ignore_installed_pytest_plug_ins(tmp_path):
     (package / "METADATA").write_text("Name: intruder\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[pytest11]\nintruder = intruder\n")
     env = {"PYTHONPATH": str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""}
-    built = ["all", tmp_path / "rankbench-faulty", tmp_path / "tests/unit/test_split"]
+    built = ["all", tmp_path / "rankbench-faulty"]
+    built += [tmp_path / f"tests/unit/test_{name}" for name in ("split", "distributed")]
     flags = "PYTEST_FLAGS=--collect-only tests/test_build.py"
-    arguments = [f"BUILD={tmp_path}", flags, *(f"--assume-old={goal}" for goal in built)]
+    arguments = [f"BUILD={tmp_path}", "CUDA=no", flags, *(f"--assume-old={goal}" for goal in built)]
     assert "tests collected" in made("test-end-to-end", *arguments, env=env)
 
 
