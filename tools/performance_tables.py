@@ -253,7 +253,7 @@ def spmv_table(suite: Suite, problems: Sequence[Problem]) -> str:
     rows.append(["geometric mean", *[""] * 4, over_csr, f"**{over_best}**", ""])
     first = "Matrix, rows" if problems[0].is_generated else "Matrix"
     header = [first, "Storage", "Set-up, in calls", "Floor, µs", "`tuned`, µs"]
-    return table([*header, "over CSR", "over best", "The best"], rows)
+    return table([*header, "Speed-up over CSR", "over the best", "The best"], rows)
 
 
 def spmv(suite: Suite) -> str:
@@ -270,11 +270,11 @@ def solvers(suite: Suite) -> str:
         ]
         for problem in suite.problems(*STENCILS, "jor")
     ]
-    header = ["Case", "`textbook`, µs", "`tuned`, µs", "G updates/s", "over the memory limit"]
+    header = ["Case", "`textbook`, µs", "`tuned`, µs", "G updates/s", "Speed ÷ memory limit"]
     tables = [table(header, rows)]
     if leads := CG[0].leads(suite):
         names = ("textbook", "library", "tuned", "reproducible")
-        header = ["Case", *(f"`{name}`, µs" for name in names), "`tuned` over `library`"]
+        header = ["Case", *(f"`{name}`, µs" for name in names), "Speed-up over `library`"]
         rows = [
             [problem.full_name, *map(problem.time, names), factor(lead)] for problem, lead in leads
         ]
@@ -326,7 +326,8 @@ def headline(suite: Suite) -> str:
     ]
     if suite.problems("segments"):
         subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"
-        rows.append([subject, "the memory's limit", segments_over_floor(suite)])
+        floor = f"the time to move the data, plus {LAUNCH_US} µs"
+        rows.append([subject, floor, segments_over_floor(suite)])
     return table([f"On one {suite.run.machine}", "Against", "Speed"], rows)
 
 

@@ -78,7 +78,7 @@ def sums(cases: Sequence[Case]) -> str:
         )
     header = ["Allreduce on 4 ranks, bytes", *(f"`{comm}`, µs" for comm in DIRECT)]
     header += ["NCCL's fastest allreduce, µs", "`one-shot` on NCCL's allgather, µs"]
-    return table([*header, "`ipc` over the first", "over the second"], rows)
+    return table([*header, "Speed-up of `ipc` over NCCL", "over `one-shot`"], rows)
 
 
 FIGURES = {"solvers": (SOLVERS, solvers), "sums": (("collective",), sums)}

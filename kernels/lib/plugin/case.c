@@ -43,7 +43,8 @@ int rb_mpi_handle(struct rb_case *context)
 {
     if (has_own_messages(context->trial))
         return MPI_Comm_c2f(context->messages);
-    error_set(context->trial->error, "rb_mpi_comm needs RB_USES_MPI in the flags");
+    error_set(context->trial->error,
+              "rb_mpi_comm needs RB_USES_MPI in the flags, or uses_mpi=True in Python");
     return MPI_Comm_c2f(MPI_COMM_SELF); /* the plug-in goes on until it returns */
 }
 
