@@ -80,7 +80,7 @@ static void outcome_columns(struct cells *cells, const struct outcome *outcome)
     real(cells, "standard_error", outcome->standard_error);
     count(cells, "iterations", outcome->iterations);
     real(cells, "residual", outcome->residual);
-    text(cells, "detail", outcome->detail ? outcome->detail : "");
+    text(cells, "detail", outcome->detail);
 }
 
 /* NaN, which is written as none, unless both are positive. */

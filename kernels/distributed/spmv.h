@@ -28,6 +28,18 @@ static inline struct rb_csr csr_public(const struct csr *csr)
     return same;
 }
 
+static inline struct csr csr_of_public(const struct rb_csr *csr)
+{
+    const struct csr same = {dtype_of_type(csr->type),
+                             csr->rows,
+                             csr->columns,
+                             csr->entries,
+                             (int32_t *)csr->row_offsets,
+                             (int32_t *)csr->column_indices,
+                             (void *)csr->values};
+    return same;
+}
+
 /* The elements of x that ranks exchange. Those that a rank receives are its ghosts. */
 struct halo {
     int32_t *send_index; /* where the matrix is: the local elements to send, peer after peer */

@@ -71,11 +71,8 @@ static rb_status open_alone(struct own_plan *own, const struct rb_csr *csr,
     own->cg.given_rows = own->reordered.given_rows;
     if (own->cg.given_rows)
         csr = &own->reordered.csr;
-    own->split = (struct split_matrix){{dtype_of_type(csr->type), csr->rows, csr->columns,
-                                        csr->entries, (int32_t *)csr->row_offsets,
-                                        (int32_t *)csr->column_indices, (void *)csr->values},
-                                       {dtype_of_type(csr->type)},
-                                       .mean_entries = csr->entries};
+    own->split = (struct split_matrix){
+        csr_of_public(csr), {dtype_of_type(csr->type)}, .mean_entries = csr->entries};
     own->matrix = (struct rb_dist_matrix){&own->comm, &own->split};
     own->matrix.exchange = exchange_create(&own->comm, &own->scope, NULL, 0);
     return error_to_status(&own->error);

@@ -1,13 +1,11 @@
 #include "kernels/lib/case_matrix.h"
 
+#include <stdio.h>
+
 /* For each of STORAGE_WORDS. */
 static const enum rb_spmv_format FORMATS[] = {RB_SPMV_AUTO,       RB_SPMV_DIA,
                                               RB_SPMV_MERGE_PATH, RB_SPMV_SORTED,
                                               RB_SPMV_COMPRESSED, RB_SPMV_JAGGED};
-
-static const char *const BLOCK_SIZES[MAX_BLOCK_SIDE + 1] = {
-    [2] = "2x2", "3x3",   "4x4",   "5x5",   "6x6",   "7x7",   "8x8",  "9x9",
-    "10x10",     "11x11", "12x12", "13x13", "14x14", "15x15", "16x16"};
 
 /* Rank 0 holds a whole graph for METIS. Measured on a Laplacian of 7 million entries. */
 enum { METIS_BYTES_PER_ENTRY = 45 };
@@ -171,22 +169,20 @@ void note_plan_memory(struct trial *trial, struct rb_spmv_info info)
         scope_defer(trial->scope, note_freed, kept);
 }
 
-static const char *name_of(const struct cusparse_choice *choice)
+static void name_form(struct case_spmv *spmv, const struct cusparse_choice *choice)
 {
-    switch (choice->method) {
-    case SPMV_CUSPARSE_ALG1:
-        return "csr";
-    case SPMV_CUSPARSE_ALG2:
-        return "csr-alg2";
-    case SPMV_CUSPARSE_SELL:
-        return choice->sorts_rows ? "sorted-sell" : "sell";
-    case SPMV_CUSPARSE_BSR:
-        return BLOCK_SIZES[choice->block_side];
-    case SPMV_CUSPARSE_OP:
-        return "op";
-    default:
-        return NULL;
-    }
+    static const char *const METHODS[] = {[SPMV_CUSPARSE_ALG1] = "csr",
+                                          [SPMV_CUSPARSE_ALG2] = "csr-alg2",
+                                          [SPMV_CUSPARSE_SELL] = "sell",
+                                          [SPMV_CUSPARSE_OP] = "op",
+                                          [SPMV_CUSPARSE_FASTEST] = ""};
+    const char *order = choice->reorders_mesh ? "reordered-" : "";
+    if (choice->method == SPMV_CUSPARSE_BSR)
+        snprintf(spmv->cusparse_form, DETAIL_SIZE, "%s%dx%d", order, choice->block_side,
+                 choice->block_side);
+    else
+        snprintf(spmv->cusparse_form, DETAIL_SIZE, "%s%s%s", order,
+                 choice->sorts_rows ? "sorted-" : "", METHODS[choice->method]);
 }
 
 /* The rows that are sent, and those that get the sums of ghosts, have moved too. */
@@ -222,10 +218,12 @@ int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_met
         plan->local.plan = trial->comm;
         return 0;
     }
-    const int64_t entries = (int64_t)plan->local.matrix->entries + plan->remote.matrix->entries;
+    const struct split_matrix *split = spmv->matrix.split;
+    const int64_t entries = (int64_t)split->local.entries + split->remote.entries;
     struct cusparse_choice local = {method, subtracts, .max_padding = entries,
                                     .may_reorder_vectors = method == SPMV_CUSPARSE_FASTEST};
     plan->matrix = &spmv->matrix;
+    plan->local.matrix = &split->local;
     spmv->given_rows = NULL;
     /* The ghosts are numbered without gaps, which breaks up any blocks. */
     struct cusparse_choice remote = {method == SPMV_CUSPARSE_BSR ? SPMV_CUSPARSE_ALG1 : method,
@@ -234,8 +232,8 @@ int case_spmv_prepare(struct case_spmv *spmv, struct trial *trial, enum spmv_met
         return -1;
     if (method == SPMV_CUSPARSE_SELL || method == SPMV_CUSPARSE_BSR ||
         method == SPMV_CUSPARSE_FASTEST)
-        spmv->cusparse_form = name_of(&local);
-    if (local.sorts_rows && local.may_reorder_vectors)
+        name_form(spmv, &local);
+    if (local.order.given_row && local.may_reorder_vectors)
         follow_row_order(spmv, local.order, trial->scope);
     if (remote.method <= SPMV_CUSPARSE_ALG2 &&
         plan->remote.matrix->rows == ROWS_THAT_CUSPARSE_LOSES) {
@@ -252,11 +250,9 @@ void case_spmv_describe(const struct case_spmv *spmv, const struct case_matrix *
     outcome->global_size = outcome->rows = input->matrix.shape.rows;
     outcome->nnz = input->matrix.shape.entries;
     outcome->split = input->facts;
+    const char *storage = spmv->cusparse_form;
     for (size_t word = 1; word < COUNT_OF(FORMATS); word++) /* `auto` is no detail */
         if (FORMATS[word] == spmv->format)
-            outcome->detail = STORAGE_WORDS[word];
-    if (spmv->is_resident)
-        outcome->detail = "resident";
-    if (spmv->cusparse_form)
-        outcome->detail = spmv->cusparse_form;
+            storage = STORAGE_WORDS[word];
+    snprintf(outcome->detail, DETAIL_SIZE, "%s", spmv->is_resident ? "resident" : storage);
 }

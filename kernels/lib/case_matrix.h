@@ -4,6 +4,7 @@
 #include "kernels/lib/arrays.h"
 #include "kernels/lib/checks.h"
 #include "kernels/lib/spmv/spmv.h"
+#include "kernels/lib/trial.h"
 #include "kernels/matrices/files/market.h"
 #include "kernels/matrices/matrix.h"
 
@@ -62,12 +63,12 @@ int case_matrix_open(struct case_matrix *input, struct trial *trial);
 struct case_spmv {
     struct rb_dist_matrix matrix;
     struct rb_dist_spmv_plan plan;
-    enum rb_spmv_format format; /* of a tuned plan */
-    const char *cusparse_form;  /* that timing has chosen; or NULL */
-    bool is_resident;           /* a solver keeps the matrix in shared memory */
+    enum rb_spmv_format format;      /* of a tuned plan */
+    char cusparse_form[DETAIL_SIZE]; /* that timing has chosen; or empty */
+    bool is_resident;                /* a solver keeps the matrix in shared memory */
 
-    /* SPMV_CUSPARSE_FASTEST may sort the rows and columns. The plan then has this matrix, and its
-     * vectors have these rows in turn. Otherwise `given_rows` is NULL. */
+    /* SPMV_CUSPARSE_FASTEST may reorder the rows and columns. The plan then has this matrix, and
+     * its vectors have these rows in turn. Otherwise `given_rows` is NULL. */
     struct rb_dist_matrix reordered;
     const int32_t *given_rows;
 };

@@ -114,6 +114,8 @@ struct split_facts {
     double partition_us;            /* or NaN */
 };
 
+enum { DETAIL_SIZE = 32 };
+
 /* What verify found, alike on every rank but for own_value. NaN and -1 stand for "none". */
 struct outcome {
     enum status status;
@@ -121,9 +123,9 @@ struct outcome {
     double value, own_value, error, error_bound, standard_error;
     int64_t global_size, rows, nnz, iterations;
     double residual;
-    double bytes, flops;  /* of one run of the plain algorithm, over all ranks */
-    double message_bytes; /* of one rank, in a collective operation */
-    const char *detail;   /* the method that a variant chose, or NULL; a constant */
+    double bytes, flops;      /* of one run of the plain algorithm, over all ranks */
+    double message_bytes;     /* of one rank, in a collective operation */
+    char detail[DETAIL_SIZE]; /* the method that a variant chose, if any */
     struct split_facts split;
     const struct residual_point *history; /* lasts until the next case */
     int64_t history_count;

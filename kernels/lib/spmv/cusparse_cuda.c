@@ -3,6 +3,7 @@
 #include <cusparse.h>
 #include <math.h>
 
+#include "kernels/krylov/reorder.h"
 #include "kernels/lib/process_gpu.h"
 #include "kernels/lib/spmv/spmv.h"
 
@@ -299,6 +300,7 @@ static int choose(const struct spmv *spmv, struct cusparse_choice *choice, const
             *choice = all.at[i];
         }
     }
+    choice->time_us = least_us;
     scope_close(&scope);
     if (is_bsr && gpu_check(error) == 0 && !error_status(error) && least_us == INFINITY)
         error_skip(error,
@@ -308,13 +310,60 @@ static int choose(const struct spmv *spmv, struct cusparse_choice *choice, const
     return error_status(error);
 }
 
+struct reordered_mesh {
+    struct reordered system;
+    struct csr csr;
+};
+
+static void free_mesh(void *mesh)
+{
+    struct reordered *system = &((struct reordered_mesh *)mesh)->system;
+    gpu_current()->freed_bytes += system->memory.bytes + system->scratch_bytes;
+    allocations_free(&system->memory);
+    *system = (struct reordered){0};
+}
+
+/* If the matrix has a poor order, and cuSPARSE is faster in a better one, `spmv` and `choice` take
+ * that. It then returns the given row at each place, and otherwise NULL. */
+static const int32_t *try_better_order(struct spmv *spmv, struct cusparse_choice *choice,
+                                       struct cusparse_choice asked, const void *x, void *y,
+                                       struct scope *scope)
+{
+    rb_stream stream = gpu_current()->streams[STREAM_COMPUTE];
+    const struct rb_csr given = csr_public(spmv->matrix);
+    struct reordered_mesh *mesh = scope_new(scope, sizeof *mesh);
+    bool is_poor = false;
+    if (!mesh || !scope_defer(scope, free_mesh, mesh) ||
+        error_from_status(scope->error, has_poor_order(&is_poor, &given, stream)) || !is_poor ||
+        error_from_status(scope->error, reorder_system(&mesh->system, &given, stream)) ||
+        !mesh->system.given_rows)
+        return NULL;
+    mesh->csr = csr_of_public(&mesh->system.csr);
+    struct spmv reordered = *spmv;
+    reordered.matrix = &mesh->csr;
+    asked.reorders_mesh = true;
+    if (choose(&reordered, &asked, x, y, scope->error) == 0 && asked.time_us < choice->time_us) {
+        *spmv = reordered;
+        *choice = asked;
+    } else {
+        free_mesh(mesh);
+    }
+    return mesh->system.given_rows;
+}
+
 int cusparse_use(struct spmv *spmv, struct cusparse_choice *choice, const void *x, void *y,
                  struct scope *scope)
 {
+    const struct cusparse_choice asked = *choice;
     spmv->run = run;
-    if ((spmv->matrix->entries > 0 && choose(spmv, choice, x, y, scope->error)) ||
-        prepare(spmv, *choice, x, y, scope))
+    if (spmv->matrix->entries > 0 && choose(spmv, choice, x, y, scope->error))
+        return -1;
+    const int32_t *given_rows =
+        asked.may_reorder_vectors ? try_better_order(spmv, choice, asked, x, y, scope) : NULL;
+    if (error_status(scope->error) || prepare(spmv, *choice, x, y, scope))
         return -1;
     *choice = ((const struct cusparse_plan *)spmv->plan)->choice;
-    return 0;
+    if (given_rows)
+        choice->order = row_order_after(given_rows, choice->order, spmv->matrix->rows, scope);
+    return error_status(scope->error);
 }

@@ -66,6 +66,18 @@ int32_t *row_order_places(row_order order, const int32_t *rows, int64_t count, s
     return places;
 }
 
+row_order row_order_after(const int32_t *first_given_row, row_order second, int64_t rows,
+                          scope *scope)
+{
+    const row_order both = {new_indices(scope, rows), new_indices(scope, rows)};
+    for_each(gpu_current(), error_status(scope->error) ? 0 : rows, [=] __device__(int64_t place) {
+        const int row = first_given_row[second.given_row ? second.given_row[place] : place];
+        both.given_row[place] = row;
+        both.place[row] = int(place);
+    });
+    return both;
+}
+
 struct Slices {
     int height;
     int64_t count, padded_entries;

@@ -30,7 +30,7 @@ enum { MAX_BLOCK_SIDE = 16 };
  * other kernels left in shared memory. Many small grids have such a remote part. */
 enum { ROWS_THAT_CUSPARSE_LOSES = 32 };
 
-/* Rows sorted by length within windows, so that the rows of a slice need little padding. */
+/* The order that a storage has given to the rows. */
 struct row_order {
     int32_t *given_row; /* at each place; or NULL, where the rows stay as they are */
     int32_t *place;     /* of each given row */
@@ -39,6 +39,10 @@ struct row_order {
 /* A new array with the place of each of these rows. NULL when memory is out. */
 GPU_CODE int32_t *row_order_places(struct row_order order, const int32_t *rows, int64_t count,
                                    struct scope *scope);
+
+/* The order `second`, of rows that were in the order of `first_given_row` already. */
+GPU_CODE struct row_order row_order_after(const int32_t *first_given_row, struct row_order second,
+                                          int64_t rows, struct scope *scope);
 
 struct cusparse_choice {
     enum spmv_method method;
@@ -49,8 +53,10 @@ struct cusparse_choice {
 
     /* What cusparse_use has chosen, beside the method for SPMV_CUSPARSE_FASTEST: */
     int block_side;                   /* of BSR */
-    bool sorts_rows, has_tall_slices; /* of SELL */
+    bool sorts_rows, has_tall_slices; /* of SELL; sorted rows need less padding */
+    bool reorders_mesh;               /* as the plan of rb_cg does, before the rest */
     struct row_order order;
+    double time_us; /* if it was timed */
 };
 
 /* Where a method has several forms, it times each and keeps the fastest. That overwrites y. */

@@ -2,7 +2,7 @@
  * rb_reduce: a single-pass grid reduction (single_pass.cuh) with vectorised loads and no atomics.
  * Short sums are bound by latency, and long ones by memory.
  *
- *   tiny    one block
+ *   tiny    one block, which starts while the kernel before it ends
  *   short   every thread takes one batch of loads
  *   long    many waves of blocks, so that fast SMs take more
  */
@@ -27,6 +27,8 @@ __global__ static void __launch_bounds__(MAX_THREADS)
     reduce_in_one_pass(Terms terms, int64_t count, block_results *results, Output result)
 {
     using Op = typename Terms::Op;
+    if (OneTrip)
+        wait_for_last_kernel(gridDim.x == 1);
     const Placed<Terms> leftover = leftover_term(terms, count);
     Placed<Terms> value = Op::template identity<Placed<Terms>>();
     /* In a long sum the last block only collects, and so keeps up with the others. */
@@ -48,12 +50,17 @@ template <class Acc, class Terms, class Output>
 static cudaError_t launch_pass(Terms terms, int64_t count, reduce_shape shape,
                                block_results *results, Output result, cudaStream_t stream)
 {
-    const auto kernel = shape.one_trip ? reduce_in_one_pass<Terms, Acc, true, Output>
-                                       : reduce_in_one_pass<Terms, Acc, false, Output>;
+    constexpr auto in_one_trip = reduce_in_one_pass<Terms, Acc, true, Output>;
+    const auto kernel =
+        shape.one_trip ? in_one_trip : reduce_in_one_pass<Terms, Acc, false, Output>;
+    /* More blocks could take the room of a rank that shares the GPU, while the kernel before them
+     * waits for that rank. */
+    const bool starts_early = shape.blocks == 1 && can_start_early<in_one_trip>();
     /* Indices take half of the slots. A shape with more blocks loops, so fewer do as well. */
     const int most = SINGLE_PASS_MAX_BLOCKS / (Terms::HAS_INDEX ? 2 : 1);
-    return launch_on(stream, kernel, {unsigned(min(shape.blocks, most)), unsigned(shape.threads)},
-                     terms, count, results, result);
+    return launch_after(stream, starts_early, kernel,
+                        {unsigned(min(shape.blocks, most)), unsigned(shape.threads)}, terms, count,
+                        results, result);
 }
 
 cudaError_t launch_fast_reduction(const rb_reduction *reduction, reduce_shape shape,

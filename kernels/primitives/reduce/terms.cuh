@@ -120,7 +120,7 @@ __device__ inline Loaded<T> load_or_fill(const T *data, Index pack, Index packs)
     auto loaded = same_bits<Loaded<T>>(elements);
     if (pack < packs) {
         if constexpr (Aligned && Short) {
-            loaded = same_bits<Loaded<T>>(__ldg(reinterpret_cast<const int4 *>(data) + pack));
+            loaded = same_bits<Loaded<T>>(__ldcg(reinterpret_cast<const int4 *>(data) + pack));
         } else if constexpr (Aligned) {
             loaded = load_once(reinterpret_cast<const Loaded<T> *>(data) + pack);
         } else {
