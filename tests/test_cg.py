@@ -215,6 +215,21 @@ def test_library_takes_the_steps_of_scipy_in_the_form_that_it_chooses(bench, ran
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("ranks", [1, 2])
+def test_library_takes_the_steps_of_scipy_on_a_shuffled_mesh(bench, ranks):
+    """Each half is shuffled within itself, so that each of two ranks has a mesh to reorder."""
+    side, half = 400, 400 * 200
+    random = np.random.default_rng(0)
+    links = [random.uniform(0.5, 1, side**2 - step) for step in (1, side, side + 1)]
+    links[2][random.random(len(links[2])) < 0.5] = 0  # uneven rows
+    order = np.r_[random.permutation(half), half + random.permutation(half)]
+    mesh = dominant(scipy.sparse.diags(links, [1, side, side + 1]).tocsr())[order][:, order]
+    keys = {"variant": "library", "algorithm": "classic", "preconditioner": "jacobi"}
+    for row in assert_iterates_of_scipy(bench, {"mesh": mesh}, ranks, **keys):
+        assert re.fullmatch("(reordered-)?(csr(-alg2)?|(sorted-)?sell|op)", row["detail"]), row
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 2])
 def test_a_band_with_gaps_takes_the_steps_of_scipy(bench, ranks):
     """A thread loads the diagonals in batches. The last band has too many to be stored by half."""
     matrices = {

@@ -28,11 +28,14 @@ __device__ inline void leave_dot(const cg_task &task, int set, int dot, double s
     if (!task.partial_sums)
         return single_pass_reduce<Sum>(task.workspace->block_results + dot, sum, task.sums + dot);
     double *of_block = task.partial_sums[set][dot];
-    for (int64_t i = gridDim.x + thread_index(); i < task.max_blocks; i += thread_count())
-        of_block[i] = 0; /* a larger grid may have been here */
     sum = block_reduce<Sum>(sum);
     if (threadIdx.x == 0)
         of_block[blockIdx.x] = sum;
+    if (blockIdx.x > 0 || threadIdx.x < WARP)
+        return;
+#pragma unroll 1
+    for (int i = gridDim.x + threadIdx.x - WARP; i < task.max_blocks; i += blockDim.x - WARP)
+        of_block[i] = 0; /* a larger grid may have been here */
 }
 
 /* Every thread of the grid calls it, after the kernel's last leave_dot. Only the block that has
@@ -76,20 +79,31 @@ __device__ inline double round_open_sum(const cg_task &task, int dot)
 
 constexpr int SLOTS_IN_LOAD = 2 * WARP;
 static_assert(CG_MAX_BLOCKS % SLOTS_IN_LOAD == 0);
+constexpr int FEW_BLOCKS = 3 * SLOTS_IN_LOAD;
+
+/* A lane's part of `count` partial sums. All its loads are in flight together. */
+template <int Most>
+__device__ __forceinline__ double add_for_lane(const double *partial_sums, int count)
+{
+    const auto *pairs = reinterpret_cast<const double2 *>(partial_sums) + threadIdx.x % WARP;
+    double2 sums = pairs[0];
+#pragma unroll
+    for (int i = WARP; i < Most / 2; i += WARP) {
+        const double2 pair = 2 * i < count ? pairs[i] : double2{};
+        sums = {sums.x + pair.x, sums.y + pair.y};
+    }
+    return sums.x + sums.y;
+}
 
 /* The total since the last step, of a sum that is not open. Every lane of a warp calls it. */
 __device__ inline double load_dot(const cg_task &task, int dot)
 {
     if (!task.partial_sums)
         return task.totals[dot];
-    const auto *pairs = reinterpret_cast<const double2 *>(task.partial_sums[task.set][dot]);
-    double2 sums = {};
-#pragma unroll
-    for (int i = 0; i < CG_MAX_BLOCKS / 2; i += WARP) {
-        const double2 pair = 2 * i < task.max_blocks ? pairs[i + threadIdx.x % WARP] : double2{};
-        sums = {sums.x + pair.x, sums.y + pair.y};
-    }
-    return warp_reduce<Sum>(sums.x + sums.y);
+    const double *sums = task.partial_sums[task.set][dot];
+    return warp_reduce<Sum>(task.max_blocks <= FEW_BLOCKS
+                                ? add_for_lane<FEW_BLOCKS>(sums, task.max_blocks)
+                                : add_for_lane<CG_MAX_BLOCKS>(sums, task.max_blocks));
 }
 
 /* Whether a check would let the solve go on, without its division and its square root. */
@@ -155,6 +169,9 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
 {
     if constexpr (Updates == PASS_DOT_B) /* the control is still that of the solve before */
         return {true};
+    if constexpr (Updates == PASS_DOT_P && !MayBeExact) /* after a stop, no kernel uses its sum */
+        if (task.partial_sums)
+            return {true};
     /* A warp loads each dot product, and the next one the control: one trip to L2 for all. */
     __shared__ double dots[CG_DOTS];
     __shared__ cg_control control;
@@ -162,9 +179,9 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
     static_assert(WORDS <= WARP);
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
     if (warp < CG_DOTS && needs_dot(task, Updates, warp)) {
-        const double total = (MayBeExact || Updates & CG_STEP) && is_open(task, warp)
-                                 ? round_open_sum(task, warp)
-                                 : load_dot(task, warp);
+        const bool rounds = (MayBeExact || Updates & CG_STEP) && is_open(task, warp);
+        const double total = __builtin_expect(rounds, MayBeExact) ? round_open_sum(task, warp)
+                                                                  : load_dot(task, warp);
         if (lane == 0)
             dots[warp] = total;
     } else if (warp == CG_DOTS && lane < WORDS) {
@@ -206,9 +223,12 @@ void launch_dependent(bool follows_kernel, Grid grid, const cg_task &task, Argum
                         grid, task, arguments...);
 }
 
-/* For a kernel that strides over `blocks` blocks' worth of work. */
+/* For a kernel that strides over `blocks` blocks' worth of work. Ranks that share a GPU take a part
+ * each. With whole grids they would take turns, and the short kernels of all would come last. */
 template <auto Kernel>
 Grid grid_in_solve(const cg_task &task, int64_t blocks)
 {
-    return grid_resident<Kernel>(task.gpu, min_i64(blocks, task.max_blocks));
+    const int resident = facts_of(task.gpu, Kernel, DEFAULT_THREADS).resident_blocks;
+    return grid_within(min_i64(blocks, task.max_blocks), resident / (1 + task.gpu->other_ranks),
+                       DEFAULT_THREADS);
 }

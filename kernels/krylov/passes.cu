@@ -37,11 +37,39 @@ __device__ __forceinline__ void update(const cg_task &task, const cg_scalars &sc
     });
 }
 
-/* A thread loads its few elements beside the scalars. */
-template <class T, unsigned Updates, template <unsigned> class SumsOf>
-__global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
-    run_small_pass(const cg_task task)
+/* The passes of `classic` have kernels for the plainest task too. */
+constexpr bool has_plain_kernel(unsigned updates)
 {
+    return updates & (CG_DIRECTION | CG_STEP) && !(updates & CG_RECUR_S);
+}
+
+static bool is_plain(const cg_task &task)
+{
+    return !task.open_sums && !task.vectors.preconditioner;
+}
+
+/* What is known of a small task, as constants: its kernel waits for each instruction in turn. */
+template <bool IsExact, bool IsPlain>
+__device__ __forceinline__ cg_task with_constants(cg_task task)
+{
+    task.reduces = false;
+    if (IsExact)
+        task.partial_sums = nullptr;
+    if (IsPlain) {
+        task.open_sums = nullptr;
+        task.vectors.preconditioner = RB_CG_NONE;
+    }
+    __builtin_assume(IsExact ? task.open_sums != nullptr : task.partial_sums != nullptr);
+    __builtin_assume(blockDim.x == DEFAULT_THREADS);
+    return task;
+}
+
+/* A thread loads its few elements beside the scalars. */
+template <class T, unsigned Updates, template <unsigned> class SumsOf, bool IsPlain>
+__global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
+    run_small_pass(const cg_task given)
+{
+    const cg_task task = with_constants<SumsOf<Updates>::IS_EXACT, IsPlain>(given);
     constexpr int BATCH = small_batch(Updates);
     wait_for_last_kernel(true);
     const int first = blockIdx.x * BATCH * DEFAULT_THREADS + threadIdx.x;
@@ -69,6 +97,7 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     run_pass(const cg_task task, bool is_backward)
 {
     constexpr int BATCH = elements_in_flight(Updates);
+    constexpr unsigned STREAMING = Updates | CG_STREAM_X;
     wait_for_last_kernel(false);
     const auto [goes_on, scalars] = start_pass<Updates, SumsOf<Updates>::IS_EXACT>(task);
     if (!goes_on)
@@ -83,11 +112,11 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
             if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
-                elements[k] = load_element<T>(with_late_x<Updates>(task), task.vectors, i);
+                elements[k] = load_element<T>(with_late_x<STREAMING>(task), task.vectors, i);
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
             if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
-                update<T, Updates>(task, scalars, i, elements[k], sums);
+                update<T, STREAMING>(task, scalars, i, elements[k], sums);
     }
     sums.finish(task);
 }
@@ -97,10 +126,14 @@ void launch_pass_of(const cg_task &task)
 {
     constexpr bool FOLLOWS_KERNEL = Updates != PASS_DOT_B;
     if constexpr (!SumsOf<Updates>::IS_EXACT || has_small_exact_kernel(Updates))
-        if (is_small(task))
-            return launch_dependent<run_small_pass<T, Updates, SumsOf>>(
-                FOLLOWS_KERNEL, grid_over(divide_up(task.vectors.count, small_batch(Updates))),
-                task);
+        if (is_small(task)) {
+            constexpr bool PLAIN = !SumsOf<Updates>::IS_EXACT && has_plain_kernel(Updates);
+            const auto launch = is_plain(task)
+                                    ? launch_dependent<run_small_pass<T, Updates, SumsOf, PLAIN>>
+                                    : launch_dependent<run_small_pass<T, Updates, SumsOf, false>>;
+            return launch(FOLLOWS_KERNEL,
+                          grid_over(divide_up(task.vectors.count, small_batch(Updates))), task);
+        }
     const int64_t blocks =
         divide_up(task.vectors.count, elements_in_flight(Updates) * DEFAULT_THREADS);
     /* A kernel that goes against the last begins with what that left in L2. An SpMV goes forward,

@@ -91,7 +91,7 @@ template <class T, template <unsigned> class SumsOf, bool FormsDirection, class 
 __device__ __forceinline__ void run_product(const cg_task &task, const cg_product &product,
                                             Multiply multiply)
 {
-    wait_for_last_kernel(is_small(task) || (product.boundary.flagged.inbox && product.block_sums));
+    wait_for_last_kernel(is_small(task));
     if constexpr (FormsDirection) {
         const auto [goes_on, scalars] =
             start_pass<CG_DIRECTION, SumsOf<PASS_DOT_P>::IS_EXACT>(task);

@@ -41,6 +41,8 @@ enum cg_update {
     /* Kernels add these two to a pass, so that x moves less often: see with_late_x. */
     CG_LEAVE_X = 1 << 12,    /* the step does not update x */
     CG_CATCH_UP_X = 1 << 13, /* x += alpha_old p, for the step that left it; before the direction */
+    CG_STREAM_X =
+        1 << 14, /* on a GPU, x leaves the cache before the vectors that are needed sooner */
     CG_ANY_DOT = CG_DOT_R | CG_DOT_P | CG_DOT_U | CG_DOT_B,
 };
 
@@ -100,12 +102,13 @@ HOST_DEVICE bool cg_keeps_direction(const struct cg_scalars *scalars)
     return scalars->halted_at > 0 && scalars->halted_at < scalars->iteration;
 }
 
-HOST_DEVICE void cg_begin_iteration(struct cg_scalars *scalars, const double *dots)
+/* A small pass waits for each division, so only one that needs beta makes it. */
+HOST_DEVICE void cg_begin_iteration(struct cg_scalars *scalars, const double *dots, bool needs_beta)
 {
     const double gamma = scalars->is_preconditioned ? dots[DOT_GAMMA] : dots[DOT_RR];
     scalars->iteration++;
     scalars->alpha_old = scalars->alpha;
-    scalars->beta = scalars->alpha != 0 ? gamma / scalars->gamma : 0;
+    scalars->beta = needs_beta && scalars->alpha != 0 ? gamma / scalars->gamma : 0;
     scalars->gamma = gamma;
 }
 
@@ -135,7 +138,7 @@ HOST_DEVICE struct cg_scalars cg_scalars_for(unsigned updates, struct cg_scalars
                                              const double *dots)
 {
     if (updates & (CG_DIRECTION | CG_STEP))
-        cg_begin_iteration(&scalars, dots);
+        cg_begin_iteration(&scalars, dots, updates & CG_DIRECTION);
     if (updates & CG_STEP) {
         cg_choose_step(&scalars, dots,
                        updates & CG_RECUR_S ? cg_curvature_from_u(&scalars, dots)

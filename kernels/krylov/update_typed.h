@@ -15,6 +15,24 @@ HOST_DEVICE void TYPED(cg_store)(bool has_changed, void *vector, int64_t i, real
         ((real *)vector)[i] = value;
 }
 
+HOST_DEVICE real TYPED(cg_load_x)(unsigned updates, const void *x, int64_t i)
+{
+#ifdef __CUDA_ARCH__
+    if (updates & CG_STREAM_X && cg_moves_x(updates))
+        return __ldcs((const real *)x + i);
+#endif
+    return TYPED(cg_load)(cg_moves_x(updates), x, i);
+}
+
+HOST_DEVICE void TYPED(cg_store_x)(unsigned updates, void *x, int64_t i, real value)
+{
+#ifdef __CUDA_ARCH__
+    if (updates & CG_STREAM_X && cg_moves_x(updates))
+        return __stcs((real *)x + i, value);
+#endif
+    TYPED(cg_store)(cg_moves_x(updates), x, i, value);
+}
+
 /* One element of each vector. */
 struct TYPED(cg_element) {
     real x, r, u, p, s, w, z, n, m, q, inverse_diagonal;
@@ -35,7 +53,7 @@ HOST_DEVICE __attribute__((always_inline)) struct TYPED(cg_element)
         updates & (CG_STEP | CG_DOT_R | CG_DOT_B) || (reads_u && !is_preconditioned);
     const bool reads_w = updates & (CG_RECUR_S | CG_RECUR_W | CG_DOT_U) || makes_m;
     const struct TYPED(cg_element) element = {
-        TYPED(cg_load)(cg_moves_x(updates), vectors->x, i),
+        TYPED(cg_load_x)(updates, vectors->x, i),
         TYPED(cg_load)(reads_r, starts || updates & CG_DOT_B ? vectors->b : vectors->r, i),
         TYPED(cg_load)(reads_u && is_preconditioned, vectors->u, i),
         TYPED(cg_load)(updates & (CG_DIRECTION | CG_DOT_P) || cg_moves_x(updates), vectors->p, i),
@@ -97,7 +115,7 @@ TYPED(cg_update)(unsigned updates, enum rb_cg_preconditioner preconditioner,
     if (updates & CG_DOT_B) /* a b that underflows must not pass for zeros */
         *delta += r == 0 ? 0 : max_or_nan((double)r * r, DBL_MIN);
 
-    TYPED(cg_store)(cg_moves_x(updates), vectors->x, i, x);
+    TYPED(cg_store_x)(updates, vectors->x, i, x);
     TYPED(cg_store)(starts || updates & CG_STEP, vectors->r, i, r);
     TYPED(cg_store)(makes_u || updates & CG_RECUR_U, vectors->u, i, u);
     TYPED(cg_store)(updates & CG_RECUR_U, vectors->q, i, q);

@@ -103,6 +103,40 @@ static void a_replayed_graph_sees_each_new_input(void **state)
     }
 }
 
+/* A short sum starts while the kernel before it runs. Here each takes that one's result. */
+static void a_chain_of_short_sums_misses_no_result(void **state)
+{
+    (void)state;
+    need_gpu();
+    enum { LINKS = 300, LENGTH = 4001 };
+    const struct array x = array_new(DTYPE_F64, LINKS * LENGTH + 1, 0);
+    void *memory = NULL;
+    const struct rb_workspace workspace = workspace_new(&memory);
+    cudaStream_t stream = NULL;
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t executable = NULL;
+    OK(cudaStreamCreate(&stream));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (double *link = x.gpu; link < (double *)x.gpu + x.count - 1; link += LENGTH)
+        OK(rb_reduce(
+            &(struct rb_reduction){RB_OP_SUM, RB_F64, LENGTH, link, .result = link + LENGTH},
+            &workspace, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&executable, graph, 0));
+    fill(&x, PATTERN_SMALL, 1);
+    double expected = get(&x, 0);
+    for (int64_t i = 0; i < x.count; i++)
+        expected += i % LENGTH ? get(&x, i) : 0;
+    OK(cudaGraphLaunch(executable, stream));
+    download(&x);
+    assert_true(get(&x, x.count - 1) == expected);
+    OK(cudaGraphExecDestroy(executable));
+    OK(cudaGraphDestroy(graph));
+    OK(cudaStreamDestroy(stream));
+    OK(cudaFree(memory));
+    array_free(&x);
+}
+
 static void *queue_rounds(void *pipeline)
 {
     for (int round = 0; round < ROUNDS; round++)
@@ -155,6 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_replayed_graph_sees_each_new_input),
+        cmocka_unit_test(a_chain_of_short_sums_misses_no_result),
         cmocka_unit_test(two_streams_run_at_once),
         cmocka_unit_test(two_threads_call_at_once),
     };
