@@ -68,6 +68,7 @@ __device__ inline T *kept(T *pointer)
 constexpr int OFFSETS_AHEAD = 4 * WARP;
 
 struct ByOffsets {
+    static constexpr int IN_FLIGHT = 4; /* very short segments would wait for each load in turn */
     const int64_t *offset;
     int64_t origin;
 
@@ -95,6 +96,7 @@ struct ByOffsets {
 
 /* A part is short, so 32 bits hold the places of its segments' ends. */
 struct ByLength {
+    static constexpr int IN_FLIGHT = 1;
     unsigned length, place;
 
     __device__ ByLength(const rb_segments &task, int64_t segment, int64_t origin)
@@ -134,18 +136,27 @@ struct OwnSegments {
     {
         Walk walk(task, first_segment + ended + lane, base + origin);
         constexpr unsigned FAR = 1U << 30;
-        for (int left = count - ended - lane;; left -= WARP, walk.next()) {
-            const auto end = left > 0 ? walk.end() : FAR;
-            if (left > OFFSETS_AHEAD)
-                walk.prefetch();
-            const bool has_ended = end <= elements;
-            if (has_ended)
-                tile.mark_end(unsigned(end));
-            if (!__all_sync(ALL_LANES, has_ended)) {
-                const int lanes = leading_lanes(has_ended);
-                ended = count - left - lane + lanes;
-                next_end = origin + __shfl_sync(ALL_LANES, end < FAR ? unsigned(end) : FAR, lanes);
-                return;
+        for (int left = count - ended - lane;;) {
+            decltype(walk.end()) ends[Walk::IN_FLIGHT];
+#pragma unroll
+            for (int i = 0; i < Walk::IN_FLIGHT; i++, walk.next()) {
+                ends[i] = left > i * WARP ? walk.end() : FAR;
+                if (left > i * WARP + OFFSETS_AHEAD)
+                    walk.prefetch();
+            }
+#pragma unroll
+            for (const auto end : ends) {
+                const bool has_ended = end <= elements;
+                if (has_ended)
+                    tile.mark_end(unsigned(end));
+                if (!__all_sync(ALL_LANES, has_ended)) {
+                    const int lanes = leading_lanes(has_ended);
+                    ended = count - left - lane + lanes;
+                    next_end =
+                        origin + __shfl_sync(ALL_LANES, end < FAR ? unsigned(end) : FAR, lanes);
+                    return;
+                }
+                left -= WARP;
             }
         }
     }
