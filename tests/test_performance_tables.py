@@ -24,7 +24,8 @@ def changed_run(folder, cells, **wanted):
 
 
 def test_the_pages_are_up_to_date():
-    suite, pages = Suite(REFERENCE), [page.read_text("utf-8") for page in PAGES]
+    suite = Suite(REFERENCE, REFERENCE.with_name("h100-toolkit"))
+    pages = [page.read_text("utf-8") for page in PAGES]
     assert {name for page in pages for name in PLACE.findall(page)} == set(FIGURES)
     assert [with_figures(page, suite) for page in pages] == pages
 
@@ -32,8 +33,7 @@ def test_the_pages_are_up_to_date():
 def test_the_figures_of_the_shared_gpu_are_up_to_date():
     page = shared_gpu_tables.PAGE.read_text("utf-8")
     filled = PLACE.sub(r"<!-- \1 -->\n<!-- end -->", page)
-    for name in ("h100-shared", "h100-allreduce"):
-        filled = shared_gpu_tables.with_figures(filled, Suite(REFERENCE.with_name(name)))
+    filled = shared_gpu_tables.with_figures(filled, Suite(REFERENCE.with_name("h100-shared")))
     assert PLACE.findall(page) == list(shared_gpu_tables.FIGURES)
     assert filled == page
 
@@ -48,6 +48,15 @@ def test_a_loss_to_any_peer_is_listed(tmp_path):
     assert "| spmv f64, laplace3d 2²⁴ | `tuned` | `cusparse-alg2` | 0.50× |" in losses(
         Suite(folder)
     )
+
+
+@pytest.mark.parametrize(("variant", "is_listed"), [("cusparse-alg2", True), ("tuned", False)])
+def test_another_build_gives_only_its_faster_peers(tmp_path, variant, is_listed):
+    cells = dict.fromkeys(("median_us", "ci95_low_us", "ci95_high_us"), 1)
+    other = changed_run(tmp_path, cells, variant=variant, matrix="laplace3d")
+    alone, both = Suite(OLD_RUN), Suite(OLD_RUN, other)
+    assert ("laplace3d 2²⁴ | `tuned` | `cusparse-alg2`" in losses(both)) == is_listed
+    assert (headline(both) != headline(alone)) == is_listed
 
 
 def made_up_suite(folder, like, *cases):

@@ -79,7 +79,7 @@ def test_compute_sanitizer_is_clean(bench, tool, ranks, family):
     through = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "99"]
     if tool == "racecheck":  # it reports hazards inside cuSPARSE's own CSR kernel
         through += ["--kernel-name-exclude", "kns=cusparse"]
-    env = {"RANKBENCH_NO_GUARDS": "1", **without_mps(bench.folder)}
+    env = {"RANKBENCH_NO_GUARDS": "1", "RANKBENCH_NO_PEAK": "1", **without_mps(bench.folder)}
     run = bench.run(*benchmarks, ranks=ranks, through=through, env=env)
     report = "\n".join(line for line in run.process.stdout.splitlines() if line.startswith("====="))
     assert report.count("SUMMARY: 0 ") == ranks, report[:6000] + run.stderr

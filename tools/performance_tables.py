@@ -3,6 +3,9 @@
 
 A page marks each place with the lines `<!-- NAME -->` and `<!-- end -->`. What the run lacks, such
 as a peer that its libraries are too old for, is left out.
+
+No release of cuSPARSE is the fastest on every matrix. So a peer counts with its shortest time, in
+that run or in runs of other builds on the same GPU.
 """
 
 import argparse
@@ -26,6 +29,7 @@ PLACE = re.compile(r"^<!-- (?!end )([\w-]+) -->\n.*?^<!-- end -->$", re.MULTILIN
 
 CSR_PEERS = ("cusparse", "cusparse-alg2")
 SPMV_PEERS = (*CSR_PEERS, "cusparse-sell", "cusparse-bsr", "cusparse-op")
+CUSPARSE_PEERS = (*SPMV_PEERS, "library")
 STENCILS = ("jacobi1d", "jacobi2d")
 SHOWN_SUM_SIZES = [2**exponent for exponent in range(10, 31, 4)]
 LAUNCH_US = 3  # of a kernel that does nothing, as the timer sees it
@@ -125,22 +129,40 @@ CG = (
 )
 
 
+def problem_key(case: Case) -> tuple[str, ...]:
+    names = (name for name in case.run.parameters if name not in case.run.method_parameters)
+    given = (f"{name}={case.setting(name)}" for name in names if case.setting(name))
+    return (case.benchmark, case.workload, *given)
+
+
 class Suite:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *other_builds: Path) -> None:
         self.run, *others = find_runs([folder])
         cases = [case for case in read_cases([self.run]) if case.status != "skipped"]
         if others or self.run.notes or not all(case.sound for case in cases):
             raise InputError(f"{folder}: needs one whole run, with no case wrong or preempted")
         self.cases = cases
-        names = [name for name in self.run.parameters if name not in self.run.method_parameters]
-        groups = group_by(cases, lambda case: (case.benchmark, case.workload, *case.values(names)))
-        self._problems = [Problem({case.variant: case for case in own}) for own in groups.values()]
+        self._problems = {
+            key: Problem({case.variant: case for case in own})
+            for key, own in group_by(cases, problem_key).items()
+        }
+        self.other_builds = [Suite(other) for other in other_builds]
+        for other in self.other_builds:
+            self._take_faster_peers(other)
         self.gb_per_s = next(case.peak_gb_per_s for case in cases if case.gpus)
         with open(self.run.folder / "results.csv", newline="", encoding="utf-8") as file:
             self.details = {row["case"]: row["detail"] for row in csv.DictReader(file)}
 
+    def _take_faster_peers(self, other: "Suite") -> None:
+        if other.run.machine != self.run.machine:
+            raise InputError(f"{other.run.folder}: is from another GPU than {self.run.machine}")
+        for case in other.cases:
+            if case.variant in CUSPARSE_PEERS and (own := self._problems.get(problem_key(case))):
+                both = (own.variants.get(case.variant, case), case)
+                own.variants[case.variant] = min(both, key=lambda one: one.time_us)
+
     def problems(self, *workloads: str) -> list[Problem]:
-        tuned = (problem for problem in self._problems if "tuned" in problem.variants)
+        tuned = (problem for problem in self._problems.values() if "tuned" in problem.variants)
         return [problem for problem in tuned if problem.tuned.workload in workloads]
 
     def matrices(self) -> list[list[Problem]]:
@@ -177,9 +199,11 @@ def contest_rows(suite: Suite, contests: Iterable[Contest]) -> list[list[str]]:
 
 
 def machine(suite: Suite) -> str:
-    facts = suite.run.facts
+    runs = [each.run for each in (suite, *suite.other_builds)]
     names = {"cuda_runtime": "CUDA", "cub": "CUB", "cusparse": "cuSPARSE"}
-    versions = [facts.get(f"libraries.{name}", "the toolkit's") for name in names]
+    versions = [suite.run.facts.get(f"libraries.{name}", "the toolkit's") for name in names]
+    if suite.other_builds:
+        versions[-1] = listing(run.facts["libraries.cusparse"] for run in runs)
     return table(
         ["GPU", "Measured read bandwidth", *names.values()],
         [[suite.run.machine, f"{digits(suite.gb_per_s)} GB/s", *versions]],
@@ -324,6 +348,9 @@ def headline(suite: Suite) -> str:
             mean_and_least([problem.lead(SPMV_PEERS) for problem in matrices]),
         ],
     ]
+    if leads := [lead for problem, lead in CG[0].leads(suite) if not problem.is_generated]:
+        subject = f"an iteration of CG on {len(leads)} meshes: `tuned`"
+        rows.append([subject, "CG on the best method of cuSPARSE", mean_and_least(leads)])
     if suite.problems("segments"):
         subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"
         floor = f"the time to move the data, plus {LAUNCH_US} µs"
@@ -347,8 +374,10 @@ def with_figures(page: str, suite: Suite) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the result folder")
+    parser.add_argument("others", type=Path, nargs="*", help="runs with another cuSPARSE")
+    options = parser.parse_args()
     try:
-        suite = Suite(parser.parse_args().folder)
+        suite = Suite(options.folder, *options.others)
     except InputError as error:
         sys.exit(str(error))
     for page, text in [(page, with_figures(page.read_text("utf-8"), suite)) for page in PAGES]:
