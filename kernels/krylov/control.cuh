@@ -2,7 +2,7 @@
  * The scalars and the convergence check on the GPU. Every thread works out a pass's scalars from
  * those of the last step and the dot products, so no kernel stands between a sum and its use. A
  * kernel that begins an iteration first checks the one before. Once the solve has ended, kernels
- * return at once and leave x, r and p as they are.
+ * leave x, r and p as they are, and all but the shortest return at once.
  *
  * A kernel's arguments repeat after CG_SETS iterations, so a graph can be replayed.
  */
@@ -169,9 +169,6 @@ __device__ __forceinline__ PassStart start_pass(const cg_task &task, bool ends_s
 {
     if constexpr (Updates == PASS_DOT_B) /* the control is still that of the solve before */
         return {true};
-    if constexpr (Updates == PASS_DOT_P && !MayBeExact) /* after a stop, no kernel uses its sum */
-        if (task.partial_sums)
-            return {true};
     /* A warp loads each dot product, and the next one the control: one trip to L2 for all. */
     __shared__ double dots[CG_DOTS];
     __shared__ cg_control control;

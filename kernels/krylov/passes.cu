@@ -69,7 +69,8 @@ template <class T, unsigned Updates, template <unsigned> class SumsOf, bool IsPl
 __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     run_small_pass(const cg_task given)
 {
-    const cg_task task = with_constants<SumsOf<Updates>::IS_EXACT, IsPlain>(given);
+    constexpr bool IS_EXACT = SumsOf<Updates>::IS_EXACT;
+    const cg_task task = with_constants<IS_EXACT, IsPlain>(given);
     constexpr int BATCH = small_batch(Updates);
     wait_for_last_kernel(true);
     const int first = blockIdx.x * BATCH * DEFAULT_THREADS + threadIdx.x;
@@ -80,7 +81,9 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
         const int i = first + k * DEFAULT_THREADS;
         elements[k] = load_element<T>(with_late_x<Updates>(task), task.vectors, i < count ? i : 0);
     }
-    const auto [goes_on, scalars] = start_pass<Updates, SumsOf<Updates>::IS_EXACT>(task);
+    /* This dot product need not ask whether the solve has ended, since nothing uses it then. */
+    const auto [goes_on, scalars] =
+        Updates == PASS_DOT_P && !IS_EXACT ? PassStart{true} : start_pass<Updates, IS_EXACT>(task);
     if (!goes_on)
         return;
     SumsOf<Updates> sums;

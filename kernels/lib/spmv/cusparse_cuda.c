@@ -318,7 +318,7 @@ struct reordered_mesh {
 static void free_mesh(void *mesh)
 {
     struct reordered *system = &((struct reordered_mesh *)mesh)->system;
-    gpu_current()->freed_bytes += system->memory.bytes + system->scratch_bytes;
+    gpu_current()->freed_bytes += system->memory.bytes;
     allocations_free(&system->memory);
     *system = (struct reordered){0};
 }
@@ -338,6 +338,7 @@ static const int32_t *try_better_order(struct spmv *spmv, struct cusparse_choice
         error_from_status(scope->error, reorder_system(&mesh->system, &given, stream)) ||
         !mesh->system.given_rows)
         return NULL;
+    gpu_current()->freed_bytes += mesh->system.scratch_bytes;
     mesh->csr = csr_of_public(&mesh->system.csr);
     struct spmv reordered = *spmv;
     reordered.matrix = &mesh->csr;
