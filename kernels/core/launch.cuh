@@ -109,23 +109,7 @@ cudaError_t launch_after(cudaStream_t stream, bool starts_early, Kernel kernel, 
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
-/* For a launcher without a struct gpu. Asking CUDA takes as long as a launch, so a thread keeps the
- * answer for its last GPU. */
-template <auto Kernel>
-bool can_start_early()
-{
-    static thread_local int known_device = -1;
-    static thread_local bool can = false;
-    int device = 0;
-    if (cudaGetDevice(&device) != cudaSuccess)
-        return false;
-    if (device != known_device)
-        can = kernel_can_start_early(reinterpret_cast<const void *>(Kernel));
-    known_device = device;
-    return can;
-}
-
-/* As launch_after, where the GPU's facts say whether it can start early. */
+/* The same, where the GPU's facts say whether it can start early. */
 template <class Kernel, class... Arguments>
 void launch_dependent_on(gpu *gpu, stream_id stream, bool may_start_early, Kernel kernel, Grid grid,
                          Arguments... arguments)

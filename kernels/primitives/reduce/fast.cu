@@ -2,10 +2,11 @@
  * rb_reduce: a single-pass grid reduction (single_pass.cuh) with vectorised loads and no atomics.
  * Short sums are bound by latency, and long ones by memory.
  *
- *   tiny    one block, which starts while the kernel before it ends
+ *   tiny    one block, which in a graph starts while the kernel before it ends
  *   short   every thread takes one batch of loads
  *   long    many waves of blocks, so that fast SMs take more
  */
+#include "kernels/core/status.h"
 #include "kernels/primitives/reduce/launchers.h"
 #include "kernels/primitives/reduce/single_pass.cuh"
 #include "kernels/primitives/reduce/terms.cuh"
@@ -50,12 +51,13 @@ template <class Acc, class Terms, class Output>
 static cudaError_t launch_pass(Terms terms, int64_t count, reduce_shape shape,
                                block_results *results, Output result, cudaStream_t stream)
 {
-    constexpr auto in_one_trip = reduce_in_one_pass<Terms, Acc, true, Output>;
-    const auto kernel =
-        shape.one_trip ? in_one_trip : reduce_in_one_pass<Terms, Acc, false, Output>;
+    const auto kernel = shape.one_trip ? reduce_in_one_pass<Terms, Acc, true, Output>
+                                       : reduce_in_one_pass<Terms, Acc, false, Output>;
     /* More blocks could take the room of a rank that shares the GPU, while the kernel before them
-     * waits for that rank. */
-    const bool starts_early = shape.blocks == 1 && can_start_early<in_one_trip>();
+     * waits for that rank. Outside a graph, a launch takes the host longer than such a sum. */
+    const bool starts_early = shape.blocks == 1 &&
+                              check_not_capturing(stream) == RB_ERROR_CAPTURING &&
+                              kernel_can_start_early(reinterpret_cast<const void *>(kernel));
     /* Indices take half of the slots. A shape with more blocks loops, so fewer do as well. */
     const int most = SINGLE_PASS_MAX_BLOCKS / (Terms::HAS_INDEX ? 2 : 1);
     return launch_after(stream, starts_early, kernel,

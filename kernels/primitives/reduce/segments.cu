@@ -177,8 +177,8 @@ cudaError_t launch_segments(const rb_segments *task, segments_grid grid, segment
             stream, reduce_parts<Terms>, grid_over(threads, SEGMENT_THREADS), *task, grid, parts);
         if (error || !grid.cuts_segments)
             return error;
-        constexpr auto join = join_parts<typename Terms::Op, Placed<Terms>>;
-        return launch_after(stream, can_start_early<join>(), join, grid_over(threads), *task, grid,
-                            parts);
+        const auto join = join_parts<typename Terms::Op, Placed<Terms>>;
+        return launch_after(stream, kernel_can_start_early(reinterpret_cast<const void *>(join)),
+                            join, grid_over(threads), *task, grid, parts);
     });
 }
