@@ -33,7 +33,8 @@ def test_the_pages_are_up_to_date():
 def test_the_figures_of_the_shared_gpu_are_up_to_date():
     page = shared_gpu_tables.PAGE.read_text("utf-8")
     filled = PLACE.sub(r"<!-- \1 -->\n<!-- end -->", page)
-    filled = shared_gpu_tables.with_figures(filled, Suite(REFERENCE.with_name("h100-shared")))
+    for name in ("h100-shared", "h100-allreduce"):
+        filled = shared_gpu_tables.with_figures(filled, Suite(REFERENCE.with_name(name)))
     assert PLACE.findall(page) == list(shared_gpu_tables.FIGURES)
     assert filled == page
 

@@ -1,5 +1,6 @@
 """What submit writes and refuses on a login node, without Slurm."""
 
+import os
 import re
 import subprocess
 import sys
@@ -180,9 +181,10 @@ def test_another_folder_is_left_alone(bench):
 
 
 def test_the_standard_library_is_enough(bench):
+    env = {"PYTHONPATH": str(ROOT / "tools"), "RANKBENCH_BINARY": str(BINARY), "PATH": ""}
     written = subprocess.run(
         [sys.executable, "-S", "-m", "rankbench", "submit", bench.config(SUM), "--nodes=1"],
-        env={"PYTHONPATH": str(ROOT / "tools"), "RANKBENCH_BINARY": str(BINARY), "PATH": ""},
+        env=env | {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")},
         cwd=bench.folder,
         capture_output=True,
         text=True,

@@ -23,11 +23,12 @@ static void copy_in_order(builder *builder, reordered *system, const rb_csr *mat
     const Csr<T> csr(*matrix);
     const int64_t rows = csr.rows;
     T *value = kept_array<T>(builder, csr.entries);
-    int *column = kept_array<int>(builder, csr.entries + 2 * rows + 1);
+    const int64_t columns = divide_up(csr.entries, WARP) * WARP; /* aligns the array after them */
+    int *column = kept_array<int>(builder, columns + 2 * rows + 1);
     int64_t *starts = scratch_array<int64_t>(builder, rows + 1 + divide_up(rows, 2));
     if (builder->status != RB_SUCCESS)
         return;
-    int *given_rows = column + csr.entries, *row_start = given_rows + rows;
+    int *row_start = column + columns, *given_rows = row_start + rows + 1;
     int *place_of = reinterpret_cast<int *>(starts + rows + 1);
     for_each(builder, rows, [=] __device__(int64_t place) {
         const int row = given_rows[place] = order[place];
