@@ -19,13 +19,9 @@ bool result_is_poison(enum dtype dtype, double result)
 static struct exact exact_sum(enum rb_op op, struct pattern x, const struct pattern *y,
                               struct span elements)
 {
-    struct exact sum = {.count = elements.count};
-    for (int64_t i = elements.first; i < span_end(elements); i++) {
-        const double a = pattern_value(&x, i);
-        const double b = op == RB_OP_SUM ? 1 : op == RB_OP_DOT ? pattern_value(y, i) : a;
-        sum.value = op == RB_OP_SUM ? dd_add(sum.value, a) : dd_add_product(sum.value, a, b);
-        sum.magnitude += fabs(a * b);
-    }
+    struct exact sum = {{0}};
+    for (int64_t i = elements.first; i < span_end(elements); i++)
+        exact_add(&sum, op, pattern_value(&x, i), op == RB_OP_DOT ? pattern_value(y, i) : 0);
     return sum;
 }
 

@@ -14,6 +14,16 @@ struct exact {
     int64_t index; /* of an extreme: the lowest global one */
 };
 
+/* Adds a term to a sum. `other` is the element of a dot product's second array. */
+static inline void exact_add(struct exact *sum, enum rb_op op, double element, double other)
+{
+    const double factor = op == RB_OP_SUM ? 1 : op == RB_OP_DOT ? other : element;
+    sum->value =
+        op == RB_OP_SUM ? dd_add(sum->value, element) : dd_add_product(sum->value, element, factor);
+    sum->magnitude += fabs(element * factor);
+    sum->count++;
+}
+
 /* From the patterns themselves, so that the host needs no copy of the data. They hold no NaN. */
 struct exact exact_of(enum rb_op op, const struct pattern *x, const struct pattern *y,
                       struct span elements);

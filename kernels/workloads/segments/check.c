@@ -73,11 +73,11 @@ static void require_indices(struct trial *trial, struct outcome *outcome)
         const int64_t *piece = indices.data;
 #pragma omp parallel for reduction(min : first_wrong) if (indices.piece.count > MIN_SHARED_SEGMENTS)
         for (int64_t i = indices.piece.first; i < span_end(indices.piece); i++)
-            if (piece[i - indices.piece.first] != segments_expected(trial, i).index)
+            if (piece[i - indices.piece.first] != segments_expected_index(trial, i))
                 first_wrong = min_i64(first_wrong, i);
         if (span_holds(indices.piece, first_wrong)) {
             found = piece[first_wrong - indices.piece.first];
-            expected = segments_expected(trial, first_wrong).index;
+            expected = segments_expected_index(trial, first_wrong);
         }
     }
     outcome_reject_ranks(outcome, trial, found != expected,

@@ -31,14 +31,33 @@ struct mark_places {
     int64_t at[FEW_TERMS]; /* ascending, within the rank's elements */
 };
 
+HOST_DEVICE bool marks_skip(const struct marks *marks, const struct segment_list *list,
+                            int64_t segment)
+{
+    return marks->segments == ((list->segments.first + segment) % 2 ? MARK_EVEN : MARK_ODD);
+}
+
+HOST_DEVICE uint64_t marks_seed_of(const struct marks *marks, const struct segment_list *list,
+                                   int64_t segment)
+{
+    return random_bits(marks->seed, list->segments.first + segment);
+}
+
+/* For the kinds with one element: its place among the `count` of its segment. */
+HOST_DEVICE int64_t marks_single_place(const struct marks *marks, uint64_t seed, int64_t count)
+{
+    return marks->kind == MARK_FIRST  ? 0
+           : marks->kind == MARK_LAST ? count - 1
+                                      : (int64_t)(seed % (uint64_t)count);
+}
+
 HOST_DEVICE struct mark_places marks_in(const struct marks *marks, const struct segment_list *list,
                                         int64_t segment)
 {
     const struct span span = cuts_span(list->cuts, segment);
-    const int64_t global = list->segments.first + segment;
-    const uint64_t seed = random_bits(marks->seed, global);
+    const uint64_t seed = marks_seed_of(marks, list, segment);
     struct mark_places places = {0};
-    if (span.count == 0 || marks->segments == (global % 2 ? MARK_EVEN : MARK_ODD))
+    if (span.count == 0 || marks_skip(marks, list, segment))
         return places;
     if (marks->kind >= MARK_THIRDS) {
         for (int third = 0; third < FEW_TERMS; third++) {
@@ -49,9 +68,7 @@ HOST_DEVICE struct mark_places marks_in(const struct marks *marks, const struct 
         }
         return places;
     }
-    const int64_t place = marks->kind == MARK_FIRST  ? 0
-                          : marks->kind == MARK_LAST ? span.count - 1
-                                                     : (int64_t)(seed % (uint64_t)span.count);
+    const int64_t place = marks_single_place(marks, seed, span.count);
     places.at[places.count++] = span.first + place;
     if (marks->has_twin)
         places.at[places.count++] = span.first + place_after(place, span.count, random_mix(seed));

@@ -134,7 +134,11 @@ static const char *load_sum(struct trial *trial, enum probe probe, int round)
     }
     if (problem->windows > 1)
         fill(trial, input_constant(trial, 0), all);
-    fill(trial, integers(trial, round), window_at(all, problem->windows, round));
+    struct segments_state *state = trial->state;
+    const int turn = round % rounds[PROBE_COVERAGE];
+    state->window = window_at(all, problem->windows, round);
+    state->window_sums = problem->integer_sums[turn % 2] + turn / 2;
+    fill(trial, integers(trial, round), state->window);
     return INTEGERS_IN_WORDS;
 }
 
@@ -184,18 +188,16 @@ static struct expected expected_of_timed(const struct trial *trial, int64_t segm
     const struct exact_results *timed = &((const struct segments_problem *)trial->problem)->timed;
     return (struct expected){
         timed->values[segment],
-        timed->magnitudes ? any_order_bound(trial->dtype, terms) * timed->magnitudes[segment] : 0,
-        timed->indices ? timed->indices[segment] : NO_INDEX};
+        timed->magnitudes ? any_order_bound(trial->dtype, terms) * timed->magnitudes[segment] : 0};
 }
 
 static struct expected expected_of_integers(const struct trial *trial, int64_t segment)
 {
     const struct segments_problem *problem = trial->problem;
-    const int round = ((const struct segments_state *)trial->state)->round %
-                      count_integer_rounds(problem->windows);
-    const struct span window = window_at(problem->list.elements, problem->windows, round);
-    const bool meets_it = span_overlap(elements_of(&problem->list, segment), window).count > 0;
-    return (struct expected){meets_it ? problem->integer_sums[round % 2][segment + round / 2] : 0};
+    const struct segments_state *state = trial->state;
+    const bool meets_it =
+        span_overlap(elements_of(&problem->list, segment), state->window).count > 0;
+    return (struct expected){meets_it ? state->window_sums[segment] : 0};
 }
 
 static struct expected expected_of_marks(const struct trial *trial, int64_t segment)
@@ -203,18 +205,16 @@ static struct expected expected_of_marks(const struct trial *trial, int64_t segm
     const struct segment_list *list = &((const struct segments_problem *)trial->problem)->list;
     const struct segments_state *state = trial->state;
     const enum rb_op op = state->task.op;
-    const struct mark_places places = marks_in(&state->marks, list, segment);
     if (!op_is_sum(op)) {
-        const double value = places.count ? state->marks.values.scale : state->rest;
-        return (struct expected){op == RB_OP_MAXABS ? fabs(value) : value, 0,
-                                 places.count ? places.at[0] - cuts_span(list->cuts, segment).first
-                                              : 0};
+        const double value =
+            marks_skip(&state->marks, list, segment) ? state->rest : state->marks.values.scale;
+        return (struct expected){op == RB_OP_MAXABS ? fabs(value) : value};
     }
+    const struct mark_places places = marks_in(&state->marks, list, segment);
     struct exact sum = {{0}};
-    for (int i = 0; i < places.count; i++) {
-        const struct span term = {list->elements.first + places.at[i], 1};
-        sum = exact_join(op, sum, exact_of(op, &state->marks.values, NULL, term));
-    }
+    for (int i = 0; i < places.count; i++)
+        exact_add(&sum, op,
+                  pattern_value(&state->marks.values, list->elements.first + places.at[i]), 0);
     const double roundoff = dtype_roundoff(state->task.accumulator);
     return (struct expected){dd_value(sum.value), FEW_TERM_ROUNDINGS * roundoff * sum.magnitude};
 }
@@ -225,12 +225,27 @@ struct expected segments_expected(const struct trial *trial, int64_t segment)
     const struct segments_state *state = trial->state;
     const int64_t terms = cuts_span(problem->list.cuts, segment).count;
     if (terms == 0)
-        return (struct expected){op_identity(state->task.op, trial->dtype), 0, NO_INDEX};
+        return (struct expected){op_identity(state->task.op, trial->dtype)};
     if (state->probe == PROBE_TIMED)
         return expected_of_timed(trial, segment, terms);
     return op_is_sum(state->task.op) && state->probe != PROBE_PRECISION
                ? expected_of_integers(trial, segment)
                : expected_of_marks(trial, segment);
+}
+
+int64_t segments_expected_index(const struct trial *trial, int64_t segment)
+{
+    const struct segments_problem *problem = trial->problem;
+    const struct segments_state *state = trial->state;
+    const struct segment_list *list = &problem->list;
+    const int64_t count = cuts_span(list->cuts, segment).count;
+    if (count == 0)
+        return NO_INDEX;
+    if (state->probe == PROBE_TIMED)
+        return problem->timed.indices[segment];
+    if (marks_skip(&state->marks, list, segment))
+        return 0;
+    return marks_single_place(&state->marks, marks_seed_of(&state->marks, list, segment), count);
 }
 
 /*

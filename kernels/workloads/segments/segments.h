@@ -46,8 +46,10 @@ struct segments_state {
     enum probe probe;
     int round;
     struct marks marks;
-    double rest;      /* every element without a mark */
-    char inputs[192]; /* in words */
+    double rest;               /* every element without a mark */
+    struct span window;        /* of the integers of a sum; all other elements are 0 */
+    const double *window_sums; /* by segment */
+    char inputs[192];          /* in words */
 };
 
 static inline struct rb_segments segments_public(const struct segments_state *state)
@@ -80,9 +82,9 @@ int segments_make_references(struct trial *trial);
 /* What a segment of this rank must give for the inputs that are loaded. */
 struct expected {
     double value, bound;
-    int64_t index;
 };
 struct expected segments_expected(const struct trial *trial, int64_t segment);
+int64_t segments_expected_index(const struct trial *trial, int64_t segment);
 
 void segments_judge(struct trial *trial, struct outcome *outcome);
 int segments_verify(struct trial *trial, struct outcome *outcome);
