@@ -1,0 +1,28 @@
+# The part of headline.yaml that docs/performance.md also counts in a build with CUDA 13.0's own
+# cuSPARSE. Its BSR is faster than that of cuSPARSE 12.9 on blocks of 3x3.
+
+defaults:
+  min_samples: 21
+  max_seconds: 0.03
+
+cg: &cg
+  workload: cg
+  variant: [library, tuned]
+  tolerance: 0
+  max_iters: 200
+  min_samples: 7
+
+mesh: &mesh
+  <<: *cg
+  omit_if_missing: true
+
+benchmarks:
+  - name: matrices
+    workload: spmv
+    variant: [cusparse-bsr, tuned]
+    timer: events
+    omit_if_missing: true
+    matrix: [../matrices/elasticity.mtx, ../matrices/shell.mtx, ../matrices/small-elasticity.mtx]
+  - {<<: *mesh, name: meshes, matrix: ../matrices/definite-blocks.mtx}
+  - {<<: *mesh, name: shuffled-meshes, matrix: ../matrices/definite-shuffled-blocks.mtx}
+  - {<<: *cg, size: [2^16, 2^20]}
