@@ -24,19 +24,23 @@ def changed_run(folder, cells, **wanted):
 
 
 def test_the_pages_are_up_to_date():
-    suite = Suite(REFERENCE, REFERENCE.with_name("h100-toolkit"))
-    pages = [page.read_text("utf-8") for page in PAGES]
+    suite, pages = Suite(REFERENCE), [page.read_text("utf-8") for page in PAGES]
     assert {name for page in pages for name in PLACE.findall(page)} == set(FIGURES)
     assert [with_figures(page, suite) for page in pages] == pages
 
 
 def test_the_figures_of_the_shared_gpu_are_up_to_date():
     page = shared_gpu_tables.PAGE.read_text("utf-8")
-    filled = PLACE.sub(r"<!-- \1 -->\n<!-- end -->", page)
-    for name in ("h100-shared", "h100-allreduce"):
-        filled = shared_gpu_tables.with_figures(filled, Suite(REFERENCE.with_name(name)))
     assert PLACE.findall(page) == list(shared_gpu_tables.FIGURES)
-    assert filled == page
+    assert shared_gpu_tables.with_figures(page, REFERENCE.with_name("h200-shared")) == page
+
+
+@pytest.mark.parametrize("algorithm", shared_gpu_tables.NCCLS_OWN)
+def test_the_allreduce_is_not_published_without_each_of_nccls(tmp_path, algorithm):
+    table = shutil.copytree(REFERENCE.with_name("h200-shared"), tmp_path / "run") / "results.csv"
+    write_csv(table, [row for row in read_csv(table) if row["allreduce"] != algorithm])
+    with pytest.raises(InputError, match="lacks a case of nccl"):
+        shared_gpu_tables.with_figures("<!-- sums -->\n<!-- end -->", table.parent)
 
 
 def test_a_loss_to_any_peer_is_listed(tmp_path):

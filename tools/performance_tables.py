@@ -348,9 +348,6 @@ def headline(suite: Suite) -> str:
             mean_and_least([problem.lead(SPMV_PEERS) for problem in matrices]),
         ],
     ]
-    if leads := [lead for problem, lead in CG[0].leads(suite) if not problem.is_generated]:
-        subject = f"an iteration of CG on {len(leads)} meshes: `tuned`"
-        rows.append([subject, "CG on the best method of cuSPARSE", mean_and_least(leads)])
     if suite.problems("segments"):
         subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"
         floor = f"the time to move the data, plus {LAUNCH_US} µs"

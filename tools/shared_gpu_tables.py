@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""Rewrites the figures of docs/transports.md from a run of configs/shared-gpu.yaml.
-
-A run of only the solvers, or only the sums, leaves the other table as it is.
-"""
+"""Rewrites the figures of docs/transports.md from a run of configs/shared-gpu.yaml."""
 
 import argparse
 import re
@@ -11,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
-from performance_tables import PLACE, ROOT, Problem, Suite, table
+from performance_tables import PLACE, ROOT, Problem, table
 from rankbench.grouping import group_by
-from rankbench.results.cases import Case
+from rankbench.results.cases import Case, read_cases
+from rankbench.results.run import find_runs
 from rankbench.results.table import InputError
 from rankbench.wording import digits, factor
 
@@ -24,13 +22,16 @@ NCCLS_OWN = ("native", "ring", "tree")
 
 
 def fastest(cases: Sequence[Case], comms: Sequence[str], ranks: int, **keys: str) -> float:
-    return min(
+    times = [
         case.time_us
         for case in cases
         if case.setting("comm") in comms
         and case.ranks == ranks
         and all(case.setting(key) == value for key, value in keys.items())
-    )
+    ]
+    if not times:
+        raise InputError(f"the run lacks a case of {comms[0]} on {ranks} ranks")
+    return min(times)
 
 
 def solvers(cases: Sequence[Case]) -> str:
@@ -65,37 +66,36 @@ def sums(cases: Sequence[Case]) -> str:
     rows = []
     for size, own in group_by(cases, lambda case: int(case.message_bytes)).items():
         ours = [fastest(own, [comm], 4) for comm in DIRECT]
-        peers = [
-            min(fastest(own, ["nccl"], 4, allreduce=name) for name in names)
-            for names in (NCCLS_OWN, ["one-shot"])
-        ]
-        rows.append(
-            [
-                f"{size:,}",
-                *map(digits, (*ours, *peers)),
-                *(factor(peer / ours[0]) for peer in peers),
-            ]
-        )
+        nccl = min(fastest(own, ["nccl"], 4, allreduce=name) for name in NCCLS_OWN)
+        row = [f"{size:,}", *map(digits, (*ours, nccl)), factor(nccl / ours[0]), "", ""]
+        if any(case.values(["comm", "allreduce"]) == ("nccl", "one-shot") for case in own):
+            gathered = fastest(own, ["nccl"], 4, allreduce="one-shot")
+            row[-2:] = digits(gathered), factor(gathered / ours[0])
+        rows.append(row)
     header = ["Allreduce on 4 ranks, bytes", *(f"`{comm}`, µs" for comm in DIRECT)]
-    header += ["NCCL's fastest allreduce, µs", "`one-shot` on NCCL's allgather, µs"]
-    return table([*header, "Speed-up of `ipc` over NCCL", "over `one-shot`"], rows)
+    header += ["NCCL's fastest allreduce, µs", "Speed-up of `ipc`"]
+    return table([*header, "`one-shot` on NCCL's allgather, µs", "Speed-up of `ipc`"], rows)
 
 
 FIGURES = {"solvers": (SOLVERS, solvers), "sums": (("collective",), sums)}
 
 
-def with_figures(page: str, suite: Suite) -> str:
-    facts = suite.run.facts
+def with_figures(page: str, folder: Path) -> str:
+    run, *others = find_runs([folder])
+    cases, facts = read_cases([run]), run.facts
+    if others or not all(case.sound for case in cases):
+        raise InputError(f"{folder}: needs one run, with no case wrong, skipped or preempted")
+    if not any(case.workload == "collective" for case in cases):
+        raise InputError(f"{folder}: the run did not get as far as the allreduce")
     machine = (
-        f"On one {suite.run.machine}, with NCCL {facts['libraries.nccl']} and "
+        f"On one {run.machine}, with NCCL {facts['libraries.nccl']} and "
         f"NVSHMEM {facts['libraries.nvshmem']}:"
     )
 
     def fill(place: re.Match[str]) -> str:
         workloads, figure = FIGURES[place[1]]
-        if cases := [case for case in suite.cases if case.workload in workloads]:
-            return f"<!-- {place[1]} -->\n\n{machine}\n\n{figure(cases)}\n\n<!-- end -->"
-        return place[0]
+        own = [case for case in cases if case.workload in workloads]
+        return f"<!-- {place[1]} -->\n\n{machine}\n\n{figure(own)}\n\n<!-- end -->"
 
     return PLACE.sub(fill, page)
 
@@ -104,10 +104,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the result folder")
     try:
-        suite = Suite(parser.parse_args().folder)
+        text = with_figures(PAGE.read_text("utf-8"), parser.parse_args().folder)
     except InputError as error:
         sys.exit(str(error))
-    PAGE.write_text(with_figures(PAGE.read_text("utf-8"), suite), "utf-8")
+    PAGE.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":

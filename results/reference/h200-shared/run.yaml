@@ -5,8 +5,8 @@ command:
 - "run"
 - "configs/shared-gpu.yaml"
 - "--out"
-- "results/h100-shared"
-started: "2027-01-03T04:41:06Z"
+- "results/h200-shared"
+started: "2027-01-04T18:41:23Z"
 job_ranks: 4
 nodes: 1
 planned_cases: 145
@@ -127,6 +127,7 @@ workloads:
     traits:
     - "communicates"
     - "waits-for-host"
+    - "reuses-setup"
     - "iterations-vary"
     variants:
       textbook:
@@ -135,7 +136,7 @@ workloads:
         - "gpu"
         - "keeps-inputs"
       library:
-        description: "cuSPARSE, fused updates, the scalars on the GPU, and a CUDA graph"
+        description: "cuSPARSE's fastest SpMV, fused updates, the scalars on the GPU, and a CUDA graph"
         traits:
         - "gpu"
         - "keeps-inputs"
@@ -270,62 +271,58 @@ workloads:
         traits: []
 build:
   version: "1.0.0"
-  commit: "a63389d38d90-dirty"
+  commit: "c33399f19630"
   c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
-  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
+  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -I/opt/cccl/include/cccl -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
 libraries:
   mpi: "Open MPI v4.1.6"
   cuda_runtime: "13.0"
-  cusparse: "12.6.3"
-  cub: "3.0.1"
+  cusparse: "12.9.8"
+  cub: "3.5.0"
   cuda_driver: "13.0"
   nvidia_driver: "580.178.04"
   nccl: "2.32.7"
   nvshmem: "3.4.5"
 devices:
 - host: "vm"
-  name: "NVIDIA H100 80GB HBM3"
-  uuid: "GPU-b6978302-ad56-1cb9-1b2a-86dd7f994238"
+  name: "NVIDIA H200"
+  uuid: "GPU-8b1cf44d-0b80-a35b-685e-d2447593fa12"
   bus_id: "0000:00:06.0"
   capability: 90
-  memory_bytes: 85017493504
-  l2_bytes: 52428800
+  memory_bytes: 150109880320
+  l2_bytes: 62914560
   clock_mhz: 1980
 cpu: "Intel(R) Xeon(R) Processor"
 slurm: {}
 environment:
   OMPI_MCA_btl_vader_single_copy_mechanism: "none"
-  OMPI_MCA_rmaps_base_oversubscribe: "1"
-  OMPI_MCA_btl: "self,vader"
   OMPI_MCA_oob_tcp_if_include: "lo"
-  OMPI_MCA_pml: "ob1"
   OMPI_MCA_plm: "isolated"
   PMIX_MCA_gds: "hash"
   OMPI_MCA_btl_tcp_if_include: "lo"
   OMPI_MCA_pmix: "^s1,s2,cray,isolated"
   PMIX_MCA_mca_base_component_show_load_errors: "1"
   NCCL_MAX_CTAS: "16"
+  NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME: "lo"
+  NVSHMEM_REMOTE_TRANSPORT: "none"
+  NCCL_SOCKET_IFNAME: "lo"
   NCCL_NVLS_ENABLE: "0"
   NCCL_MULTI_RANK_GPU_ENABLE: "1"
   NCCL_VERSION: "2.28.3-1"
-  NCCL_SOCKET_IFNAME: "lo"
-  NVSHMEM_REMOTE_TRANSPORT: "none"
-  OMP_WAIT_POLICY: "passive"
   CUDA_VERSION: "13.0.2"
   CUDA_MPS_PIPE_DIRECTORY: "/tmp/mps"
   CUDA_MPS_LOG_DIRECTORY: "/tmp/mps"
-  NCCL_IB_DISABLE: "1"
   CUDA_HOME: "/usr/local/cuda"
-  NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME: "lo"
   OMPI_MCA_mpi_oversubscribe: "0"
   PMIX_MCA_psec: "native"
+  PSM2_DEVICES: "self,shm"
   NVSHMEM_MAX_TEAMS: "128"
   NVSHMEM_DISABLE_NCCL: "1"
 attempts:
 - attempt: 0
-  started: "2027-01-03T04:41:06Z"
+  started: "2027-01-04T18:41:23Z"
   hosts:
   - "vm"
   slurm_job: ""
@@ -335,7 +332,7 @@ config:
     workload: "cg"
     variant: "tuned"
     matrix: "laplace2d"
-    size: "2^14..2^24 x4"
+    size: "2^14..2^20 x4"
     tolerance: "0"
     max_iters: "400"
     ranks:
@@ -356,9 +353,93 @@ config:
     workload: "jor"
     variant: "tuned"
     matrix: "laplace2d"
-    size: "2^14..2^24 x4"
+    size: "2^14..2^20 x4"
     tolerance: "0"
     max_iters: "400"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "cg"
+    variant: "tuned"
+    matrix: "laplace2d"
+    size: "2^22"
+    tolerance: "0"
+    max_iters: "96"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "jor"
+    variant: "tuned"
+    matrix: "laplace2d"
+    size: "2^22"
+    tolerance: "0"
+    max_iters: "96"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "cg"
+    variant: "tuned"
+    matrix: "laplace2d"
+    size: "2^24"
+    tolerance: "0"
+    max_iters: "96"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "jor"
+    variant: "tuned"
+    matrix: "laplace2d"
+    size: "2^24"
+    tolerance: "0"
+    max_iters: "96"
     ranks:
     - "1"
     - "4"
@@ -380,7 +461,6 @@ config:
     size:
     - "2^15"
     - "2^18"
-    - "2^21"
     tolerance: "0"
     max_iters: "400"
     ranks:
@@ -404,9 +484,50 @@ config:
     size:
     - "2^15"
     - "2^18"
-    - "2^21"
     tolerance: "0"
     max_iters: "400"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "cg"
+    variant: "tuned"
+    matrix: "laplace3d"
+    size: "2^21"
+    tolerance: "0"
+    max_iters: "96"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "jor"
+    variant: "tuned"
+    matrix: "laplace3d"
+    size: "2^21"
+    tolerance: "0"
+    max_iters: "96"
     ranks:
     - "1"
     - "4"
@@ -428,7 +549,6 @@ config:
     size:
     - "2^15"
     - "2^18"
-    - "2^21"
     tolerance: "0"
     max_iters: "400"
     ranks:
@@ -452,9 +572,50 @@ config:
     size:
     - "2^15"
     - "2^18"
-    - "2^21"
     tolerance: "0"
     max_iters: "400"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "cg"
+    variant: "tuned"
+    matrix: "laplace3d27"
+    size: "2^21"
+    tolerance: "0"
+    max_iters: "96"
+    ranks:
+    - "1"
+    - "4"
+    - "4"
+    comm:
+    - "ipc"
+    - "ipc"
+    - "nvshmem"
+    cache: "hot"
+    min_samples: "5"
+    max_seconds: "0.05"
+    paired:
+    - "ranks"
+    - "comm"
+  - name: "stencils"
+    workload: "jor"
+    variant: "tuned"
+    matrix: "laplace3d27"
+    size: "2^21"
+    tolerance: "0"
+    max_iters: "96"
     ranks:
     - "1"
     - "4"
