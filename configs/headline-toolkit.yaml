@@ -1,5 +1,5 @@
-# The part of headline.yaml that docs/performance.md also counts in a build with CUDA 13.0's own
-# cuSPARSE. Its BSR is faster than that of cuSPARSE 12.9 on blocks of 3x3.
+# The part of headline.yaml to repeat in a build with CUDA 13.0's own cuSPARSE, whose BSR is faster
+# than that of cuSPARSE 12.9 on blocks of 3x3. tools/performance_tables.py takes both runs.
 
 defaults:
   min_samples: 21
