@@ -196,6 +196,23 @@ def test_the_table_shows_cases_and_memory(bench):
     assert float(on_cpu["host_bytes"]) == pytest.approx(4e9, rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("workload", "plain", "copying"),
+    [
+        ("spmv", "cusparse", ["cusparse-sell", "cusparse-bsr", "tuned"]),
+        ("cg", "textbook", ["library", "tuned", "reproducible"]),
+        ("jor", "textbook", ["tuned"]),
+    ],
+)
+def test_memory_counts_a_variants_own_copy_of_the_matrix(bench, workload, plain, copying):
+    variants = ", ".join([plain, *copying])
+    config = f"benchmarks: [{{workload: {workload}, variant: [{variants}], size: 1e6}}]"
+    needs = {case["variant"]: float(case["gpu_bytes"]) for case in cases(bench, config)}
+    five_entries_a_row = 1e6 * 5 * (8 + 4)
+    for name in copying:
+        assert needs[name] - needs[plain] == pytest.approx(five_entries_a_row, rel=0.01), name
+
+
 def test_the_defaults_that_list_shows_are_those_of_a_plan(bench):
     overview = bench.call("list").stdout
     assert re.search(r"comm mpi +available", overview)

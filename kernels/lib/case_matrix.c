@@ -96,7 +96,7 @@ struct footprint case_matrix_footprint(const struct settings *settings, int vect
     const double size = (double)dtype_size(settings_dtype(settings));
     const double length = (double)max_i64(shape.rows, shape.columns) / ranks;
     const double entries = (double)shape.entries / ranks;
-    const int copies = settings->variant->traits & TRAIT_TUNED ? 2 : 1;
+    const int copies = settings->variant->traits & TRAIT_COPIES_MATRIX ? 2 : 1;
     const double file_rows = spec.path ? entries * (sizeof(int64_t) + sizeof(double)) : 0;
     /* Unless rows are consecutive, a rank lists its own both ways, and may know every owner. */
     const double lists =

@@ -25,6 +25,7 @@
     X(TRAIT_ERROR_VARIES, "error-varies")     /* its variants trade accuracy for time */           \
     X(TRAIT_ITERATIONS_VARY, "iterations-vary") /* its methods converge at different rates */      \
     X(TRAIT_KEEPS_INPUTS, "keeps-inputs")     /* `prepare` does not change what `setup` made */    \
+    X(TRAIT_COPIES_MATRIX, "copies-matrix")   /* into a storage or an order of its own */          \
     X(TRAIT_PLUGIN, "plugin")                 /* a user's code, loaded from a file */              \
     X(TRAIT_OWN_MESSAGES, "own-messages")     /* they bypass the comm, so none can be muted */
 /* clang-format on */
