@@ -171,9 +171,15 @@ struct OwnSegments {
         Walk walk(task, own, base + origin);
         auto *result = kept(static_cast<typename Tile::Term *>(task.results) + own);
         int64_t *index = IS_INDEXED<typename Tile::Result> ? kept(task.indices + own) : nullptr;
+        const auto places_of = [&](int segment) {
+            return segment < ended ? int2{int(walk.start()), int(walk.end())} : int2{};
+        };
+        int2 ahead = places_of(first - idle + lane); /* so that no round waits for its offsets */
 #pragma unroll 1
         for (int segment = first - idle + lane; segment < ended; segment += WARP) {
-            const int end = int(walk.end()), own_start = int(walk.start());
+            const auto [own_start, end] = ahead;
+            walk.next();
+            ahead = places_of(segment + WARP);
             const int start = segment ? own_start : first_element - origin;
             const bool writes = segment >= first;
             const auto found = tile.result_at(writes ? max(end - 1, 0) : 0, origin);
@@ -188,7 +194,6 @@ struct OwnSegments {
             } else if (writes) {
                 __stcs(result, start == end ? Tile::identity(0) : found);
             }
-            walk.next();
             result += WARP;
         }
     }

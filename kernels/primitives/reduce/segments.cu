@@ -20,6 +20,16 @@ __device__ static void report_offsets(const rb_segments &task)
         *task.error = RB_ERROR_SEGMENT_OFFSETS;
 }
 
+/* The elements leave L1 to the offsets, which are read twice. */
+__device__ static PackBits load_past_l1(const PackBits *pack)
+{
+    PackBits bits;
+    asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(bits.at[0]), "=r"(bits.at[1]), "=r"(bits.at[2]), "=r"(bits.at[3])
+                 : "l"(pack));
+    return bits;
+}
+
 /* Loads a warp's tiles in whole packs, and nothing outside the array. Places count from `x`. */
 template <class Tile>
 struct TileLoader {
@@ -51,7 +61,7 @@ struct TileLoader {
 #pragma unroll
         for (int i = 0; i < LOADS_IN_FLIGHT; i++)
             if (unsigned(origin + lane_first + i * WARP * Tile::PACK) < whole)
-                packs[i] = load_once(own + i * WARP);
+                packs[i] = load_past_l1(own + i * WARP);
     }
 
     __device__ void deliver(Tile &tile, int origin, unsigned lane) const
