@@ -14,12 +14,14 @@ cg: &cg
 
 mesh: &mesh
   <<: *cg
+  dtype: [f64, f32]
   omit_if_missing: true
 
 benchmarks:
   - name: matrices
     workload: spmv
     variant: [cusparse-bsr, tuned]
+    dtype: [f64, f32]
     timer: events
     omit_if_missing: true
     matrix: [../matrices/elasticity.mtx, ../matrices/shell.mtx, ../matrices/small-elasticity.mtx]

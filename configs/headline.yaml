@@ -78,6 +78,7 @@ benchmarks:
     timer: events
 
   - <<: *files
+    dtype: [f64, f32]
     matrix:
       - ../matrices/circuit.mtx
       - ../matrices/covering.mtx
@@ -91,7 +92,7 @@ benchmarks:
       - ../matrices/tetrahedra.mtx
       - ../matrices/triangles.mtx
       - ../matrices/web.mtx
-  - {<<: [*short, *files], matrix: [../matrices/dense.mtx, ../matrices/small-elasticity.mtx]}
+  - {<<: [*short, *files], matrix: [../matrices/dense.mtx, ../matrices/small-elasticity.mtx], dtype: [f64, f32]}
   - {<<: [*short, *generated], matrix: laplace2d, size: [2^16, 2^20]}
   - {<<: *generated, matrix: laplace2d, size: 2^24}
   - {<<: *generated, matrix: laplace3d, size: 2^24}
@@ -111,6 +112,7 @@ benchmarks:
   - {<<: *cg, matrix: laplace3d27, size: 4096000}
   - <<: *cg
     name: meshes
+    dtype: [f64, f32]
     omit_if_missing: true
     matrix:
       - ../matrices/definite-small-plate.mtx
@@ -120,6 +122,7 @@ benchmarks:
       - ../matrices/definite-blocks.mtx
   - <<: *cg
     name: shuffled-meshes
+    dtype: [f64, f32]
     omit_if_missing: true
     matrix:
       - ../matrices/definite-shuffled-solid.mtx
