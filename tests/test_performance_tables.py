@@ -9,7 +9,7 @@ import shared_gpu_tables
 from declared import workloads
 from folders import write_csv
 from harness import ROOT, read_csv
-from performance_tables import FIGURES, PAGES, PLACE, Suite, headline, losses, solvers, with_figures
+from performance_tables import FIGURES, PAGES, PLACE, Suite, cg, headline, losses, with_figures
 from rankbench.results.table import InputError
 
 REFERENCE = ROOT / "results/reference/h100"
@@ -24,7 +24,8 @@ def changed_run(folder, cells, **wanted):
 
 
 def test_the_pages_are_up_to_date():
-    suite, pages = Suite(REFERENCE), [page.read_text("utf-8") for page in PAGES]
+    suite = Suite(REFERENCE, REFERENCE.with_name("h100-toolkit"))
+    pages = [page.read_text("utf-8") for page in PAGES]
     assert {name for page in pages for name in PLACE.findall(page)} == set(FIGURES)
     assert [with_figures(page, suite) for page in pages] == pages
 
@@ -62,6 +63,21 @@ def test_another_build_gives_only_its_faster_peers(tmp_path, variant, is_listed)
     alone, both = Suite(OLD_RUN), Suite(OLD_RUN, other)
     assert ("laplace3d 2²⁴ | `tuned` | `cusparse-alg2`" in losses(both)) == is_listed
     assert (headline(both) != headline(alone)) == is_listed
+
+
+def test_another_build_counts_whatever_the_order_of_its_parameters(tmp_path):
+    cells = dict.fromkeys(("median_us", "ci95_low_us", "ci95_high_us"), 1)
+    other = changed_run(tmp_path, cells, variant="cusparse-alg2", matrix="laplace3d")
+    run = yaml.safe_load((other / "run.yaml").read_bytes())
+    run["parameters"].reverse()
+    (other / "run.yaml").write_text(yaml.safe_dump(run), "utf-8")
+    assert "laplace3d 2²⁴ | `tuned` | `cusparse-alg2`" in losses(Suite(OLD_RUN, other))
+
+
+def test_another_build_may_not_have_other_problems(tmp_path):
+    other = changed_run(tmp_path, {"seed": 2}, matrix="laplace3d")
+    with pytest.raises(InputError, match="the first run lacks case"):
+        Suite(OLD_RUN, other)
 
 
 def made_up_suite(folder, like, *cases):
@@ -108,8 +124,21 @@ def test_cg_is_compared_by_an_iteration(tmp_path):
         for name, time_us in times.items()
     ]
     suite = made_up_suite(tmp_path, {"workload": "jor"}, *cases)
-    assert "| cg f64, laplace2d 2¹⁶ |  | 30.0 | 20.0 | 40.0 | 1.50× |" in solvers(suite)
+    assert "| laplace2d 2¹⁶ |  | 30.0 | 20.0 | 40.0 | 1.50× |" in cg(suite)
     assert "| cg f64, laplace2d 2¹⁶ | `reproducible` | `library` | 0.75× |" in losses(suite)
+
+
+def test_the_headline_of_cg_is_for_the_meshes_in_f64(tmp_path):
+    mesh = {"matrix": "a.mtx", "size": ""}
+    times_of_library = [(mesh, 3000), (mesh | {"dtype": "f32"}, 1000), ({}, 9000)]
+    cases = [
+        ({"workload": "cg", "variant": name, "iterations": 100, **problem}, time_us)
+        for problem, library_us in times_of_library
+        for name, time_us in (("library", library_us), ("tuned", 2000), ("reproducible", 2000))
+    ]
+    suite = made_up_suite(tmp_path, {"workload": "jor"}, *cases)
+    assert "cuSPARSE | 1.50× in geometric mean, 1.50× at least |" in headline(suite)
+    assert "| cg f32, a | `tuned` | `library` | 0.50× |" in losses(suite)
 
 
 @pytest.mark.parametrize("cells", [{"status": "wrong"}, {"preempted": "true"}])

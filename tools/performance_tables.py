@@ -64,11 +64,15 @@ class Problem:
     def full_name(self) -> str:
         case = self.tuned
         kind = case.benchmark if case.workload == "reduce" else case.workload
-        return f"{kind} {case.setting('dtype')}, {self.name}"
+        return f"{kind} {self.dtype}, {self.name}"
 
     @property
     def is_generated(self) -> bool:
         return bool(self.tuned.setting("size"))
+
+    @property
+    def dtype(self) -> str:
+        return self.tuned.setting("dtype")
 
     def best(self, names: Iterable[str]) -> Case:
         ran = (self.variants[name] for name in names if name in self.variants)
@@ -130,7 +134,8 @@ CG = (
 
 
 def problem_key(case: Case) -> tuple[str, ...]:
-    names = (name for name in case.run.parameters if name not in case.run.method_parameters)
+    """The same in every run, though the order of a run's parameters follows its config."""
+    names = sorted(set(case.run.parameters) - set(case.run.method_parameters))
     given = (f"{name}={case.setting(name)}" for name in names if case.setting(name))
     return (case.benchmark, case.workload, *given)
 
@@ -157,7 +162,9 @@ class Suite:
         if other.run.machine != self.run.machine:
             raise InputError(f"{other.run.folder}: is from another GPU than {self.run.machine}")
         for case in other.cases:
-            if case.variant in CUSPARSE_PEERS and (own := self._problems.get(problem_key(case))):
+            if not (own := self._problems.get(problem_key(case))):
+                raise InputError(f"{other.run.folder}: the first run lacks case {case.case}")
+            if case.variant in CUSPARSE_PEERS:
                 both = (own.variants.get(case.variant, case), case)
                 own.variants[case.variant] = min(both, key=lambda one: one.time_us)
 
@@ -165,9 +172,10 @@ class Suite:
         tuned = (problem for problem in self._problems.values() if "tuned" in problem.variants)
         return [problem for problem in tuned if problem.tuned.workload in workloads]
 
-    def matrices(self) -> list[list[Problem]]:
-        """The SpMV problems from files, and then the generated ones."""
-        groups = group_by(self.problems("spmv"), lambda problem: problem.is_generated)
+    def matrices(self, workload: str, dtype: str = "f64") -> list[list[Problem]]:
+        """The problems from files, and then the generated ones."""
+        problems = (problem for problem in self.problems(workload) if problem.dtype == dtype)
+        groups = group_by(problems, lambda problem: problem.is_generated)
         return [groups[key] for key in sorted(groups)]
 
     def floor_us(self, moved_bytes: float) -> float:
@@ -214,7 +222,7 @@ def sums(suite: Suite) -> str:
     shown = [
         problem
         for problem in suite.problems("reduce")
-        if (problem.tuned.benchmark, problem.tuned.setting("dtype")) == ("sums", "f32")
+        if (problem.tuned.benchmark, problem.dtype) == ("sums", "f32")
         and problem.tuned.size in SHOWN_SUM_SIZES
     ]
     times = [["floor", *(f"{suite.floor_us(problem.tuned.bytes):.1f}" for problem in shown)]]
@@ -249,7 +257,7 @@ def segments(suite: Suite) -> str:
         for (kind, length), own in sorted(shapes.items(), key=lambda item: item[0][0])
     ]
     first = next(iter(shapes.values()))
-    header = [f"`{one.tuned.setting('op')}` of {one.tuned.setting('dtype')}" for one in first]
+    header = [f"`{one.tuned.setting('op')}` of {one.dtype}" for one in first]
     summary = f"Against the floor, `tuned` takes {segments_over_floor(suite)}."
     return f"{summary}\n\n{table(['Lengths, mean', *header], rows)}"
 
@@ -281,7 +289,11 @@ def spmv_table(suite: Suite, problems: Sequence[Problem]) -> str:
 
 
 def spmv(suite: Suite) -> str:
-    return "\n\n".join(spmv_table(suite, problems) for problems in suite.matrices())
+    parts = [spmv_table(suite, problems) for problems in suite.matrices("spmv")]
+    for problems in suite.matrices("spmv", "f32")[:1]:
+        leads = mean_and_least([problem.lead(SPMV_PEERS) for problem in problems])
+        parts.insert(1, f"In f32, the speed-up over the best is {leads}.")
+    return "\n\n".join(parts)
 
 
 def solvers(suite: Suite) -> str:
@@ -295,15 +307,27 @@ def solvers(suite: Suite) -> str:
         for problem in suite.problems(*STENCILS, "jor")
     ]
     header = ["Case", "`textbook`, µs", "`tuned`, µs", "G updates/s", "Speed ÷ memory limit"]
-    tables = [table(header, rows)]
-    if leads := CG[0].leads(suite):
-        names = ("textbook", "library", "tuned", "reproducible")
-        header = ["Case", *(f"`{name}`, µs" for name in names), "Speed-up over `library`"]
-        rows = [
-            [problem.full_name, *map(problem.time, names), factor(lead)] for problem, lead in leads
+    return table(header, rows)
+
+
+def cg(suite: Suite) -> str:
+    summary = [
+        [
+            f"{len(problems)} {'stencils' if problems[0].is_generated else 'meshes'}, {dtype}",
+            *(mean_and_least([one.lead(c.peers, c.ours) for one in problems]) for c in CG),
         ]
-        tables.append(table(header, rows))
-    return "\n\n".join(tables)
+        for dtype in ("f64", "f32")
+        for problems in suite.matrices("cg", dtype)
+    ]
+    names = ("textbook", "library", "tuned", "reproducible")
+    times = [
+        [problem.name, *map(problem.time, names), factor(problem.lead(CG[0].peers))]
+        for problems in suite.matrices("cg")
+        for problem in problems
+    ]
+    leads = ["Speed-up over `library`", *(f"`{contest.ours}`" for contest in CG)]
+    header = ["Matrix, in f64", *(f"`{name}`, µs" for name in names), "Speed-up of `tuned`"]
+    return f"{table(leads, summary)}\n\n{table(header, times)}"
 
 
 def pi(suite: Suite) -> str:
@@ -337,7 +361,7 @@ def losses(suite: Suite) -> str:
 
 
 def headline(suite: Suite) -> str:
-    matrices = suite.matrices()[0]
+    matrices = suite.matrices("spmv")[0]
     kind = "generated stencil and random" if matrices[0].is_generated else "realistic"
     ran = {name for problem in matrices for name in problem.variants}
     rows = [
@@ -348,6 +372,10 @@ def headline(suite: Suite) -> str:
             mean_and_least([problem.lead(SPMV_PEERS) for problem in matrices]),
         ],
     ]
+    if meshes := [one for own in suite.matrices("cg") for one in own if not one.is_generated]:
+        subject = f"an iteration of CG on {len(meshes)} meshes: `tuned`"
+        leads = mean_and_least([mesh.lead(CG[0].peers) for mesh in meshes])
+        rows.append([subject, "CG on the best method of cuSPARSE", leads])
     if suite.problems("segments"):
         subject = "rows and segments of 3 to 2²⁴ elements: `tuned`"
         floor = f"the time to move the data, plus {LAUNCH_US} µs"
@@ -357,7 +385,7 @@ def headline(suite: Suite) -> str:
 
 FIGURES: dict[str, Callable[[Suite], str]] = {
     figure.__name__: figure
-    for figure in (machine, sums, segments, spmv, solvers, pi, cpu, losses, headline)
+    for figure in (machine, sums, segments, spmv, solvers, cg, pi, cpu, losses, headline)
 }
 
 

@@ -6,10 +6,10 @@ command:
 - "configs/headline.yaml"
 - "--out"
 - "results/h100"
-started: "2027-01-04T15:09:42Z"
+started: "2027-01-04T20:43:13Z"
 job_ranks: 1
 nodes: 1
-planned_cases: 471
+planned_cases: 579
 parameters:
 - "variant"
 - "size"
@@ -392,11 +392,13 @@ workloads:
         traits:
         - "gpu"
         - "keeps-inputs"
+        - "copies-matrix"
       cusparse-bsr:
         description: "cuSPARSE on BSR, with its fastest block size"
         traits:
         - "gpu"
         - "keeps-inputs"
+        - "copies-matrix"
       cusparse-op:
         description: "cuSPARSE's SpMVOp on CSR"
         traits:
@@ -408,6 +410,7 @@ workloads:
         - "gpu"
         - "tuned"
         - "keeps-inputs"
+        - "copies-matrix"
       cpu:
         description: "OpenMP, rows shared by entries"
         traits:
@@ -598,6 +601,7 @@ workloads:
         - "gpu"
         - "tuned"
         - "keeps-inputs"
+        - "copies-matrix"
       cpu:
         description: "OpenMP, rows shared by entries"
         traits:
@@ -624,6 +628,7 @@ workloads:
         traits:
         - "gpu"
         - "keeps-inputs"
+        - "copies-matrix"
       atomic:
         description: "an atomic from each thread"
         traits:
@@ -664,11 +669,13 @@ workloads:
         - "gpu"
         - "tuned"
         - "keeps-inputs"
+        - "copies-matrix"
       reproducible:
         description: "exact dot products and ordered rows: the same x on any ranks and transport"
         traits:
         - "gpu"
         - "keeps-inputs"
+        - "copies-matrix"
       cpu:
         description: "OpenMP, with the vector updates fused"
         traits:
@@ -801,7 +808,7 @@ workloads:
         - "keeps-inputs"
 build:
   version: "1.0.0"
-  commit: "42a87f051652"
+  commit: "2d24eb4d9d33"
   c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
@@ -813,12 +820,11 @@ libraries:
   cub: "3.5.0"
   cuda_driver: "13.0"
   nvidia_driver: "580.178.04"
-  nccl: "2.28.9"
-  nvshmem: "3.4.5"
+  nccl: "2.32.7"
 devices:
 - host: "vm"
   name: "NVIDIA H100 80GB HBM3"
-  uuid: "GPU-9fa77a8c-2506-a6a9-d2a4-852c79af9975"
+  uuid: "GPU-49f8d9a1-c0dc-958a-a8ac-b81e2c61d3bd"
   bus_id: "0000:00:06.0"
   capability: 90
   memory_bytes: 85017493504
@@ -840,7 +846,7 @@ environment:
   PMIX_MCA_psec: "native"
 attempts:
 - attempt: 0
-  started: "2027-01-04T15:09:42Z"
+  started: "2027-01-04T20:43:13Z"
   hosts:
   - "vm"
   slurm_job: ""
@@ -1022,6 +1028,9 @@ config:
     - "/opt/rankbench/matrices/tetrahedra.mtx"
     - "/opt/rankbench/matrices/triangles.mtx"
     - "/opt/rankbench/matrices/web.mtx"
+    dtype:
+    - "f64"
+    - "f32"
     timer: "events"
     min_samples: "21"
     max_seconds: "0.03"
@@ -1037,6 +1046,9 @@ config:
     matrix:
     - "/opt/rankbench/matrices/dense.mtx"
     - "/opt/rankbench/matrices/small-elasticity.mtx"
+    dtype:
+    - "f64"
+    - "f32"
     timer: "events"
     min_samples: "200"
     max_seconds: "0.03"
@@ -1266,6 +1278,9 @@ config:
     - "/opt/rankbench/matrices/definite-solid.mtx"
     - "/opt/rankbench/matrices/definite-large-solid.mtx"
     - "/opt/rankbench/matrices/definite-blocks.mtx"
+    dtype:
+    - "f64"
+    - "f32"
     tolerance: "0"
     max_iters: "200"
     min_samples: "7"
@@ -1281,6 +1296,9 @@ config:
     - "/opt/rankbench/matrices/definite-shuffled-solid.mtx"
     - "/opt/rankbench/matrices/definite-shuffled-plate.mtx"
     - "/opt/rankbench/matrices/definite-shuffled-blocks.mtx"
+    dtype:
+    - "f64"
+    - "f32"
     tolerance: "0"
     max_iters: "200"
     min_samples: "7"
