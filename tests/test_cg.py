@@ -223,7 +223,7 @@ def test_library_takes_the_steps_of_scipy_on_a_shuffled_mesh(bench, ranks):
     links[2][random.random(len(links[2])) < 0.5] = 0  # uneven rows
     order = np.r_[random.permutation(half), half + random.permutation(half)]
     mesh = dominant(scipy.sparse.diags(links, [1, side, side + 1]).tocsr())[order][:, order]
-    keys = {"variant": "library", "algorithm": "classic", "preconditioner": "jacobi"}
+    keys = {"variant": "library", "algorithm": "classic", "preconditioner": ["none", "jacobi"]}
     for row in assert_iterates_of_scipy(bench, {"mesh": mesh}, ranks, **keys):
         assert re.fullmatch("(reordered-)?(csr(-alg2)?|(sorted-)?sell|op)", row["detail"]), row
 

@@ -48,7 +48,7 @@ static bool is_plain(const cg_task &task)
     return !task.open_sums && !task.vectors.preconditioner;
 }
 
-/* What is known of a small task, as constants: its kernel waits for each instruction in turn. */
+/* What is known of a task, as constants. That saves registers, and in a small kernel time. */
 template <bool IsExact, bool IsPlain>
 __device__ __forceinline__ cg_task with_constants(cg_task task)
 {
@@ -95,55 +95,85 @@ __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
     sums.finish(task);
 }
 
-template <class T, unsigned Updates, template <unsigned> class SumsOf>
+/* A plain task leaves the registers to load the first tile beside the scalars. Its step is the last
+ * to read s, so s may leave L2 before r and p. */
+template <class T, unsigned Updates, template <unsigned> class SumsOf, bool IsPlain>
 __global__ static void __launch_bounds__(DEFAULT_THREADS, BLOCKS_PER_SM)
-    run_pass(const cg_task task, bool is_backward)
+    run_pass(const cg_task given, bool is_backward)
 {
+    const cg_task task = IsPlain ? with_constants<false, true>(given) : given;
     constexpr int BATCH = elements_in_flight(Updates);
-    constexpr unsigned STREAMING = Updates | CG_STREAM_X;
+    constexpr unsigned STREAMING =
+        Updates | CG_STREAM_X | (IsPlain && Updates == PASS_STEP ? CG_STREAM_S : 0);
+    using Index = std::conditional_t<IsPlain, uint32_t, int64_t>;
     wait_for_last_kernel(false);
-    const auto [goes_on, scalars] = start_pass<Updates, SumsOf<Updates>::IS_EXACT>(task);
-    if (!goes_on)
+    const Index count = Index(task.vectors.count);
+    const Index tiles = Index(divide_up(count, BATCH * DEFAULT_THREADS));
+    const auto for_each_element = [&](Index turn, auto body) {
+        const Index tile = is_backward ? tiles - 1 - turn : turn;
+        const Index first = tile * BATCH * DEFAULT_THREADS + Index(threadIdx.x);
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            if (const Index i = first + k * DEFAULT_THREADS; i < count)
+                body(k, i);
+    };
+    Element<T> elements[BATCH];
+    const auto load = [&](int k, Index i) {
+        elements[k] = load_element<T>(with_late_x<STREAMING>(task), task.vectors, i);
+    };
+    if (IsPlain)
+        for_each_element(blockIdx.x, load);
+    const PassStart start = start_pass<Updates, SumsOf<Updates>::IS_EXACT>(task);
+    if (!start.goes_on)
         return;
     SumsOf<Updates> sums;
     sums.begin(task);
-    const int64_t count = task.vectors.count, tiles = divide_up(count, BATCH * DEFAULT_THREADS);
-    for (int64_t turn = blockIdx.x; turn < tiles; turn += gridDim.x) {
-        const int64_t tile = is_backward ? tiles - 1 - turn : turn;
-        const int64_t first = tile * BATCH * DEFAULT_THREADS + threadIdx.x;
-        Element<T> elements[BATCH];
-#pragma unroll
-        for (int k = 0; k < BATCH; k++)
-            if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
-                elements[k] = load_element<T>(with_late_x<STREAMING>(task), task.vectors, i);
-#pragma unroll
-        for (int k = 0; k < BATCH; k++)
-            if (const int64_t i = first + k * DEFAULT_THREADS; i < count)
-                update<T, STREAMING>(task, scalars, i, elements[k], sums);
+    for (Index turn = blockIdx.x; turn < tiles; turn += gridDim.x) {
+        if (!IsPlain)
+            for_each_element(turn, load);
+        for_each_element(turn, [&](int k, Index i) {
+            update<T, STREAMING>(task, start.scalars, i, elements[k], sums);
+        });
+        if (IsPlain && turn + gridDim.x < tiles)
+            for_each_element(turn + gridDim.x, load);
     }
     sums.finish(task);
+}
+
+constexpr bool follows_kernel(unsigned updates)
+{
+    return updates != PASS_DOT_B;
+}
+
+template <auto Kernel>
+void launch_over_tiles(const cg_task &task, unsigned updates)
+{
+    const int64_t blocks =
+        divide_up(task.vectors.count, elements_in_flight(updates) * DEFAULT_THREADS);
+    /* A kernel that goes against the last begins with what that left in L2. An SpMV goes forward,
+     * and so does the step that follows a dot product. */
+    launch_dependent<Kernel>(follows_kernel(updates), grid_in_solve<Kernel>(task, blocks), task,
+                             !vectors_fit_l2(task) && updates != PASS_STEP);
 }
 
 template <class T, unsigned Updates, template <unsigned> class SumsOf>
 void launch_pass_of(const cg_task &task)
 {
-    constexpr bool FOLLOWS_KERNEL = Updates != PASS_DOT_B;
     if constexpr (!SumsOf<Updates>::IS_EXACT || has_small_exact_kernel(Updates))
         if (is_small(task)) {
             constexpr bool PLAIN = !SumsOf<Updates>::IS_EXACT && has_plain_kernel(Updates);
             const auto launch = is_plain(task)
                                     ? launch_dependent<run_small_pass<T, Updates, SumsOf, PLAIN>>
                                     : launch_dependent<run_small_pass<T, Updates, SumsOf, false>>;
-            return launch(FOLLOWS_KERNEL,
+            return launch(follows_kernel(Updates),
                           grid_over(divide_up(task.vectors.count, small_batch(Updates))), task);
         }
-    const int64_t blocks =
-        divide_up(task.vectors.count, elements_in_flight(Updates) * DEFAULT_THREADS);
-    /* A kernel that goes against the last begins with what that left in L2. An SpMV goes forward,
-     * and so does the step that follows a dot product. */
-    constexpr auto kernel = run_pass<T, Updates, SumsOf>;
-    launch_dependent<kernel>(FOLLOWS_KERNEL, grid_in_solve<kernel>(task, blocks), task,
-                             !vectors_fit_l2(task) && Updates != PASS_STEP);
+    /* These are the passes around an SpMV that forms neither the direction nor its dot product. */
+    if constexpr (!SumsOf<Updates>::IS_EXACT &&
+                  (Updates == PASS_DIRECTION || Updates == PASS_DOT_P || Updates == PASS_STEP))
+        if (is_plain(task) && task.partial_sums)
+            return launch_over_tiles<run_pass<T, Updates, SumsOf, true>>(task, Updates);
+    launch_over_tiles<run_pass<T, Updates, SumsOf, false>>(task, Updates);
 }
 
 template <template <unsigned> class SumsOf>

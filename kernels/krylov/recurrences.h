@@ -38,11 +38,12 @@ enum cg_update {
     CG_DOT_U = 1 << 9,          /* delta = (u, w) */
     CG_DOT_B = 1 << 10,         /* delta = (b, b) */
     CG_RECUR_U = 1 << 11,       /* q = m + beta q; u -= alpha q; before the dot products */
-    /* Kernels add these three to a pass, so that x costs less: see with_late_x. */
+    /* Kernels add these two to a pass, so that x moves less often: see with_late_x. */
     CG_LEAVE_X = 1 << 12,    /* the step does not update x */
     CG_CATCH_UP_X = 1 << 13, /* x += alpha_old p, for the step that left it; before the direction */
-    CG_STREAM_X =
-        1 << 14, /* on a GPU, x leaves the cache before the vectors that are needed sooner */
+    /* And with these, a vector leaves the GPU's cache before those that are needed sooner. */
+    CG_STREAM_X = 1 << 14,
+    CG_STREAM_S = 1 << 15,
     CG_ANY_DOT = CG_DOT_R | CG_DOT_P | CG_DOT_U | CG_DOT_B,
 };
 

@@ -15,13 +15,15 @@ HOST_DEVICE void TYPED(cg_store)(bool has_changed, void *vector, int64_t i, real
         ((real *)vector)[i] = value;
 }
 
-HOST_DEVICE real TYPED(cg_load_x)(unsigned updates, const void *x, int64_t i)
+HOST_DEVICE real TYPED(cg_stream)(bool streams, bool is_needed, const void *vector, int64_t i)
 {
 #ifdef __CUDA_ARCH__
-    if (updates & CG_STREAM_X && cg_moves_x(updates))
-        return __ldcs((const real *)x + i);
+    if (streams && is_needed)
+        return __ldcs((const real *)vector + i);
+#else
+    (void)streams;
 #endif
-    return TYPED(cg_load)(cg_moves_x(updates), x, i);
+    return TYPED(cg_load)(is_needed, vector, i);
 }
 
 HOST_DEVICE void TYPED(cg_store_x)(unsigned updates, void *x, int64_t i, real value)
@@ -51,13 +53,14 @@ HOST_DEVICE __attribute__((always_inline)) struct TYPED(cg_element)
     const bool reads_u = updates & (CG_DIRECTION | CG_DOT_U) || (updates & CG_DOT_R && !makes_u);
     const bool reads_r =
         updates & (CG_STEP | CG_DOT_R | CG_DOT_B) || (reads_u && !is_preconditioned);
+    const bool reads_s = starts || updates & (CG_RECUR_S | CG_STEP | CG_DOT_P);
     const bool reads_w = updates & (CG_RECUR_S | CG_RECUR_W | CG_DOT_U) || makes_m;
     const struct TYPED(cg_element) element = {
-        TYPED(cg_load_x)(updates, vectors->x, i),
+        TYPED(cg_stream)(updates & CG_STREAM_X, cg_moves_x(updates), vectors->x, i),
         TYPED(cg_load)(reads_r, starts || updates & CG_DOT_B ? vectors->b : vectors->r, i),
         TYPED(cg_load)(reads_u && is_preconditioned, vectors->u, i),
         TYPED(cg_load)(updates & (CG_DIRECTION | CG_DOT_P) || cg_moves_x(updates), vectors->p, i),
-        TYPED(cg_load)(starts || updates & (CG_RECUR_S | CG_STEP | CG_DOT_P), vectors->s, i),
+        TYPED(cg_stream)(updates & CG_STREAM_S, reads_s, vectors->s, i),
         TYPED(cg_load)(reads_w, vectors->w, i),
         TYPED(cg_load)(updates & CG_RECUR_W, vectors->z, i),
         TYPED(cg_load)(updates & CG_RECUR_W, vectors->n, i),
