@@ -32,16 +32,17 @@ def test_the_pages_are_up_to_date():
 
 def test_the_figures_of_the_shared_gpu_are_up_to_date():
     page = shared_gpu_tables.PAGE.read_text("utf-8")
-    assert PLACE.findall(page) == list(shared_gpu_tables.FIGURES)
-    assert shared_gpu_tables.with_figures(page, REFERENCE.with_name("h200-shared")) == page
+    assert PLACE.findall(page) == ["shared"]
+    assert shared_gpu_tables.with_figures(page, REFERENCE.with_name("h100-shared")) == page
 
 
 @pytest.mark.parametrize("algorithm", shared_gpu_tables.NCCLS_OWN)
 def test_the_allreduce_is_not_published_without_each_of_nccls(tmp_path, algorithm):
-    table = shutil.copytree(REFERENCE.with_name("h200-shared"), tmp_path / "run") / "results.csv"
-    write_csv(table, [row for row in read_csv(table) if row["allreduce"] != algorithm])
+    table = shutil.copytree(REFERENCE.with_name("h100-shared"), tmp_path / "run") / "results.csv"
+    skipped = {"status": "skipped"}
+    write_csv(table, [r | skipped if r["allreduce"] == algorithm else r for r in read_csv(table)])
     with pytest.raises(InputError, match="lacks a case of nccl"):
-        shared_gpu_tables.with_figures("<!-- sums -->\n<!-- end -->", table.parent)
+        shared_gpu_tables.with_figures("<!-- shared -->\n<!-- end -->", table.parent)
 
 
 def test_a_loss_to_any_peer_is_listed(tmp_path):

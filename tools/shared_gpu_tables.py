@@ -2,16 +2,14 @@
 """Rewrites the figures of docs/transports.md from a run of configs/shared-gpu.yaml."""
 
 import argparse
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
-from performance_tables import PLACE, ROOT, Problem, table
+from performance_tables import PLACE, ROOT, Problem, Suite, table
 from rankbench.grouping import group_by
-from rankbench.results.cases import Case, read_cases
-from rankbench.results.run import find_runs
+from rankbench.results.cases import Case
 from rankbench.results.table import InputError
 from rankbench.wording import digits, factor
 
@@ -67,37 +65,28 @@ def sums(cases: Sequence[Case]) -> str:
     for size, own in group_by(cases, lambda case: int(case.message_bytes)).items():
         ours = [fastest(own, [comm], 4) for comm in DIRECT]
         nccl = min(fastest(own, ["nccl"], 4, allreduce=name) for name in NCCLS_OWN)
-        row = [f"{size:,}", *map(digits, (*ours, nccl)), factor(nccl / ours[0]), "", ""]
-        if any(case.values(["comm", "allreduce"]) == ("nccl", "one-shot") for case in own):
-            gathered = fastest(own, ["nccl"], 4, allreduce="one-shot")
-            row[-2:] = digits(gathered), factor(gathered / ours[0])
-        rows.append(row)
+        gathered = fastest(own, ["nccl"], 4, allreduce="one-shot")
+        peers = (
+            cell for time in (nccl, gathered) for cell in (digits(time), factor(time / ours[0]))
+        )
+        rows.append([f"{size:,}", *map(digits, ours), *peers])
     header = ["Allreduce on 4 ranks, bytes", *(f"`{comm}`, µs" for comm in DIRECT)]
     header += ["NCCL's fastest allreduce, µs", "Speed-up of `ipc`"]
     return table([*header, "`one-shot` on NCCL's allgather, µs", "Speed-up of `ipc`"], rows)
 
 
-FIGURES = {"solvers": (SOLVERS, solvers), "sums": (("collective",), sums)}
-
-
 def with_figures(page: str, folder: Path) -> str:
-    run, *others = find_runs([folder])
-    cases, facts = read_cases([run]), run.facts
-    if others or not all(case.sound for case in cases):
-        raise InputError(f"{folder}: needs one run, with no case wrong, skipped or preempted")
-    if not any(case.workload == "collective" for case in cases):
-        raise InputError(f"{folder}: the run did not get as far as the allreduce")
-    machine = (
-        f"On one {run.machine}, with NCCL {facts['libraries.nccl']} and "
-        f"NVSHMEM {facts['libraries.nvshmem']}:"
+    suite = Suite(folder)
+    facts = suite.run.facts
+    figures = (
+        f"On one {suite.run.machine}, with NCCL {facts['libraries.nccl']} and "
+        f"NVSHMEM {facts['libraries.nvshmem']}:",
+        solvers([case for case in suite.cases if case.workload in SOLVERS]),
+        sums([case for case in suite.cases if case.workload == "collective"]),
     )
-
-    def fill(place: re.Match[str]) -> str:
-        workloads, figure = FIGURES[place[1]]
-        own = [case for case in cases if case.workload in workloads]
-        return f"<!-- {place[1]} -->\n\n{machine}\n\n{figure(own)}\n\n<!-- end -->"
-
-    return PLACE.sub(fill, page)
+    return PLACE.sub(
+        lambda place: "\n\n".join([f"<!-- {place[1]} -->", *figures, "<!-- end -->"]), page
+    )
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ command:
 - "run"
 - "configs/shared-gpu.yaml"
 - "--out"
-- "results/h200-shared"
-started: "2027-01-04T18:41:23Z"
+- "results/h100-shared"
+started: "2027-01-04T21:21:41Z"
 job_ranks: 4
 nodes: 1
 planned_cases: 145
@@ -140,6 +140,7 @@ workloads:
         traits:
         - "gpu"
         - "keeps-inputs"
+        - "copies-matrix"
       atomic:
         description: "an atomic from each thread"
         traits:
@@ -180,11 +181,13 @@ workloads:
         - "gpu"
         - "tuned"
         - "keeps-inputs"
+        - "copies-matrix"
       reproducible:
         description: "exact dot products and ordered rows: the same x on any ranks and transport"
         traits:
         - "gpu"
         - "keeps-inputs"
+        - "copies-matrix"
       cpu:
         description: "OpenMP, with the vector updates fused"
         traits:
@@ -248,6 +251,7 @@ workloads:
         - "gpu"
         - "tuned"
         - "keeps-inputs"
+        - "copies-matrix"
       cpu:
         description: "OpenMP, rows shared by entries"
         traits:
@@ -271,28 +275,28 @@ workloads:
         traits: []
 build:
   version: "1.0.0"
-  commit: "c33399f19630"
+  commit: "287caa37f541"
   c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
-  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -I/opt/cccl/include/cccl -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
+  cuda_flags: "-std=c++17 --extended-lambda --expt-relaxed-constexpr -I. -Iinclude -isystem /usr/local/cuda-13.0/include -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Werror=all-warnings -Xcompiler=-Werror -O3 -lineinfo -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90"
 libraries:
   mpi: "Open MPI v4.1.6"
   cuda_runtime: "13.0"
-  cusparse: "12.9.8"
-  cub: "3.5.0"
+  cusparse: "12.6.3"
+  cub: "3.0.1"
   cuda_driver: "13.0"
   nvidia_driver: "580.178.04"
   nccl: "2.32.7"
   nvshmem: "3.4.5"
 devices:
 - host: "vm"
-  name: "NVIDIA H200"
-  uuid: "GPU-8b1cf44d-0b80-a35b-685e-d2447593fa12"
+  name: "NVIDIA H100 80GB HBM3"
+  uuid: "GPU-d3a2316e-e44e-5e41-114a-7a79044efc0c"
   bus_id: "0000:00:06.0"
   capability: 90
-  memory_bytes: 150109880320
-  l2_bytes: 62914560
+  memory_bytes: 85017493504
+  l2_bytes: 52428800
   clock_mhz: 1980
 cpu: "Intel(R) Xeon(R) Processor"
 slurm: {}
@@ -302,19 +306,20 @@ environment:
   OMPI_MCA_plm: "isolated"
   PMIX_MCA_gds: "hash"
   OMPI_MCA_btl_tcp_if_include: "lo"
+  OMPI_MCA_hwloc_base_binding_policy: "none"
   OMPI_MCA_pmix: "^s1,s2,cray,isolated"
   PMIX_MCA_mca_base_component_show_load_errors: "1"
-  NCCL_MAX_CTAS: "16"
-  NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME: "lo"
-  NVSHMEM_REMOTE_TRANSPORT: "none"
+  NCCL_VERSION: "2.28.3-1"
   NCCL_SOCKET_IFNAME: "lo"
   NCCL_NVLS_ENABLE: "0"
-  NCCL_MULTI_RANK_GPU_ENABLE: "1"
-  NCCL_VERSION: "2.28.3-1"
+  NCCL_MAX_CTAS: "16"
+  NVSHMEM_REMOTE_TRANSPORT: "none"
   CUDA_VERSION: "13.0.2"
   CUDA_MPS_PIPE_DIRECTORY: "/tmp/mps"
+  NCCL_MULTI_RANK_GPU_ENABLE: "1"
   CUDA_MPS_LOG_DIRECTORY: "/tmp/mps"
   CUDA_HOME: "/usr/local/cuda"
+  NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME: "lo"
   OMPI_MCA_mpi_oversubscribe: "0"
   PMIX_MCA_psec: "native"
   PSM2_DEVICES: "self,shm"
@@ -322,7 +327,7 @@ environment:
   NVSHMEM_DISABLE_NCCL: "1"
 attempts:
 - attempt: 0
-  started: "2027-01-04T18:41:23Z"
+  started: "2027-01-04T21:21:41Z"
   hosts:
   - "vm"
   slurm_job: ""
