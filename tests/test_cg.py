@@ -299,9 +299,11 @@ def test_each_kind_of_pass_takes_the_steps_of_the_cpu(bench, side, env):
 
 
 @pytest.mark.gpu
-def test_a_large_system_in_f32_and_with_the_preconditioner(bench):
-    keys = cg(size=385**2, dtype=["f32", "f64"], preconditioner="jacobi", tolerance=0, max_iters=11)
-    rows = bench.run(keys | {"variant": ["cpu", "library", "tuned"]}).ok_rows()
+@pytest.mark.parametrize("preconditioner", ["none", "jacobi"])
+def test_a_large_system_in_both_types(bench, preconditioner):
+    keys = cg(size=385**2, dtype=["f32", "f64"], tolerance=0, max_iters=11)
+    keys |= {"variant": ["cpu", "library", "tuned"], "preconditioner": preconditioner}
+    rows = bench.run(keys).ok_rows()
     values = [float(row["value"]) for row in rows]
     assert values == pytest.approx([values[0]] * 18, rel=1e-3)
 

@@ -37,11 +37,17 @@ def test_the_figures_of_the_shared_gpu_are_up_to_date():
 
 
 @pytest.mark.parametrize("algorithm", shared_gpu_tables.NCCLS_OWN)
-def test_the_allreduce_is_not_published_without_each_of_nccls(tmp_path, algorithm):
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"allreduce": "two-shot"}, "lacks a case of nccl"),
+        ({"status": "skipped"}, "no case skipped"),
+    ],
+)
+def test_the_allreduce_is_not_published_without_each_of_nccls(tmp_path, algorithm, cells, cause):
     table = shutil.copytree(REFERENCE.with_name("h100-shared"), tmp_path / "run") / "results.csv"
-    skipped = {"status": "skipped"}
-    write_csv(table, [r | skipped if r["allreduce"] == algorithm else r for r in read_csv(table)])
-    with pytest.raises(InputError, match="lacks a case of nccl"):
+    write_csv(table, [r | cells if r["allreduce"] == algorithm else r for r in read_csv(table)])
+    with pytest.raises(InputError, match=cause):
         shared_gpu_tables.with_figures("<!-- shared -->\n<!-- end -->", table.parent)
 
 

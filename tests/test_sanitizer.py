@@ -53,7 +53,8 @@ def ragged_benchmarks():
         },
         {"workload": "cg", "size": 400, **CG, "algorithm": words("cg", "algorithm")},
         {"workload": "cg", "size": 400, **CG, "variant": "tuned", "storage": storages("cg")},
-        {"workload": "cg", "size": 385**2, **CG, "variant": ["library", "tuned"]},
+        {"workload": "cg", "size": 385**2, **CG, "variant": "tuned"},
+        {"workload": "cg", "size": 385**2, **CG, "variant": "library", "preconditioner": "none"},
         {"workload": "pi-quad", "size": 20001},
         {"workload": "pi-mc", "size": 5001},
     ]

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Rewrites the figures of README.md and docs/performance.md from a run of configs/headline.yaml.
 
-A page marks each place with the lines `<!-- NAME -->` and `<!-- end -->`. What the run lacks, such
-as a peer that its libraries are too old for, is left out.
+A page marks each place with the lines `<!-- NAME -->` and `<!-- end -->`. A peer that the run's
+libraries are too old for is left out.
 
 No release of cuSPARSE is the fastest on every matrix. So a peer counts with its shortest time, in
 that run or in runs of other builds on the same GPU.
