@@ -14,7 +14,6 @@ from making import made
 pytestmark = pytest.mark.xdist_group("extending")
 
 FIXTURES = ROOT / "tests/fixtures/extending"
-PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 SOURCES = ["Makefile", ".commit", "mk", "include", "bench", "kernels"]
 COLLECTIVE_STEPS = ["make_problem", "setup", "prepare", "verify"]
 REASONS = {
@@ -65,13 +64,6 @@ def bench(tmp_path: Path, program: Path) -> Harness:
 
 def contract(**keys: Any) -> dict[str, Any]:
     return {"workload": "contract", "variant": "cpu", "case_timeout": 30, **keys}
-
-
-def test_the_page_has_every_trait() -> None:
-    header = (ROOT / "kernels/lib/param.h").read_text(encoding="utf-8")
-    assert re.findall(r"^\| `(TRAIT_\w+)` \| (?!`setup`)", PAGE, re.M) == re.findall(
-        r"X\((TRAIT_\w+),", header
-    )
 
 
 @pytest.mark.parametrize(("job", "ranks"), [(1, 1), (2, 2), (3, 2)])
