@@ -16,13 +16,18 @@ FAILS = {verdict.value for verdict in FAILING}
 CASES = 150
 
 
-def verdicts(old, new):
-    """By size, with the exit code."""
+def changes(old, new):
+    """The rows of the comparison, whose exit code must agree with them."""
     table = new.parent / "changes.csv"
     code = main([str(old), str(new), "--csv", str(table)])
-    found = {int(row["size"]): row["verdict"] for row in read_csv(table)}
-    assert code == int(not FAILS.isdisjoint(found.values()))
-    return found
+    rows = read_csv(table)
+    assert code == int(any(row["verdict"] in FAILS for row in rows))
+    return rows
+
+
+def verdicts(old, new):
+    """By size."""
+    return {int(row["size"]): row["verdict"] for row in changes(old, new)}
 
 
 def timed(kind, times, preempted):
@@ -122,10 +127,8 @@ def test_the_halves_of_a_real_run_pass_each_other_on_the_gpu(tmp_path, name):
         counted = [row | {"samples": len(kept.get(row["case"], ()))} for row in results]
         write_csv(folder / "results.csv", counted)
     for old, new in ("01", "10"):
-        table = tmp_path / f"from-{old}.csv"
-        code = main([str(tmp_path / old), str(tmp_path / new), "--csv", str(table)])
-        failing = {row["variant"] for row in read_csv(table) if row["verdict"] in FAILS}
-        assert (code, failing) in [(0, set()), (1, {"cpu"})]
+        rows = changes(tmp_path / old, tmp_path / new)
+        assert {row["variant"] for row in rows if row["verdict"] in FAILS} <= {"cpu"}
 
 
 @pytest.mark.parametrize(("seed", "baselines"), [(4, 1), (5, 3)])

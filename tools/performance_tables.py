@@ -143,10 +143,12 @@ def problem_key(case: Case) -> tuple[str, ...]:
 class Suite:
     def __init__(self, folder: Path, *other_builds: Path) -> None:
         self.run, *others = find_runs([folder])
-        cases = [case for case in read_cases([self.run]) if case.status != "skipped"]
+        recorded = read_cases([self.run])
+        cases = [case for case in recorded if case.status != "skipped"]
         if others or self.run.notes or not all(case.sound for case in cases):
             raise InputError(f"{folder}: needs one whole run, with no case wrong or preempted")
         self.cases = cases
+        self.has_skipped = len(cases) < len(recorded)
         self._problems = {
             key: Problem({case.variant: case for case in own})
             for key, own in group_by(cases, problem_key).items()

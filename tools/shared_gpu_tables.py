@@ -9,7 +9,7 @@ from statistics import geometric_mean
 
 from performance_tables import PLACE, ROOT, Problem, Suite, table
 from rankbench.grouping import group_by
-from rankbench.results.cases import Case, read_cases
+from rankbench.results.cases import Case
 from rankbench.results.table import InputError
 from rankbench.wording import digits, factor
 
@@ -77,15 +77,15 @@ def sums(cases: Sequence[Case]) -> str:
 
 def with_figures(page: str, folder: Path) -> str:
     suite = Suite(folder)
-    cases, facts = read_cases([suite.run]), suite.run.facts
-    has_allreduce = any(case.workload == "collective" for case in cases)
-    if not has_allreduce or not all(case.sound for case in cases):
+    cases, facts = suite.cases, suite.run.facts
+    collectives = [case for case in cases if case.workload == "collective"]
+    if suite.has_skipped or not collectives:
         raise InputError(f"{folder}: needs a run of shared-gpu.yaml with no case skipped")
     figures = (
         f"On one {suite.run.machine}, with NCCL {facts['libraries.nccl']} and "
         f"NVSHMEM {facts['libraries.nvshmem']}:",
         solvers([case for case in cases if case.workload in SOLVERS]),
-        sums([case for case in cases if case.workload == "collective"]),
+        sums(collectives),
     )
     return PLACE.sub(
         lambda place: "\n\n".join([f"<!-- {place[1]} -->", *figures, "<!-- end -->"]), page
