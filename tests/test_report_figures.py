@@ -7,6 +7,7 @@ import re
 import warnings
 import zlib
 from functools import partial
+from itertools import combinations
 
 import pytest
 from fontTools.ttLib import TTFont
@@ -61,6 +62,20 @@ def test_a_figure_that_cannot_be_written_is_named(tmp_path, monkeypatch, capsys)
     (folder / "report/figures/b-time.svg").mkdir(parents=True)  # the second is the child's
     assert main([str(folder)]) == 2
     assert capsys.readouterr().err.endswith("b-time.svg: Is a directory\n")
+
+
+@pytest.mark.parametrize("count", [1, 7])
+@pytest.mark.parametrize("name", ["_hidden-{}", "WWWWWWWWWWWW{}", "{} " + "long name " * 8])
+def test_a_legend_names_every_variant_below_the_panel_without_overlap(tmp_path, name, count):
+    names = [name.format(number) for number in range(count)]
+    cases = [case(each, size, 2**size) for each in names for size in (10, 20, 30)]
+    plots = plots_of(Analysis(write_run(tmp_path / "run", cases)))
+    figure = canvas.draw(plots["reduce-time"])
+    figure.draw_without_rendering()
+    assert {text.get_text() for text in figure.texts} >= set(map(canvas.plain, names))
+    boxes = [artist.get_tightbbox() for artist in (*figure.texts, *figure.artists, *figure.axes)]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
 def swept(tmp_path, cases):

@@ -33,7 +33,9 @@ def main(argv: "list[str]") -> int:
         )
     gc.set_threshold(100000)  # large tables are many objects that all stay alive
     try:
-        code: int = importlib.import_module("rankbench." + command).main(argv[1:])
+        module = importlib.import_module("rankbench." + command)
+        gc.freeze()  # the modules stay alive too
+        code: int = module.main(argv[1:])
     except ModuleNotFoundError as missing:
         package = str(missing.name).partition(".")[0]
         if package == "rankbench":

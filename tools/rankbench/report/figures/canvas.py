@@ -7,10 +7,10 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from rankbench.grouping import group_by
 from rankbench.report.figures import ticks
+from rankbench.report.figures.legend import add_legend
 from rankbench.report.figures.outliers import pin_outliers
 from rankbench.report.figures.plot import Guide, Plot, Point, Scale, Series
 from rankbench.report.figures.style import BAND_ALPHA, PREDICTED, STRIPE, group_style
@@ -20,7 +20,6 @@ from rankbench.wording import count, one_line, powers
 WIDTH, HEIGHT = 3.5, 2.35
 ROW_HEIGHT = 0.08  # and LINE_HEIGHT for each of its lanes, or for each line of its name
 LINE_HEIGHT = 0.13
-LEGEND_CHARACTERS_PER_INCH = 16
 ROOM_PER_CHARACTER = 0.04  # of a text beside a point, as a share of the points' range
 HOLLOW: dict[str, Any] = {"linestyle": "", "markerfacecolor": "white", "zorder": 4}
 
@@ -48,7 +47,7 @@ def draw(plot: Plot) -> Figure:
         value.set_ticks(
             [t for t in value.get_ticklocs() if max(least, low) <= t <= min(most, high)]
         )
-    _add_legend(figure, _legend_entries(plot))
+    add_legend(figure, [(plain(label), style) for label, style in _legend_entries(plot).items()])
     return figure
 
 
@@ -205,27 +204,3 @@ def _legend_entries(plot: Plot) -> dict[str, dict[str, Any]]:
     if any(series.start for series in plot.series):
         entries["predicted"] = PREDICTED | {"color": "black", "marker": "o"}
     return entries | {guide.label: guide.style for guide in plot.guides if guide.label}
-
-
-def _add_legend(figure: Figure, entries: dict[str, dict[str, Any]]) -> None:
-    """In a strip of its own below the panel."""
-    if not entries:
-        return
-    # Before 3.10, matplotlib drops a label that starts with an underscore.
-    labels = [" " * label.startswith("_") + plain(label) for label in entries]
-    rows = next((n for n in range(1, len(labels)) if _width(labels, n) <= WIDTH), len(labels))
-    strip = 0.08 + 0.15 * (rows + sum(label.count("\n") for label in labels))
-    height = figure.get_figheight() + strip
-    figure.set_figheight(height)
-    figure.set_layout_engine("constrained", rect=(0, strip / height, 1, 1 - strip / height))
-    handles = [Line2D([], [], **style) for style in entries.values()]
-    figure.legend(handles, labels, loc="lower center", ncol=math.ceil(len(labels) / rows))
-
-
-def _width(labels: list[str], rows: int) -> float:
-    """Of a legend, in inches. Its first columns are the longer ones."""
-    columns = math.ceil(len(labels) / rows)
-    size, longer = divmod(len(labels), columns)
-    starts = [size * column + min(column, longer) for column in range(columns + 1)]
-    letters = sum(max(map(len, labels[a:b])) for a, b in zip(starts, starts[1:], strict=False))
-    return 0.4 * columns + letters / LEGEND_CHARACTERS_PER_INCH

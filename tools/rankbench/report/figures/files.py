@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from fontTools import subset  # type: ignore[import-untyped]
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.text import Text
@@ -39,12 +40,24 @@ def small_font() -> Path:
 
 def write_figure(figure: Figure, svg: Path, font: Path) -> None:
     """The other formats go beside `svg`. `font` is that of `small_font`."""
-    if layout := figure.get_layout_engine():
-        layout.execute(figure)
-    figure.set_layout_engine(None)  # with any engine, even "none", savefig draws twice
-    figure.savefig(svg, dpi=PNG_DPI, metadata={"Date": None, "Creator": None})
-    figure.savefig(svg.with_suffix(".png"), dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
     for text in figure.findobj(Text):
         if COMMON_CHARACTERS.issuperset(text.get_text()):
             text.get_fontproperties().set_file(font)
+    # With one canvas and one resolution, the PNG file reuses the layout's measures of the texts.
+    FigureCanvasAgg(figure)
+    figure.set_dpi(PNG_DPI)
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)  # with any engine, even "none", savefig draws twice
+    figure.savefig(svg.with_suffix(".png"), dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
+    _pin_axis_labels(figure)
+    figure.savefig(svg, dpi=PNG_DPI, metadata={"Date": None, "Creator": None})
     figure.savefig(svg.with_suffix(".pdf"), dpi=PNG_DPI, metadata={"CreationDate": None})
+
+
+def _pin_axis_labels(figure: Figure) -> None:
+    """Where they were last drawn. Otherwise each format measures the ticks again to place them."""
+    for panel in figure.axes:
+        for axis in (panel.xaxis, panel.yaxis):
+            to_panel = axis.label.get_transform() + panel.transAxes.inverted()
+            axis.set_label_coords(*to_panel.transform(axis.label.get_position()))

@@ -92,13 +92,6 @@ SETTINGS: dict[Any, Any] = {
     "grid.linewidth": 0.6,
     "lines.linewidth": 1.2,
     "lines.markersize": 4.6,
-    "legend.frameon": False,
-    "legend.fontsize": 7.5,
-    "legend.handlelength": 2.2,
-    "legend.handletextpad": 0.5,
-    "legend.columnspacing": 1.1,
-    "legend.labelspacing": 0.4,
-    "legend.borderaxespad": 0.1,
     "text.hinting": "no_hinting",  # fitting letters to pixels is slow, and is not seen at 300 dpi
     "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "svg.fonttype": "none",  # text stays text, for searching and editing
