@@ -142,6 +142,17 @@ def test_an_older_plugins_parameter_is_not_taken_for_the_split(tmp_path):
     assert (row["layout"], row["parameter_layout"]) == ("rows", "aos")
 
 
+@pytest.mark.parametrize("key", ["partition", "allreduce"])
+def test_an_older_plugins_parameter_with_a_later_keys_name_is_still_its_tuning(tmp_path, key):
+    times = {"2": 400, "4": 200}
+    tunings = [older(1, times[value], "mine", case=value, **{key: value}) for value in times]
+    names = {"parameters": [*PARAMETERS, "allreduce"], "method_parameters": ["variant", key]}
+    found = Analysis(write_run(tmp_path / "old", [*tunings, older(1, 800, "cusparse")], **names))
+    (row,) = found.rows("winners")
+    assert (row["winner"], row["runner_up"], row["lead"]) == ("mine", "cusparse", 4)
+    assert [row[f"parameter_{key}"] for row in found.rows("cases")[:2]] == ["2", "4"]
+
+
 def test_older_variants_are_still_ranked_beside_a_newer_run(tmp_path):
     write_run(tmp_path / "old", [older(8, 400), older(8, 800, "cusparse")])
     write_run(tmp_path / "new", [split("auto", 8, 100)], **RECORD)

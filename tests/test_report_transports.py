@@ -33,7 +33,7 @@ def sums(times, ranks=4, **columns):
 
 def folder_of(tmp_path, rows):
     keys = {"parameters": [*PARAMETERS, "allreduce"], "method_parameters": [*METHODS, "allreduce"]}
-    return write_run(tmp_path / "run", rows, **keys)
+    return write_run(tmp_path / "run", [row | {"layout": ""} for row in rows], **keys)
 
 
 def said(tmp_path, rows):

@@ -22,6 +22,7 @@ ALWAYS_SETTINGS = ("variant", "ranks", "timer")
 MAX_RANKS = 1 << 24  # as in a config
 # In an older folder, a column of such a name is a plug-in's parameter.
 SPLIT_COLUMNS = ("layout", "halo_bytes", "neighbours", "partition_us")
+LATER_KEYS = ("partition", "allreduce")
 TERMS_PER_CASE = 1000  # rows of prediction_terms.csv: one for each target, call and replay
 
 Identity = tuple[str, str, frozenset[tuple[str, str]]]
@@ -270,10 +271,12 @@ def _name_older_partition(cases: list[Case], default: str) -> None:
 def _read_results(run: Run) -> list[Case]:
     numeric = [name for name, kind in COLUMNS.items() if kind is float]
     cases: list[Case] = []
-    torn = False
+    torn = is_older = False
     for table in read_table(run.folder / "results.csv", run.planned_cases, REQUIRED, numeric):
         cases += _cases_in(table, run)
-        torn = table.torn
+        torn, is_older = table.torn, _is_older(table, run)
+    for name in LATER_KEYS if is_older else ():
+        _rename_parameter(run, cases, name, f"parameter_{name}")
     run.max_rows = {
         "samples.csv": sum(case.samples for case in cases),
         "ranks.csv": sum(case.ranks for case in cases),
@@ -291,6 +294,19 @@ def _read_results(run: Run) -> list[Case]:
     return cases
 
 
+def _is_older(table: Table, run: Run) -> bool:
+    """Whether the run is from before SPLIT_COLUMNS and LATER_KEYS."""
+    return "layout" in run.parameters or not table.has("layout")
+
+
+def _rename_parameter(run: Run, cases: list[Case], old: str, new: str) -> None:
+    for names in (run.parameters, run.method_parameters):
+        names[:] = [new if name == old else name for name in names]
+    for settings in (*run.defaults.values(), *(case.settings for case in cases)):
+        if old in settings:
+            settings[new] = settings.pop(old)
+
+
 def _cases_in(table: Table, run: Run) -> Iterator[Case]:
     if len(table):
         run.parameters = [name for name in run.parameters if table.has(name)]
@@ -298,7 +314,7 @@ def _cases_in(table: Table, run: Run) -> Iterator[Case]:
     settings = {name: table.settings(name) for name in names if name not in REQUIRED[:3]}
     absent = {name: f"no {name}" for name in SPLIT_COLUMNS if name in run.parameters}
     columns = {name: READERS[kind](table, absent.get(name, name)) for name, kind in COLUMNS.items()}
-    if "layout" in absent or not table.has("layout"):
+    if _is_older(table, run):
         columns["layout"] = [LAYOUTS.get(workload, "") for workload in columns["workload"]]
     for row in range(len(table)):
         own = {name: values[row] for name, values in settings.items() if values[row]}
