@@ -5,7 +5,7 @@ wrapped := job_start runner_run share_measure timer_run trial_run exchange_begin
 	comm_allreduce comm_allreduce_begin comm_allreduce_to_host metis_is_built comm_alloc comm_alloc_reduction \
 	vector_draft_publish MPI_Iallreduce MPI_Test
 
-$(BUILD)/rankbench-faulty: $(objects) $(BUILD)/tests/faults/faults.c.o $(BUILD)/stamps/link
+$(BUILD)/rankbench-faulty: $(objects) $(patsubst %,$(BUILD)/%.o,$(wildcard tests/faults/*.c)) $(BUILD)/stamps/link
 	$(call say,LINK,$@)
 	$(call link,$(exports) $(wrapped:%=-Wl$(comma)--wrap=%))
 

@@ -11,7 +11,7 @@ from harness import ROOT, Run
 
 COLUMNS = ["case", "attempt", "rank", "peer", "bytes", "time_us", "gb_per_s"]
 OPS = ["pair", "to-device", "from-device"]
-SLOW_RUN_US, SLOW_EXCHANGE_US = 50000, 20000  # as in tests/faults/faults.c
+SLOW_RUN_US, SLOW_EXCHANGE_US = 50000, 20000  # as in tests/faults/planted.h
 BATCH = 16  # exchanges of a small message in each sample
 FAULTY = {"workload": "link", "variant": "cpu", "seed": 13, "size": "2^17", "min_samples": 5}
 
