@@ -6,7 +6,7 @@ command:
 - "configs/headline-toolkit.yaml"
 - "--out"
 - "results/h100-toolkit"
-started: "2027-01-04T20:43:00Z"
+started: "2027-01-05T18:50:54Z"
 job_ranks: 1
 nodes: 1
 planned_cases: 24
@@ -221,7 +221,7 @@ workloads:
         - "keeps-inputs"
 build:
   version: "1.0.0"
-  commit: "2d24eb4d9d33"
+  commit: "56612c6f5c64"
   c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
@@ -236,7 +236,7 @@ libraries:
 devices:
 - host: "vm"
   name: "NVIDIA H100 80GB HBM3"
-  uuid: "GPU-49f8d9a1-c0dc-958a-a8ac-b81e2c61d3bd"
+  uuid: "GPU-0a19c05f-f665-e668-b833-aa634069df6b"
   bus_id: "0000:00:06.0"
   capability: 90
   memory_bytes: 85017493504
@@ -258,7 +258,7 @@ environment:
   PMIX_MCA_psec: "native"
 attempts:
 - attempt: 0
-  started: "2027-01-04T20:43:00Z"
+  started: "2027-01-05T18:50:54Z"
   hosts:
   - "vm"
   slurm_job: ""

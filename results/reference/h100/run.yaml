@@ -1,12 +1,12 @@
 format: 1
 name: "headline"
 command:
-- "build/rankbench"
+- "build-newest/rankbench"
 - "run"
 - "configs/headline.yaml"
 - "--out"
 - "results/h100"
-started: "2027-01-04T20:43:13Z"
+started: "2027-01-05T18:47:26Z"
 job_ranks: 1
 nodes: 1
 planned_cases: 579
@@ -808,7 +808,7 @@ workloads:
         - "keeps-inputs"
 build:
   version: "1.0.0"
-  commit: "2d24eb4d9d33"
+  commit: "56612c6f5c64"
   c_compiler: "gcc (Debian 12.2.0-14+deb12u1) 12.2.0"
   c_flags: "-std=c11 -fopenmp -ffp-contract=off -g -O3"
   cuda_compiler: "Cuda compilation tools, release 13.0, V13.0.88"
@@ -820,11 +820,10 @@ libraries:
   cub: "3.5.0"
   cuda_driver: "13.0"
   nvidia_driver: "580.178.04"
-  nccl: "2.32.7"
 devices:
 - host: "vm"
   name: "NVIDIA H100 80GB HBM3"
-  uuid: "GPU-49f8d9a1-c0dc-958a-a8ac-b81e2c61d3bd"
+  uuid: "GPU-0a19c05f-f665-e668-b833-aa634069df6b"
   bus_id: "0000:00:06.0"
   capability: 90
   memory_bytes: 85017493504
@@ -846,7 +845,7 @@ environment:
   PMIX_MCA_psec: "native"
 attempts:
 - attempt: 0
-  started: "2027-01-04T20:43:13Z"
+  started: "2027-01-05T18:47:26Z"
   hosts:
   - "vm"
   slurm_job: ""
