@@ -93,6 +93,7 @@ def test_a_batch_leaves_out_the_launch_and_not_the_work(bench):
 
 
 @pytest.mark.gpu
+@pytest.mark.whole_gpu
 def test_a_plug_in_is_batched_on_the_gpu(bench):
     flags = [f"--plugin={build_plugin(PLUGINS / 'cub.cu', bench.folder / 'cub.so')}"]
     keys = {"variant": ["cub", "cub-plugin"], "size": "2^22", "timer": "batch"}
