@@ -51,6 +51,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(reason="needs a GPU"))
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("two_processors") and len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two processors")
+
+
 @pytest.fixture(autouse=True)
 def share_gpus(request, monkeypatch, tmp_path_factory):
     """Unmarked tests see none, so they act alike everywhere and kill no client of the MPS."""

@@ -4,13 +4,9 @@ import csv
 import os
 import subprocess
 
-import pytest
-
 from harness import BINARY
 
 ALLOWED_CPUS = os.sched_getaffinity(0)
-
-two_processors = pytest.mark.skipif(len(ALLOWED_CPUS) < 2, reason="needs two processors")
 
 
 def numbers(text):

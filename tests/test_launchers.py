@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from harness import BINARY, ROOT, Run
-from placing import ALLOWED_CPUS, launch, numbers, rows_of, two_processors, union
+from placing import ALLOWED_CPUS, launch, numbers, rows_of, union
 from preloading import preload
 
 FIRST, LAST = min(ALLOWED_CPUS), max(ALLOWED_CPUS)
@@ -60,7 +60,7 @@ def test_three_ranks_use_all_cores(bench):
     assert union(cpus_under(bench, "mpirun", "-n", 3, env=env)) == ALLOWED_CPUS
 
 
-@two_processors
+@pytest.mark.two_processors
 @pytest.mark.parametrize(
     "launcher",
     [
@@ -75,7 +75,7 @@ def test_taskset_holds(bench, launcher):
     assert cpus_under(bench, *launcher, env=WITHIN_SLOTS) == [{chosen}]
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_a_binding_that_the_user_asked_for_holds(bench):
     option = ["-genv", "I_MPI_PIN_DOMAIN=core"] if is_intel() else ["--bind-to", "core"]
     launcher = ["mpirun", "-n", "1", *option]
@@ -85,14 +85,14 @@ def test_a_binding_that_the_user_asked_for_holds(bench):
     assert cpus_under(bench, *launcher, env=env) == [numbers(given)]
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_ranks_have_their_cores_before_mpi_init(bench, spy):
     process = launch(bench, "mpirun", "-n", 3, *spy)
     placed = [row["cpus"] for row in rows_of(process)]
     assert sorted(seen_by_mpi_init(process), key=min) == sorted(placed, key=min)
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_a_launcher_that_is_on_one_processor_for_a_moment_does_not_pull_ranks_there(bench, spy):
     """hwloc moves a process to each processor in turn while it reads the topology."""
     everywhere = ",".join(map(str, ALLOWED_CPUS))
@@ -102,7 +102,7 @@ def test_a_launcher_that_is_on_one_processor_for_a_moment_does_not_pull_ranks_th
     assert FIRST in seen
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_a_binding_by_mpi_init_holds(bench, spy):
     assert cpus_under(bench, "mpirun", "-n", 1, *spy, f"SPY_BINDS={LAST}") == [{LAST}]
 
@@ -117,7 +117,7 @@ def test_ranks_have_their_gpus_before_mpi_init(bench, spy):
 
 
 @pytest.mark.gpu
-@two_processors
+@pytest.mark.two_processors
 def test_a_rank_on_one_processor_yields_while_it_waits_for_the_gpu(bench):
     env = preload("cuda_flags_spy", bench.folder)
     assert "CUDA spins" in bench.call("topo", env=env).stderr

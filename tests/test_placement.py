@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from harness import BINARY
-from placing import ALLOWED_CPUS, launch, numbers, rows_of, two_processors, union
+from placing import ALLOWED_CPUS, launch, numbers, rows_of, union
 
 DGX = "dgx2-16xV100.xml"
 LASSEN = "lassen-power9-4xV100.xml"
@@ -200,7 +200,7 @@ def test_default_bindings_are_widened(bench, launcher, env):
     assert union(row["cpus"] for row in rows) == ALLOWED_CPUS
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_taskset_holds(bench):
     rows = rows_of(launch(bench, "taskset", "-c", max(ALLOWED_CPUS)))
     assert [row["cpus"] for row in rows] == [{max(ALLOWED_CPUS)}]

@@ -53,6 +53,7 @@ def affinities(pid):
     }
 
 
+@pytest.mark.two_processors
 def test_the_main_thread_is_pinned_while_it_samples(bench):
     threads = threads_of(bench)
     if threads < 2:

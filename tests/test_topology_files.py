@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from placing import ALLOWED_CPUS, launch, numbers, rows_of, two_processors
+from placing import ALLOWED_CPUS, launch, numbers, rows_of
 
 
 def mask(indices):
@@ -113,7 +113,7 @@ def site_file(bench, cpus):
     return {"HWLOC_XMLFILE": save(bench, machine((sorted(cpus), [memory(0)])))}
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_taskset_holds_with_a_topology_from_the_environment(bench):
     last = max(ALLOWED_CPUS)
     process = launch(bench, "taskset", "-c", last, env=site_file(bench, ALLOWED_CPUS))
@@ -121,7 +121,7 @@ def test_taskset_holds_with_a_topology_from_the_environment(bench):
     assert "refused to bind to cores" not in process.stderr
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_the_record_is_what_the_system_reports(bench):
     path = site_file(bench, ALLOWED_CPUS)["HWLOC_XMLFILE"]
     unbound = ["mpirun", "-n", 2, "--bind-to", "none", "env", f"HWLOC_XMLFILE={path}"]
@@ -133,7 +133,7 @@ def test_the_record_is_what_the_system_reports(bench):
     assert "refused to bind to cores" in process.stderr
 
 
-@two_processors
+@pytest.mark.two_processors
 def test_a_topology_of_another_machine_is_refused(bench):
     last = max(ALLOWED_CPUS)
     process = launch(bench, "taskset", "-c", last, env=site_file(bench, ALLOWED_CPUS - {last}))
